@@ -1,0 +1,33 @@
+"""Domain adaptation with small, readable landmark models and nothing to tune."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dasf.estimators.auto import AutoDASFClassifier
+    from dasf.estimators.dasf import DASFClassifier
+    from dasf.estimators.sf import SFClassifier
+    from dasf.io.model_file import load, save
+
+__version__ = "0.1.0"
+
+__all__ = ["AutoDASFClassifier", "DASFClassifier", "SFClassifier", "load", "save"]
+
+# Imported on first use, so that `--help` and prediction never pay for the fitting code.
+_HOMES = {
+    "AutoDASFClassifier": "dasf.estimators.auto",
+    "DASFClassifier": "dasf.estimators.dasf",
+    "SFClassifier": "dasf.estimators.sf",
+    "load": "dasf.io.model_file",
+    "save": "dasf.io.model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dasf' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: they validate, delegate to an algorithm, and store."""

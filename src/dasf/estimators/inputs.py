@@ -1,0 +1,155 @@
+"""From the arguments of `fit` to checked `Domains`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length, column_or_1d, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from dasf.domains import UNKNOWN, Domains
+from dasf.rows import Rows, as_objects
+
+
+def holds_objects(X: Any) -> bool:
+    """Whether `X` is a sequence of objects, such as strings, rather than a table."""
+    if hasattr(X, "shape"):
+        return len(X.shape) == 1
+    try:
+        table = np.asarray(X)
+    except ValueError:  # rows of different lengths
+        return True
+    return table.ndim != 2 or table.dtype.kind not in "biuf"
+
+
+def check_rows(estimator: BaseEstimator, X: Any, *, objects: bool, reset: bool) -> Rows:
+    """Return `X` as rows, after recording (`reset`) or checking its columns."""
+    if objects:
+        if isinstance(X, str) or len(X) == 0:
+            raise ValueError("Expected a sequence of one or more objects, with one for each row.")
+        return as_objects(X)
+    # What a cell may hold is for a user's own similarity to say.
+    own = callable(getattr(estimator, "similarity", None))
+    dtype = None if own else [np.float64, np.float32]
+    return validate_data(
+        estimator, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=not own
+    )
+
+
+def gather_domains(
+    X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any, class_weight: Any
+) -> tuple[Domains, np.ndarray]:
+    """Return the domains, and the label that each class code stands for."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    if sample_domain is None:
+        source_ids = np.ones(X.shape[0], dtype=int)
+        X_target = X[:0] if X_target is None else X_target
+    elif X_target is not None:
+        raise ValueError("Give the target as X_target or mark it in sample_domain, not both.")
+    else:
+        ids = _domain_ids(sample_domain, X.shape[0])
+        check_consistent_length(X, y)
+        source, target = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
+        if y_target is not None and len(y_target) == len(ids):
+            y_target = _entries(y_target)[target]
+        X, X_target, y, source_ids = X[source], X[target], _take(y, source), ids[source]
+    if sparse.issparse(X) != sparse.issparse(X_target):
+        X, X_target = sparse.csr_array(X), sparse.csr_array(X_target)
+
+    labels, codes = _code_labels(y)
+    check_consistent_length(X, codes)
+    known = _code_target_labels(y_target, labels, X_target.shape[0])
+    weights = _class_weights(class_weight, labels, codes)
+    return Domains(X, codes, X_target, known, source_ids, weights), labels
+
+
+def _domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
+    ids = np.asarray(sample_domain)
+    if ids.shape != (n_rows,):
+        raise ValueError(f"sample_domain has shape {ids.shape}, but X has {n_rows} rows.")
+    if ids.dtype.kind not in "iuf" or not np.all(np.isfinite(ids) & (ids == np.round(ids))):
+        raise ValueError("sample_domain must hold integers: negative for targets, else sources.")
+    if (ids < 0).all():
+        raise ValueError("sample_domain marks no source row: all of its entries are negative.")
+    return ids.astype(int)
+
+
+def _entries(values: Any) -> np.ndarray:
+    # As objects, so that a NaN or None among the labels changes the type of none.
+    return column_or_1d(np.asarray(values, dtype=object))
+
+
+def _take(y: Any, rows: np.ndarray) -> np.ndarray:
+    if isinstance(y, np.ndarray) and y.dtype != object:
+        return y[rows]
+    return _entries(y)[rows]
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA has no truth value
+        return True
+
+
+def _code_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    y = column_or_1d(np.asarray(y, dtype=object if isinstance(y, list) else None), warn=True)
+    if y.dtype == object:
+        if any(map(_is_missing, y)):
+            raise ValueError("y has missing labels (None or NaN). Every source row needs a label.")
+        if len({isinstance(label, str) for label in y}) > 1:
+            raise ValueError("y mixes text with other labels. Give all labels one type.")
+        y = np.asarray(y.tolist())
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise ValueError("y contains NaN or infinity. Every source row needs a label.")
+    check_classification_targets(y)
+    classes, first_rows, codes = np.unique(y, return_index=True, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"The source has one class, {classes.tolist()}; two or more are needed.")
+    order = np.argsort(first_rows)
+    return classes[order], np.argsort(order)[codes]
+
+
+def _code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.ndarray:
+    codes = np.full(n_target, UNKNOWN)
+    if y_target is None:
+        return codes
+    entries = _entries(y_target)
+    if len(entries) != n_target:
+        raise ValueError(
+            f"y_target has {len(entries)} entries for {n_target} target rows. Give one for each "
+            "row, with None or NaN where the label is unknown."
+        )
+    code_of = {label: code for code, label in enumerate(labels.tolist())}
+    for row, label in enumerate(entries):
+        if _is_missing(label):
+            continue
+        if label not in code_of:
+            raise ValueError(
+                f"y_target gives row {row} the class {label!r}, which the source lacks. Its "
+                f"classes are {sorted(code_of)}; None or NaN marks an unknown label."
+            )
+        codes[row] = code_of[label]
+    return codes
+
+
+def _class_weights(class_weight: Any, labels: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    if isinstance(class_weight, dict):
+        names = labels.tolist()
+        # As in scikit-learn, spare keys pass if every class has one: a fold may lack a class.
+        strangers = [label for label in class_weight if label not in names]
+        if strangers and not all(name in class_weight for name in names):
+            raise ValueError(
+                f"class_weight names {strangers}, but the classes are {sorted(names)}."
+            )
+        weights = np.array([class_weight.get(name, 1.0) for name in names], dtype=float)
+    elif class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        weights = compute_class_weight(class_weight, classes=np.arange(len(labels)), y=codes)
+    else:
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+        raise ValueError("class_weight must be finite, not negative, and not all zero.")
+    return weights

@@ -1,0 +1,41 @@
+"""Samples of rows, whichever way they are held."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+# A dense matrix, a CSR matrix, or a one-dimensional array of objects such as strings.
+Rows: TypeAlias = Any
+
+# Cells in a block of rows: 8 MB of doubles, which stays in cache and amortises Python's overhead.
+BLOCK_CELLS = 2**20
+
+
+def as_objects(items: Any) -> np.ndarray:
+    """One object a row, even where the objects are lists of equal length."""
+    return np.fromiter(items, dtype=object)
+
+
+def stack(parts: Sequence[Rows]) -> Rows:
+    """The rows of all `parts`, sparse if any part is."""
+    if any(sparse.issparse(part) for part in parts):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate(parts)
+
+
+def sample(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Sorted indices of `size` rows drawn without replacement, or of all if there are no more."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(rng.choice(n_rows, size, replace=False))
+
+
+def blocks(X: Rows, width: int) -> Iterator[slice]:
+    """Cut `X` so that neither a block nor `width` numbers for each of its rows is large."""
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        width = max(width, X.shape[1])
+    size = max(BLOCK_CELLS // max(width, 1), 64)
+    for start in range(0, X.shape[0], size):
+        yield slice(start, start + size)
