@@ -1,0 +1,135 @@
+"""The DASF classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from dasf.domains import Domains
+from dasf.estimators.parameters import check_count, check_number
+from dasf.estimators.sf import SimilarityClassifier
+from dasf.model import LandmarkModel
+from dasf.paper.algorithm import Settings, algorithm_1
+from dasf.paper.history import Iteration
+from dasf.paper.sf import fit_sf
+
+
+class DASFClassifier(SimilarityClassifier):
+    """Domain adaptation with similarity functions: the paper's Problem (3) inside Algorithm 1.
+
+    It prefers landmarks on which matched source and target rows agree, and chooses its
+    hyperparameters by reverse validation. Without target rows it is `SFClassifier`.
+
+    Parameters
+    ----------
+    similarity : str or callable, default="normalized"
+        "normalized" is the Gaussian, standardised for each landmark and clipped to [-1, 1]. Also
+        "gaussian", "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
+        "projected" if the columns of `X` are already similarities.
+    gamma : float, optional
+        The Gaussian is ``exp(-gamma * squared distance)``. By default, 1 / the median squared
+        distance.
+    landmarks : array-like, optional
+        The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
+        By default they are source rows.
+    max_landmarks : int or None, default=1000
+        The most candidates to draw when `landmarks` is not given; None takes all.
+    penalty : float, optional
+        Lambda, the weight of the 1-norm. By default each iteration chooses it.
+    pair_penalty : float, optional
+        Beta, the weight of the sum over pairs. By default each iteration chooses it.
+    pairs : array-like of int of shape (n_pairs, 2), optional
+        A source row and a target row that should score alike, each counted within its domain. By
+        default each iteration matches rows, and chooses among the sets.
+    max_iter : int, default=10
+        The most iterations. They stop sooner when the estimate of nu no longer falls.
+    fit_intercept : bool, default=False
+        Add an unpenalised constant, which the paper does not have.
+    class_weight : dict or "balanced", optional
+        The weight of each class, in the loss and in the reverse errors.
+    random_state : int, RandomState or None, default=None
+        Draws the folds, and the samples of large data.
+    n_jobs : int, optional
+        The pieces of work to run at once. The model does not depend on it.
+    verbose : bool, default=False
+        Print each stage as it begins.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    landmarks_ : array-like of length n_landmarks_
+        The landmarks that prediction needs.
+    n_landmarks_ : int
+    coef_ : ndarray of shape (1 or n_classes, n_landmarks_)
+        The weights on the original similarity, with every reweighting multiplied in.
+    intercept_ : ndarray of shape (1 or n_classes,)
+    history_ : list of dasf.diagnostics.Iteration
+        Each iteration's choices, estimate of nu and size, including the one that ended the loop.
+        Empty without target rows.
+    n_iter_ : int
+        The model is that of ``history_[n_iter_ - 1]``, the last iteration that lowered nu.
+    """
+
+    def __init__(
+        self,
+        *,
+        similarity: Any = "normalized",
+        gamma: float | None = None,
+        landmarks: Any = None,
+        max_landmarks: int | None = 1000,
+        penalty: float | None = None,
+        pair_penalty: float | None = None,
+        pairs: Any = None,
+        max_iter: int = 10,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.gamma = gamma
+        self.landmarks = landmarks
+        self.max_landmarks = max_landmarks
+        self.penalty = penalty
+        self.pair_penalty = pair_penalty
+        self.pairs = pairs
+        self.max_iter = max_iter
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("pair_penalty", self.pair_penalty, zero=True, optional=True)
+        check_count("max_iter", self.max_iter)
+
+    def _learn(
+        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
+    ) -> LandmarkModel:
+        pairs = None if self.pairs is None else _check_pairs(self.pairs, domains)
+        space = self._first_space(domains, rng)
+        self.history_: list[Iteration] = []
+        self.n_iter_ = 1
+        if domains.n_target == 0:
+            return fit_sf(space, self.penalty, self.n_jobs, rng).model
+        settings = Settings(self.penalty, self.pair_penalty, pairs, self.max_iter, self.n_jobs)
+        self.history_, self.n_iter_ = algorithm_1(space, settings, rng)
+        return self.history_[self.n_iter_ - 1]._model
+
+
+def _check_pairs(given: Any, domains: Domains) -> np.ndarray:
+    pairs = np.array(given)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0 or pairs.dtype.kind not in "iu":
+        raise ValueError(
+            "pairs must hold whole numbers in the shape (n_pairs, 2): a source row and a target "
+            f"row. Got {pairs.dtype} in the shape {pairs.shape}."
+        )
+    for rows, side, count in zip(
+        pairs.T, ("source", "target"), (domains.n_source, domains.n_target), strict=True
+    ):
+        outside = rows[(rows < 0) | (rows >= count)]
+        if outside.size:
+            raise ValueError(f"pairs names {side} row {outside[0]}, but there are {count} rows.")
+    return pairs

@@ -1,0 +1,140 @@
+"""The SF classifier, and what DASF shares with it."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dasf.domains import Domains
+from dasf.estimators.base import LandmarkClassifier
+from dasf.estimators.inputs import check_rows
+from dasf.estimators.parameters import check_count, check_number, check_similarity
+from dasf.model import LandmarkModel
+from dasf.paper.landmarks import candidate_projection
+from dasf.paper.sf import fit_sf
+from dasf.paper.space import Space, project_domains
+from dasf.progress import stage
+from dasf.rows import Rows
+
+
+class SimilarityClassifier(LandmarkClassifier):
+    """A classifier that solves the paper's programs in a space of similarities to landmarks."""
+
+    similarity: Any
+    gamma: float | None
+    landmarks: Any
+    max_landmarks: int | None
+    penalty: float | None
+    fit_intercept: bool
+
+    def _check_parameters(self) -> None:
+        check_similarity(self.similarity, self.gamma)
+        check_count("max_landmarks", self.max_landmarks, optional=True)
+        check_number("penalty", self.penalty, optional=True)
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
+
+    def _first_space(self, domains: Domains, rng: np.random.Generator) -> Space:
+        with stage("Measuring similarities"):
+            projection = candidate_projection(
+                domains, self.similarity, self.gamma, self._landmarks(), self.max_landmarks, rng
+            )
+            return project_domains(domains, projection, bool(self.fit_intercept))
+
+    def _landmarks(self) -> Rows | None:
+        if self.landmarks is None:
+            return None
+        if self.similarity == "projected":
+            columns, width = np.asarray(self.landmarks), self.n_features_in_
+            whole = columns.ndim == 1 and columns.size > 0 and columns.dtype.kind in "iu"
+            if not whole or columns.min() < 0 or columns.max() >= width:
+                raise ValueError(
+                    'With similarity="projected", landmarks must list column numbers from 0 to '
+                    f"{width - 1}."
+                )
+            return np.unique(columns)
+        try:
+            return check_rows(self, self.landmarks, objects=self._objects, reset=False)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"landmarks must be rows like those of X: {error}") from error
+
+
+class SFClassifier(SimilarityClassifier):
+    """A sparse linear classifier on similarities to landmarks: the paper's Problem (2).
+
+    It does not adapt. Target rows only help to scale and normalise the similarity, and those that
+    have a label in `y_target` join the loss.
+
+    Parameters
+    ----------
+    similarity : str or callable, default="normalized"
+        "normalized" is the Gaussian, standardised for each landmark and clipped to [-1, 1]. Also
+        "gaussian", "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
+        "projected" if the columns of `X` are already similarities.
+    gamma : float, optional
+        The Gaussian is ``exp(-gamma * squared distance)``. By default, 1 / the median squared
+        distance.
+    landmarks : array-like, optional
+        The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
+        By default they are source rows.
+    max_landmarks : int or None, default=1000
+        The most candidates to draw when `landmarks` is not given; None takes all.
+    penalty : float, optional
+        Lambda, the weight of the 1-norm: larger keeps fewer landmarks. By default it is chosen by
+        cross-validation.
+    fit_intercept : bool, default=False
+        Add an unpenalised constant, which the paper does not have.
+    class_weight : dict or "balanced", optional
+        The weight of each class, in the loss and in validation.
+    random_state : int, RandomState or None, default=None
+        Draws the folds, and the samples of large data.
+    n_jobs : int, optional
+        The pieces of work to run at once. The model does not depend on it.
+    verbose : bool, default=False
+        Print each stage as it begins.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    landmarks_ : array-like of length n_landmarks_
+        The landmarks that prediction needs.
+    n_landmarks_ : int
+    coef_ : ndarray of shape (1 or n_classes, n_landmarks_)
+        Alpha.
+    intercept_ : ndarray of shape (1 or n_classes,)
+    penalty_ : float
+        The lambda that was used.
+    """
+
+    _adapts: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        *,
+        similarity: Any = "normalized",
+        gamma: float | None = None,
+        landmarks: Any = None,
+        max_landmarks: int | None = 1000,
+        penalty: float | None = None,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.gamma = gamma
+        self.landmarks = landmarks
+        self.max_landmarks = max_landmarks
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _learn(
+        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
+    ) -> LandmarkModel:
+        fit = fit_sf(self._first_space(domains, rng), self.penalty, self.n_jobs, rng)
+        self.penalty_ = fit.penalty
+        return fit.model

@@ -1,0 +1,51 @@
+"""The candidate landmarks R, and the similarity K to them."""
+
+import numpy as np
+
+from dasf.domains import Domains
+from dasf.memory import require_memory
+from dasf.model import Projection
+from dasf.paper.space import sample_by_class
+from dasf.rows import Rows, sample, stack
+from dasf.similarity import SimilarityFunction, make_similarity
+
+# Rows of each domain behind a landmark's mean and spread, which they settle to about 2%.
+NORMALISING_ROWS = 1000
+
+# Matrices of rows by landmarks alive at once: the space, and the solver's or the next space's copy.
+COPIES = 2
+
+
+def candidate_projection(
+    domains: Domains,
+    similarity: str | SimilarityFunction,
+    gamma: float | None,
+    landmarks: Rows | None,
+    max_landmarks: int | None,
+    rng: np.random.Generator,
+) -> Projection:
+    """phi^R for the user's `landmarks`, or else for at most `max_landmarks` labelled rows."""
+    remedy = "Give fewer landmarks."
+    if landmarks is None:
+        remedy = "Lower max_landmarks (--max-landmarks)."
+        landmarks = _draw(domains, similarity == "projected", max_landmarks, rng)
+    n_rows, size = domains.n_source + domains.n_target, landmarks.shape[0]
+    require_memory(
+        COPIES * n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy
+    )
+
+    both = [domains.X_source, domains.X_target]
+    function = make_similarity(similarity, gamma, both, rng)
+    if similarity != "normalized":
+        return Projection.plain(function, landmarks)
+    rows = stack([X[sample(X.shape[0], NORMALISING_ROWS, rng)] for X in both])
+    values = Projection.plain(function, landmarks)(rows)
+    return Projection.standardised(function, landmarks, values, clip=1.0)
+
+
+def _draw(domains: Domains, columns: bool, limit: int | None, rng: np.random.Generator) -> Rows:
+    if columns:
+        width = domains.X_source.shape[1]
+        return sample(width, limit or width, rng)
+    rows, _ = sample_by_class(domains.y_source, limit or domains.n_source, rng)
+    return domains.X_source[rows]

@@ -1,0 +1,56 @@
+"""The SF classifier: Problem (2), with lambda chosen by cross-validation."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dasf.calibration import fit_temperature
+from dasf.model import LandmarkModel, best_class
+from dasf.paper.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.paper.problems import error_rate, penalty_scale, problem_2
+from dasf.paper.space import Space
+from dasf.parallel import parallel_map
+from dasf.progress import stage
+
+# Fractions of `penalty_scale`, from a handful of landmarks to hundreds.
+PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.01, 0.005)
+
+
+@dataclass(frozen=True, eq=False)
+class SFFit:
+    """An SF classifier, and its lambda."""
+
+    model: LandmarkModel
+    penalty: float
+
+
+def fit_sf(
+    space: Space, penalty: float | None, n_jobs: int | None, rng: np.random.Generator
+) -> SFFit:
+    """Solve Problem (2) at `penalty`, or at the largest lambda with the least held-out error."""
+    scale = penalty_scale(space.labelled, space.costs)
+    penalties = [scale * share for share in PENALTIES] if penalty is None else [float(penalty)]
+    trial = space.thinned(VALIDATION_ROWS, rng)
+    labels, weights = trial.labelled.labels, trial.labelled.weights
+    folds = assign_folds(labels, N_FOLDS, rng)
+    held_out = [folds == fold for fold in range(N_FOLDS)]
+    paths = parallel_map(partial(_path, trial, penalties), held_out, n_jobs, "Cross-validating")
+    scores = np.empty((len(penalties), len(labels), len(space.costs)))
+    for held, path in zip(held_out, paths, strict=True):
+        scores[:, held] = path
+    best = np.argmin([round(error_rate(best_class(g), labels, weights), 12) for g in scores])
+    with stage("Solving on all rows"):
+        solution = problem_2(space.labelled, space.costs, penalties[best])
+    temperature = fit_temperature(scores[best], labels)
+    return SFFit(space.model(solution.coef, temperature), penalties[best])
+
+
+def _path(space: Space, penalties: list[float], held: np.ndarray) -> list[np.ndarray]:
+    """The scores of the `held` rows at each penalty, learned from the others."""
+    training, testing = space.labelled.only(~held), space.labelled.features[held]
+    solution, scores = None, []
+    for penalty in penalties:
+        solution = problem_2(training, space.costs, penalty, solution)
+        scores.append(solution.scores(testing))
+    return scores

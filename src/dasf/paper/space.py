@@ -1,0 +1,140 @@
+"""Both domains in the projection space phi^R."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dasf.domains import Domains
+from dasf.model import LandmarkModel, Projection, output_classes
+from dasf.rows import Rows, blocks, sample, stack
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Projected rows, with their class codes and their weights in a loss."""
+
+    features: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    def only(self, mask: np.ndarray) -> "Sample":
+        """Give the other rows no weight. The shape stays, so warm starts carry over."""
+        return replace(self, weights=self.weights * mask)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        """A copy of some rows."""
+        return Sample(self.features[rows], self.labels[rows], self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The space of one iteration, whose similarity is K_l = K / costs.
+
+    A weight alpha on K_l is a weight alpha / cost on K. So `features` always hold K, and the 1-norm
+    of alpha is `costs @ abs(coef)`. A dropped landmark costs infinity. An intercept is a last
+    column of ones, which costs nothing.
+    """
+
+    projection: Projection
+    costs: np.ndarray  # (outputs, columns)
+    labelled: Sample  # the source, then the target rows that have a label
+    n_source: int
+    target: np.ndarray
+    y_target: np.ndarray  # a code or UNKNOWN for each target row
+    class_weight: np.ndarray
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.labelled.features[: self.n_source]
+
+    @property
+    def y_source(self) -> np.ndarray:
+        return self.labelled.labels[: self.n_source]
+
+    def reweighted(self, coef: np.ndarray) -> "Space":
+        """K_{l+1} = alpha K_l, divided by its largest weight, on the landmarks still in use."""
+        size = self.projection.size
+        weights = np.abs(coef[:, :size])
+        used = np.flatnonzero(weights.any(axis=0))
+        costs = np.full_like(weights, np.inf)
+        np.divide(weights.max(axis=1, initial=0)[:, None], weights, out=costs, where=weights > 0)
+        columns = np.r_[used, size : coef.shape[1]]
+        return replace(
+            self,
+            projection=self.projection.take(used),
+            costs=np.hstack([costs[:, used], self.costs[:, size:]]),
+            labelled=replace(self.labelled, features=self.labelled.features[:, columns]),
+            target=self.target[:, columns],
+        )
+
+    def thinned(self, n_rows: int, rng: np.random.Generator) -> "Space":
+        """About `n_rows` of each domain, with every class and every labelled target row."""
+        if max(self.n_source, len(self.target)) <= n_rows:
+            return self
+        source, shares = sample_by_class(self.y_source, n_rows, rng)
+        labelled = self.labelled.take(np.r_[source, self.n_source : len(self.labelled.labels)])
+        labelled.weights[: len(source)] /= shares
+        target = np.union1d(
+            sample(len(self.target), n_rows, rng), np.flatnonzero(self.y_target >= 0)
+        )
+        return replace(
+            self,
+            labelled=labelled,
+            n_source=len(source),
+            target=self.target[target],
+            y_target=self.y_target[target],
+        )
+
+    def model(self, coef: np.ndarray, temperature: float) -> LandmarkModel:
+        """The classifier whose weights on this space's columns are `coef`."""
+        size = self.projection.size
+        intercept = coef[:, size:].sum(axis=1)
+        return LandmarkModel(self.projection, coef[:, :size], intercept, temperature).pruned()
+
+
+def project_domains(domains: Domains, projection: Projection, fit_intercept: bool) -> Space:
+    """The first space, in which K_1 = K."""
+    known = domains.labelled
+    rows = stack([domains.X_source, domains.X_target[known]]) if len(known) else domains.X_source
+    labels = np.r_[domains.y_source, domains.y_target[known]]
+    weights = domains.class_weight[labels]
+    # A few target labels would drown in the source, so each domain counts as the root of its rows.
+    weights[domains.n_source :] *= np.sqrt(domains.n_source / max(len(known), 1))
+    costs = np.ones((len(output_classes(domains.n_classes)), projection.size + fit_intercept))
+    costs[:, projection.size :] = 0
+    return Space(
+        projection,
+        costs,
+        Sample(_columns(rows, projection, fit_intercept), labels, weights),
+        domains.n_source,
+        _columns(domains.X_target, projection, fit_intercept),
+        domains.y_target,
+        domains.class_weight,
+    )
+
+
+def sample_by_class(
+    labels: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw `size` rows, or all, evenly from the classes as far as they last.
+
+    Returns their sorted indices, and for each the share of its class that was drawn.
+    """
+    counts = np.bincount(labels)
+    order = class_order(labels, rng)
+    ranks = np.arange(len(labels)) - (np.cumsum(counts) - counts)[labels[order]]
+    rows = np.sort(order[np.argsort(ranks, kind="stable")[:size]])
+    drawn = labels[rows]
+    return rows, np.bincount(drawn)[drawn] / counts[drawn]
+
+
+def class_order(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows by class, shuffled within each."""
+    return np.lexsort((rng.random(len(labels)), labels))
+
+
+def _columns(X: Rows, projection: Projection, fit_intercept: bool) -> np.ndarray:
+    features = np.ones((X.shape[0], projection.size + fit_intercept))
+    for rows in blocks(X, projection.size):
+        features[rows, : projection.size] = projection(X[rows])
+    return features
