@@ -1,0 +1,1 @@
+"""Reading tables, encoding their columns, and the model file. Nothing here fits a model."""

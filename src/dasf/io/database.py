@@ -1,0 +1,161 @@
+"""Delimited text and Parquet, through DuckDB. File and column names never become SQL."""
+
+import glob
+import gzip
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from dasf.io.cells import TEXT, tidy
+from dasf.io.errors import InputError
+from dasf.io.options import ReadOptions
+from dasf.io.table import Table, check_names, check_width
+
+# Cells fetched at a time: tens of megabytes as Python objects.
+CHUNK_CELLS = 500_000
+
+# Files up to this size may have been edited by hand, so Python evens out their line ends in a
+# temporary copy. Larger ones are read where they lie.
+COPIED_BYTES = 2**26
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "enable_external_file_cache": False,  # it would grow with the file
+    "temp_directory": "",
+    "threads": 1,
+}
+
+# DuckDB finds the separator and nothing else: its guesses at titles, comments and quotes would
+# drop or change rows unseen. Only the cells that a short row lacks come back as NULL.
+_DELIMITED = """
+    FROM read_csv(
+        $path, header = false, all_varchar = true, skip = $skip, comment = '', quote = '"',
+        escape = '"', null_padding = true, nullstr = chr(31), parallel = false, sample_size = 2048,
+        hive_partitioning = false, compression = $compression, buffer_size = 8000000,
+        max_line_size = 2000000 {separator}
+    )
+"""
+_PARQUET = "FROM read_parquet($path, hive_partitioning = false)"
+
+_UNEVEN = (
+    "its rows do not split into the same number of cells. Pass over lines above the header with "
+    "--skip-rows, or look for a row with a stray separator or quote."
+)
+
+
+def delimited_rows(path: Path, options: ReadOptions) -> Iterator[list[Any]]:
+    """Yield the rows of a CSV or TSV file in batches, as text, the header included."""
+    with _as_utf8(path, options.encoding) as readable, _connection(path) as connection:
+        given = {"separator": options.separator} if options.separator else {}
+        connection.execute(
+            _DELIMITED.format(separator=", delim = $separator" if given else ""),
+            {
+                "path": _literal(readable),
+                "skip": options.skip_rows,
+                "compression": "gzip" if _is_gzip(readable) else "none",
+                **given,
+            },
+        )
+        yield from _batches(connection, path)
+
+
+def parquet_tables(path: Path) -> Iterator[Table]:
+    """Yield a Parquet file in chunks. Floating-point columns stay numbers."""
+    with _connection(path) as connection:
+        file = {"path": _literal(path)}
+        schema = connection.execute(f"DESCRIBE {_PARQUET}", file).fetchall()
+        names = tuple(tidy(name) for name, *_ in schema)
+        check_names(str(path), names)
+        types = [{"DOUBLE": np.float64, "FLOAT": np.float32}.get(row[1], TEXT) for row in schema]
+        selected = ", ".join(
+            f"coalesce(#{position}::VARCHAR, '')" if dtype is TEXT else f"#{position}"
+            for position, dtype in enumerate(types, start=1)
+        )
+        connection.execute(f"SELECT {selected} {_PARQUET}", file)
+        unnamed = tuple(name for name in names if name.startswith("__index_level_"))  # pandas'
+        done = 0
+        for batch in _batches(connection, path):
+            cells = zip(*batch, strict=True)
+            columns = tuple(np.array(c, dtype=dtype) for c, dtype in zip(cells, types, strict=True))
+            rows = done + np.arange(1, len(batch) + 1)
+            yield Table(str(path), names, columns, rows, unnamed=unnamed)
+            done += len(batch)
+
+
+def _batches(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[list[Any]]:
+    width = len(connection.description)
+    check_width(str(path), width)
+    while batch := connection.fetchmany(CHUNK_CELLS // max(width, 5)):
+        yield batch
+
+
+def _literal(path: Path) -> str:
+    """`path` such that DuckDB sees neither a pattern nor a URL in it."""
+    return glob.escape(str(path.absolute()))
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+@contextmanager
+def _as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
+    if encoding is None and (_is_gzip(path) or path.stat().st_size > COPIED_BYTES):
+        yield path
+        return
+    opener: Any = gzip.open if _is_gzip(path) else open
+    with TemporaryDirectory(prefix="dasf-") as folder:
+        copy = Path(folder, "table.csv")
+        try:
+            with (
+                opener(path, "rt", encoding=encoding or "utf-8-sig") as text,
+                copy.open("w", encoding="utf-8", newline="") as out,
+            ):
+                shutil.copyfileobj(text, out)
+        except UnicodeError as error:
+            raise _wrong_encoding(path, encoding) from error
+        except LookupError as error:
+            raise InputError(path, f"--encoding {encoding} is not a known encoding.") from error
+        except (gzip.BadGzipFile, EOFError) as error:
+            raise InputError(path, f"it cannot be unpacked: {error}") from error
+        yield copy
+
+
+def _wrong_encoding(path: Path, encoding: str | None) -> InputError:
+    return InputError(
+        path,
+        f"it is not {encoding or 'UTF-8'} text. Name its encoding with --encoding: cp1252 and "
+        "utf-16 are what Excel writes on Windows.",
+    )
+
+
+@contextmanager
+def _connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection
+    except duckdb.Error as error:
+        raise _explain(path, str(error)) from error
+
+
+def _explain(path: Path, message: str) -> InputError:
+    """DuckDB's message in terms of our options."""
+    if "Invalid unicode" in message:
+        return _wrong_encoding(path, None)
+    if "Error when sniffing" in message:
+        return InputError(path, _UNEVEN)
+    line = re.search(r"CSV Error on Line: (\d+)", message)
+    if line and "Expected Number of Columns" in message:
+        return InputError(path, f"line {line[1]} has more cells than the lines above it.")
+    if line and "unterminated quote" in message:
+        return InputError(path, f"line {line[1]} has a quote that is not closed.")
+    return InputError(path, f"it cannot be read: {message.splitlines()[0]}")

@@ -1,0 +1,113 @@
+"""From the rows of a text file or a sheet to tables: the header, blank rows and uneven rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dasf.io.cells import TEXT, is_plain_number, tidy
+from dasf.io.errors import InputError, counted, quoted
+from dasf.io.options import ReadOptions
+from dasf.io.table import Table, check_names, positions
+
+Row = Sequence[Any]  # text, then None for each cell that a short row lacks
+
+_TITLE = "Pass over lines above the header with --skip-rows."
+
+
+def grid_tables(origin: str, batches: Iterable[list[Any]], options: ReadOptions) -> Iterator[Table]:
+    """Yield a table for each batch of rows."""
+    layout, done, blank = None, 0, 0
+    for batch in batches:
+        rows = [row for row in batch if (row[0] or "").strip() or _filled(row)]
+        blank += len(batch) - len(rows)
+        if rows and layout is None:
+            if options.separator is None:
+                _check_split(origin, rows)
+            layout = _layout(origin, rows, options.header)
+            rows = rows[options.header :]
+        if rows and layout is not None:
+            cells = np.array(_even(layout, rows, done), dtype=TEXT)
+            numbers = done + np.arange(1, len(rows) + 1)
+            yield replace(layout, columns=tuple(cells.T), rows=numbers, blank_rows=blank)
+            done, blank = done + len(rows), 0
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row if cell and cell.strip())
+
+
+def _layout(origin: str, rows: list[Row], header: bool) -> Table:
+    """A table without rows that has the file's column names."""
+    first, no_rows = rows[0], np.arange(0)
+    numbers = positions(len(first))
+    if not header:
+        return Table(origin, numbers, (), no_rows, header=False)
+    # A header may leave the name of an index blank, but a title fills far fewer cells than a row.
+    usual = int(np.median([_filled(row) for row in rows[:100]]))
+    if _filled(first) < usual - 1 and _filled(first) <= usual / 2:
+        text = quoted(next(cell for cell in first if cell and cell.strip()))
+        raise InputError(origin, f"its first line, {text}, looks like a title. {_TITLE}")
+    given = [tidy(cell or "") for cell in first]
+    names = tuple(name or number for name, number in zip(given, numbers, strict=True))
+    unnamed = tuple(number for name, number in zip(given, numbers, strict=True) if not name)
+    if any(map(is_plain_number, given)) or all(len(name) == 1 for name in given):
+        cure = "Rename one or, if the first line is data, give --no-header."
+    else:
+        cure = f"Rename one. {_TITLE}"
+    check_names(origin, [name for name in given if name] if len(unnamed) > 1 else given, cure)
+    if set(unnamed) & set(given):  # as where pandas numbers the columns, after its index
+        spare = {number: f"unnamed {number}" for number in unnamed}
+        names = tuple(name or spare[number] for name, number in zip(given, numbers, strict=True))
+        unnamed = tuple(spare.values())
+    return Table(origin, names, (), no_rows, unnamed=unnamed)
+
+
+def _even(layout: Table, rows: list[Row], done: int) -> list[Row]:
+    """`rows`, which may lack cells only under a blank name."""
+    short = [index for index, row in enumerate(rows) if row[-1] is None]
+    if not short:
+        return rows
+    width = max(i + 1 for i, name in enumerate(layout.names) if name not in layout.unnamed)
+    for index in short:
+        row = rows[index]
+        if row[width - 1] is None:
+            raise InputError(
+                layout.origin,
+                f"row {done + index + 1}, which starts {quoted(row[0])}, has "
+                f"{counted(list(row).index(None), 'cell')}, not {width}. Complete it, or pass over "
+                "lines outside the table with --skip-rows or --skip-footer.",
+            )
+        rows[index] = [cell or "" for cell in row]
+    return rows
+
+
+def _check_split(origin: str, rows: list[Row]) -> None:
+    """Say why if every line still holds separators: DuckDB found none, or took the wrong one."""
+    lines = ["".join(cell or "" for cell in row) for row in rows[:2048]]
+    unsplit = len(rows[0]) == 1 or all(row[1] is None for row in rows[len(rows) // 2 :][:10])
+    for separator in "\t;|," if unsplit else "\t;":
+        counts = [line.count(separator) for line in lines]
+        usual, frequency = Counter(counts).most_common(1)[0]
+        if usual == 0 or frequency < len(lines) / 2 or len(lines) < 2:
+            continue
+        odd = next((i for i, count in enumerate(counts) if count != usual), None)
+        if odd is None and (unsplit or any(row[-1] is None for row in rows) or _cut(rows)):
+            cause = f"its separator is not clear. If it is {separator!r}, say so with --separator."
+            raise InputError(origin, cause)
+        if odd is not None and unsplit:
+            place = "its first line" if odd == 0 else "the line"
+            cure = _TITLE if odd == 0 else "Look for a stray separator or quote."
+            raise InputError(
+                origin,
+                f"{place} {quoted(lines[odd])} has {counted(counts[odd] + 1, 'cell')} where most "
+                f"have {usual + 1}. {cure}",
+            )
+
+
+def _cut(rows: list[Row]) -> bool:
+    """Whether the first row looks split at decimal commas, as 1 | 5;2 | 5 does."""
+    pairs = zip(rows[0], rows[0][1:], strict=False)
+    return all(left[-1:].isdigit() and (right or "")[:1].isdigit() for left, right in pairs)

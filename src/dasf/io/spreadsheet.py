@@ -1,0 +1,58 @@
+"""The CSV files that we write, in which no cell can become a formula."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dasf.io.cells import is_plain_number, name_key
+from dasf.io.errors import InputError, quoted
+from dasf.model import best_class, probabilities
+
+# Spreadsheets take these, and their full-width forms, for the start of a formula.
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+
+# Some locales split a CSV file at semicolons, and some programs at tabs.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def inert(text: str) -> str:
+    """`text`, behind an apostrophe if it could run as a formula. A number or a sign cannot."""
+    harmless = not _FORMULA.match(text) or is_plain_number(text) or not text.strip("+-")
+    return text if harmless else f"'{text}"
+
+
+def csv_cell(value: object) -> str:
+    """One cell, ready to be joined with commas."""
+    text = inert(str(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
+    """Rows of cells as UTF-8."""
+    return "".join(",".join(map(csv_cell, row)) + "\n" for row in rows).encode(errors="replace")
+
+
+def prediction_header(classes: np.ndarray, carried: Sequence[str]) -> bytes:
+    """The first line of a table of predictions, which starts with the `carried` columns."""
+    own = ["prediction", *(f"probability_{label}" for label in classes.tolist())]
+    taken = set(map(name_key, own))
+    for name in carried:
+        if name_key(name) in taken:
+            raise InputError("--id", f"the output has a column {quoted(name)} of its own.")
+        taken.add(name_key(name))
+    return csv_lines([[*carried, *own]])
+
+
+def prediction_lines(
+    classes: np.ndarray, scores: np.ndarray, temperature: float, carried: Sequence[Iterable[str]]
+) -> bytes:
+    """A line for each row of `scores`: the carried cells, the label and the probabilities."""
+    labels = np.array([csv_cell(label) for label in classes.tolist()], dtype=object)
+    columns = [
+        *(map(csv_cell, cells) for cells in carried),
+        labels[best_class(scores)].tolist(),
+        *probabilities(scores, temperature).T.tolist(),
+    ]
+    line = ",".join(["%s"] * (len(carried) + 1) + ["%.8f"] * len(classes)) + "\n"
+    return "".join([line % row for row in zip(*columns, strict=True)]).encode(errors="replace")
