@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from dasf.estimators.dasf import DASFClassifier
     from dasf.estimators.sf import SFClassifier
     from dasf.io.model_file import load, save
+    from dasf.report.write import write_report
 
 __version__ = "0.1.0"
 
-__all__ = ["AutoDASFClassifier", "DASFClassifier", "SFClassifier", "load", "save"]
+__all__ = ["AutoDASFClassifier", "DASFClassifier", "SFClassifier", "load", "save", "write_report"]
 
 # Imported on first use, so that `--help` and prediction never pay for the fitting code.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "SFClassifier": "dasf.estimators.sf",
     "load": "dasf.io.model_file",
     "save": "dasf.io.model_file",
+    "write_report": "dasf.report.write",
 }
 
 

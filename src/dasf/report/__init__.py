@@ -1,0 +1,1 @@
+"""The page and the summary that account for a fitted model. Nothing here fits anything."""

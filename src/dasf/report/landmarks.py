@@ -1,0 +1,87 @@
+"""What the model is: its landmarks in the user's own terms, heaviest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dasf.model import LandmarkModel
+from dasf.report.columns import Cell, Layout
+from dasf.report.wording import figure, short
+
+# Columns that describe a landmark. A table no wider than this is shown whole.
+SHOWN_FIELDS = 15
+
+# Columns in a landmark's one-line description.
+HEADLINE_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class Pull:
+    """A landmark's weight in one class's score."""
+
+    label: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """One landmark. Its `number` is its rank by weight, and `index` its place in `landmarks_`."""
+
+    number: int
+    index: int
+    pulls: list[Pull]  # the strongest first
+    fields: list[int]
+    columns: list[str]
+    values: list[Cell]
+
+    @property
+    def weight(self) -> float:
+        return abs(self.pulls[0].weight)
+
+    @property
+    def role(self) -> str:
+        """The class that being like this landmark speaks most for, or against."""
+        strongest = self.pulls[0]
+        return f'{"for" if strongest.weight > 0 else "against"} "{short(strongest.label)}"'
+
+    @property
+    def headline(self) -> str:
+        """The values that most set it apart."""
+        pairs = list(zip(self.columns, self.values, strict=True))[:HEADLINE_FIELDS]
+        return ", ".join(f"{short(name)} = {figure(value)}" for name, value in pairs) or "all zero"
+
+
+def numbers(model: LandmarkModel) -> np.ndarray:
+    """The number that pages and commands give each landmark: 1 for the heaviest."""
+    return np.argsort(np.argsort(-np.abs(model.coef).max(axis=0), kind="stable")) + 1
+
+
+def list_landmarks(
+    model: LandmarkModel,
+    classes: Sequence[str],
+    layout: Layout,
+    typical: np.ndarray | None,
+    *,
+    limit: int = SHOWN_FIELDS,
+) -> list[Landmark]:
+    """Describe each landmark by up to `limit` fields, those farthest from `typical` first."""
+    landmarks = []
+    for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
+        row = model.projection.landmarks[index : index + 1]
+        values: list[Cell]
+        if model.projection.similarity.kind == "projected":
+            fields, columns, values = [], ["similarity in"], [layout.fields[row[0]].name]
+        else:
+            fields = layout.telling(row, typical, limit)
+            columns, values = [layout.fields[f].name for f in fields], layout.cells(row, fields)
+        pulls = _pulls(model.coef[:, index], classes)
+        landmarks.append(Landmark(number, index, pulls, fields, columns, values))
+    return landmarks
+
+
+def _pulls(weights: np.ndarray, classes: Sequence[str]) -> list[Pull]:
+    if len(classes) == 2:  # against one class is for the other
+        return [Pull(classes[int(weights[0] > 0)], abs(float(weights[0])))]
+    order = np.argsort(-np.abs(weights), kind="stable")[: max(np.count_nonzero(weights), 1)]
+    return [Pull(classes[c], float(weights[c])) for c in order]

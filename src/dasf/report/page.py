@@ -1,0 +1,36 @@
+"""Fill the page's templates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dasf.report import picture, wording
+
+
+def render(**content: Any) -> str:
+    """The whole page. Every value is escaped, and no template marks one as safe."""
+    environment = Environment(
+        loader=PackageLoader("dasf.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": wording.count,
+        "figure": wording.figure,
+        "number": wording.number,
+        "percent": wording.percent,
+        "short": wording.short,
+        "visible": wording.visible,
+        "along": _along,
+    }
+    environment.globals |= {"WIDTH": picture.WIDTH, "HEIGHT": picture.HEIGHT}
+    return environment.get_template("page.html").render(**content)
+
+
+def _along(values: Sequence[float], axis: Sequence[float]) -> list[float]:
+    """Where `values` lie, in per cent, on an axis that just holds all of `axis`."""
+    low, span = min(axis), max(axis) - min(axis)
+    return [round(1 + 98 * (value - low) / span, 1) if span else 50.0 for value in values]

@@ -1,0 +1,194 @@
+"""Both domains and the landmarks in two dimensions, as SVG paths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dasf.report.columns import Layout
+from dasf.report.landmarks import Landmark
+from dasf.report.study import Study
+from dasf.report.wording import figure, percent, short
+from dasf.rows import Rows, stack
+
+# Points drawn for each domain: more would only hide each other.
+DRAWN_ROWS = 600
+
+# Landmarks drawn, and numbered, heaviest first.
+DRAWN_LANDMARKS = 100
+NUMBERED_LANDMARKS = 12
+
+# The drawing area, and the margin inside it, in SVG units.
+WIDTH, HEIGHT, MARGIN = 560, 420, 14
+
+# Each class has a shape as well as a colour, for grey print and colour-blind eyes. The last is
+# shared by the rarest classes when there are more classes than shapes.
+GLYPHS = (
+    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+    "m0-5l5 9h-10z",
+    "m-4-4h8v8h-8z",
+    "m0-5l5 5-5 5-5-5z",
+    "m0 5l5-9h-10z",
+    "m-5 0l9-5v10z",
+    "m5 0l-9-5v10z",
+    "m-2-2h4v4h-4z",
+)
+DOT = "m-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0"
+
+
+@dataclass(frozen=True)
+class Series:
+    """The points of one class, as a path for each domain."""
+
+    name: str
+    size: int
+    colour: int
+    glyph: str
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Where a landmark is drawn."""
+
+    x: int
+    y: int
+    number: int | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The same points twice: by domain with the landmarks, and by class."""
+
+    source: str
+    target: str
+    classes: list[Series]
+    pins: list[Pin]
+    caption: str
+
+
+def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | None:
+    """Lay out a sample of each domain, or return None if nothing places the rows."""
+    projection = study.model.projection
+    if not layout.vectors and projection.size == 0:
+        return None
+    source, target = study.some_source[:DRAWN_ROWS], study.some_target[:DRAWN_ROWS]
+    drawn = landmarks[:DRAWN_LANDMARKS]
+    indices = np.array([landmark.index for landmark in drawn], dtype=int)
+    rows = stack([source, target])
+    if projection.similarity.kind == "projected":
+        marks = rows[projection.similarity(rows, projection.landmarks[indices]).argmax(axis=0)]
+    else:
+        marks = projection.landmarks[indices]
+    if not layout.vectors:
+        rows, marks = projection(rows), projection(marks)
+
+    if layout.vectors and rows.shape[1] == 2 and [f.kind for f in layout.fields] == ["number"] * 2:
+        points, pins = _dense(rows), _dense(marks)
+        low, high = _frame(points, pins)
+        across, up = (
+            f"{short(field.name)}, {figure(field.in_units(a))} to {figure(field.in_units(b))}"
+            for field, a, b in zip(layout.fields, low, high, strict=True)
+        )
+        caption = f"Across: {across}. Up: {up}."
+    else:
+        place, kept = principal_plane(rows)
+        points, pins = place(rows), place(marks)
+        low, high = _frame(points, pins)
+        what = "the columns" if layout.vectors else "the rows' similarities to the landmarks"
+        caption = (
+            f"The axes are the two directions in which {what} vary most (principal components). "
+            f"They show {percent(kept)} of the variation"
+            + ("." if kept > 0.9 else ", so rows that look close here may not be.")
+        )
+    if projection.similarity.kind == "projected":
+        caption += " Each landmark is drawn at the row most similar to it."
+    if rows.shape[0] < study.n_source + study.target.size:
+        caption += f" At most {DRAWN_ROWS} rows of each domain are drawn, chosen at random."
+    if len(drawn) < len(landmarks):
+        caption += f" Only the {len(drawn)} heaviest landmarks are drawn."
+    if np.any((points < low) | (points > high)) or np.any((pins < low) | (pins > high)):
+        caption += " Points far outside the frame are drawn on its edge."
+
+    on_source, on_target = np.split(_pixels(points, low, high), [source.shape[0]])
+    return Picture(
+        source=_path(on_source, DOT),
+        target=_path(on_target, DOT),
+        classes=_series(study, on_source, on_target),
+        pins=[
+            Pin(x, y, landmark.number if landmark.number <= NUMBERED_LANDMARKS else None)
+            for landmark, (x, y) in zip(drawn, _pixels(pins, low, high).tolist(), strict=True)
+        ],
+        caption=caption,
+    )
+
+
+def principal_plane(rows: Rows) -> tuple[Callable[[Rows], np.ndarray], float]:
+    """The map onto the first two principal components, and their share of the variance.
+
+    Subspace iteration centres sparse rows implicitly, and unlike ARPACK it accepts one column or
+    constant rows.
+    """
+    rows = rows.astype(float)
+    mean = np.asarray(rows.mean(axis=0)).ravel()
+    if sparse.issparse(rows):
+        centred, shift = rows, mean
+        variance = rows.multiply(rows).sum() - rows.shape[0] * mean @ mean
+    else:
+        centred, shift = rows - mean, np.zeros_like(mean)
+        variance = np.sum(centred**2)
+    basis = np.random.default_rng(0).normal(size=(rows.shape[1], 6))
+    for _ in range(10):
+        basis = np.linalg.qr(centred.T @ (centred @ basis - shift @ basis))[0]
+    _, spread, turn = np.linalg.svd(centred @ basis - shift @ basis, full_matrices=False)
+    axes = np.zeros((rows.shape[1], 2))
+    for axis in np.flatnonzero(spread[:2] > 1e-8 * spread[0]):  # the rest is round-off
+        axes[:, axis] = basis @ turn[axis]
+    kept = np.sum(spread[:2] ** 2) / variance if variance > 0 else 1.0
+    return lambda X: X @ axes - mean @ axes, float(min(kept, 1.0))
+
+
+def _dense(rows: Rows) -> np.ndarray:
+    return (rows.toarray() if sparse.issparse(rows) else rows).astype(float)
+
+
+def _frame(points: np.ndarray, pins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a frame round the points, which a few wild ones cannot stretch."""
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    slack = np.where(high > low, (high - low) / 3, np.inf)
+    every = np.vstack([points, pins])
+    return np.maximum(every.min(axis=0), low - slack), np.minimum(every.max(axis=0), high + slack)
+
+
+def _pixels(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    unit = np.divide(points - low, high - low, out=np.full(points.shape, 0.5), where=high > low)
+    unit = np.clip(unit, 0, 1)
+    unit[:, 1] = 1 - unit[:, 1]
+    return np.rint(MARGIN + unit * [WIDTH - 2 * MARGIN, HEIGHT - 2 * MARGIN]).astype(int)
+
+
+def _path(pixels: np.ndarray, glyph: str) -> str:
+    return "".join(f"M{x} {y}{glyph}" for x, y in pixels.tolist())
+
+
+def _series(study: Study, on_source: np.ndarray, on_target: np.ndarray) -> list[Series]:
+    source = study.some_source_codes[: len(on_source)]
+    target = study.some_target_codes[: len(on_target)]
+    groups = [(name, [code]) for code, name in enumerate(study.classes)]
+    sizes = np.bincount(np.concatenate([source, target]), minlength=len(groups))
+    if len(groups) > len(GLYPHS):
+        common, rare = np.split(np.argsort(-sizes, kind="stable"), [len(GLYPHS) - 1])
+        groups = [*(groups[c] for c in sorted(common)), (f"{len(rare)} others", rare.tolist())]
+    return [
+        Series(
+            name,
+            int(sizes[codes].sum()),
+            colour,
+            glyph,
+            _path(on_source[np.isin(source, codes)], glyph),
+            _path(on_target[np.isin(target, codes)], glyph),
+        )
+        for colour, ((name, codes), glyph) in enumerate(zip(groups, GLYPHS, strict=False), start=1)
+    ]

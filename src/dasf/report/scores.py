@@ -1,0 +1,98 @@
+"""True scores: the only use that the report makes of the target's labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dasf.report.study import Study
+from dasf.report.wording import count
+
+STRANGERS = "(not in the source)"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One model's scores, as shares. A class with no scored row has no F-measure."""
+
+    accuracy: float
+    macro_f: float
+    class_f: list[float | None]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Both models against the target's true labels."""
+
+    rows: int
+    left_out_given: int
+    left_out_unlabelled: int
+    model: Marks
+    source_only: Marks | None
+    mended: int | None  # rows that only our model gets right
+    spoiled: int | None  # rows that only the source-only model gets right
+    true_classes: list[str]  # the rows of `confusion`; its columns are the model's classes
+    confusion: list[list[int]]
+
+    @property
+    def line(self) -> str:
+        """The scores for a terminal."""
+        text = f"True scores on {count(self.rows, 'target row')}: {_phrase(self.model)}"
+        if self.source_only is not None:
+            text += f"; the source-only model has {_phrase(self.source_only)}"
+        return f"{text}."
+
+
+def score(study: Study, classes: np.ndarray) -> Scores | None:
+    """Score the target rows whose label is known and was not given to the fit, if there are any."""
+    if study.target.labels is None:
+        return None
+    labels = np.asarray(study.target.labels, dtype=object).ravel()
+    known = is_known(labels)
+    rows = np.flatnonzero(known & ~study.given)
+    if len(rows) == 0:
+        return None
+    # Labels that the source lacks take the codes after its classes, and count against the model.
+    n_classes = len(classes)
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    truth = np.array([code_of.setdefault(label, len(code_of)) for label in labels[rows]])
+    ours = study.predicted[rows]
+    theirs = None if study.source_only is None else study.source_only[rows]
+
+    true_classes = study.classes + [STRANGERS] * (len(code_of) > n_classes)
+    confusion = np.zeros((len(true_classes), n_classes), dtype=int)
+    np.add.at(confusion, (np.minimum(truth, n_classes), ours), 1)
+    return Scores(
+        rows=len(rows),
+        left_out_given=int(study.given.sum()),
+        left_out_unlabelled=int(np.sum(~known & ~study.given)),
+        model=_marks(truth, ours, n_classes),
+        source_only=None if theirs is None else _marks(truth, theirs, n_classes),
+        mended=None if theirs is None else int(np.sum((ours == truth) & (theirs != truth))),
+        spoiled=None if theirs is None else int(np.sum((ours != truth) & (theirs == truth))),
+        true_classes=true_classes,
+        confusion=confusion.tolist(),
+    )
+
+
+def is_known(labels: Any) -> np.ndarray:
+    """Whether each of `labels` is one, rather than None, NaN or pandas' NA."""
+    # NaN differs from itself, and NA's comparison with itself is NA again.
+    equal = [label is not None and label == label for label in labels]
+    return np.array([same is True or same is np.True_ for same in equal], dtype=bool)
+
+
+def _marks(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> Marks:
+    size = max(n_classes, truth.max() + 1)
+    true, called = np.bincount(truth, minlength=size), np.bincount(predicted, minlength=size)
+    hits = np.bincount(truth[truth == predicted], minlength=size)
+    f_measure = 2 * hits / np.maximum(true + called, 1)
+    return Marks(
+        accuracy=float(hits.sum() / len(truth)),
+        macro_f=float(f_measure[true > 0].mean()),
+        class_f=[float(f_measure[c]) if true[c] else None for c in range(n_classes)],
+    )
+
+
+def _phrase(marks: Marks) -> str:
+    return f"macro F-measure {100 * marks.macro_f:.1f} and accuracy {marks.accuracy:.1%}"

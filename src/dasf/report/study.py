@@ -1,0 +1,147 @@
+"""A model, the rows that it is reported on, and what it makes of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dasf.adaptation import Adaptation
+from dasf.model import LandmarkModel, best_class, probabilities
+from dasf.predictor import Predictor
+from dasf.rows import Rows, sample, stack
+
+# Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
+SAMPLE_ROWS = (200, 5000)
+
+# Stored cells in each domain's sample, so that wide tables cost no more than narrow ones.
+SAMPLE_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One file or array: its rows as the model takes them, and what its user calls them."""
+
+    name: str
+    X: Rows
+    labels: Any = None  # a target's serve only for scores, with None or NaN where unknown
+    row_names: Any = None  # 1, 2, ... if there are none
+
+    @property
+    def size(self) -> int:
+        return self.X.shape[0]
+
+    def row_name(self, row: int) -> str:
+        return str(row + 1 if self.row_names is None else self.row_names[row])
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """All that the label-free sections draw on. Classes are positions in `classes`."""
+
+    model: LandmarkModel
+    classes: list[str]
+    sources: Sequence[Sample]
+    source_codes: list[np.ndarray]
+    target: Sample
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    source_only: np.ndarray | None
+    given: np.ndarray  # whether each target row's label went into the fit
+    adaptation: Adaptation | None  # None too if it is an account of other target rows
+    # Random rows of each domain, in random order, so that any first part is a fair sample too.
+    some_source: Rows
+    some_source_codes: np.ndarray
+    some_target: Rows
+    some_target_codes: np.ndarray
+
+    @property
+    def n_source(self) -> int:
+        return sum(source.size for source in self.sources)
+
+
+def make_study(
+    model: Predictor, sources: Sequence[Sample], target: Sample, given: Any, source_only: Any
+) -> Study:
+    """Predict the target once, and draw the samples that the costlier statistics use."""
+    scores = model._model.scores(target.X)
+    predicted = best_class(scores)
+    adaptation = _account_of(model, model.classes_[predicted])
+    if adaptation is not None:
+        if source_only is not None:
+            raise ValueError(
+                "This model has its own source-only labels, which its verdict is about. Pass none."
+            )
+        source_only = adaptation.source_only_labels
+    if source_only is not None:
+        source_only = _codes(source_only, model.classes_, target.size, "the source-only labels")
+    source_codes = [
+        _codes(source.labels, model.classes_, source.size, "the source labels")
+        for source in sources
+    ]
+    is_given = np.zeros(target.size, dtype=bool)
+    if given is not None and len(given):
+        is_given[np.asarray(given)] = True
+
+    rng = np.random.default_rng(0)
+    some_source, some_source_codes = _draw([source.X for source in sources], source_codes, rng)
+    some_target, some_target_codes = _draw([target.X], [predicted], rng)
+    return Study(
+        model=model._model,
+        classes=[str(label) for label in model.classes_],
+        sources=sources,
+        source_codes=source_codes,
+        target=target,
+        probabilities=probabilities(scores, model._model.temperature),
+        predicted=predicted,
+        source_only=source_only,
+        given=is_given,
+        adaptation=adaptation,
+        some_source=some_source,
+        some_source_codes=some_source_codes,
+        some_target=some_target,
+        some_target_codes=some_target_codes,
+    )
+
+
+def holds_vectors(X: Rows) -> bool:
+    """Whether `X` is a table of finite numbers, which a user's own similarity does not require."""
+    if X.ndim != 2 or X.dtype.kind not in "biuf":
+        return False
+    return bool(np.isfinite(X.data if sparse.issparse(X) else X).all())
+
+
+def _account_of(model: Predictor, labels: np.ndarray) -> Adaptation | None:
+    """The model's `adaptation_`, if `labels` are those of the target that it describes."""
+    adaptation = getattr(model, "adaptation_", None)
+    if adaptation is None or len(adaptation.source_only_labels) != len(labels):
+        return None
+    changed = np.flatnonzero(labels != adaptation.source_only_labels)
+    return adaptation if np.array_equal(changed, adaptation.disagreements) else None
+
+
+def _codes(labels: Any, classes: np.ndarray, n_rows: int, what: str) -> np.ndarray:
+    entries = np.asarray(labels, dtype=object).ravel()
+    if len(entries) != n_rows:
+        raise ValueError(f"Expected {n_rows} of {what}, one for each row; got {len(entries)}.")
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    try:
+        return np.array([code_of[label] for label in entries], dtype=int)
+    except KeyError as error:
+        raise ValueError(
+            f"One of {what} is {error.args[0]!r}, but the model's classes are {list(code_of)}."
+        ) from None
+
+
+def _draw(
+    parts: list[Rows], codes: list[np.ndarray], rng: np.random.Generator
+) -> tuple[Rows, np.ndarray]:
+    """A shuffled sample of the rows of all `parts`, and their codes."""
+    starts = np.cumsum([0, *map(len, codes)])
+    cells_per_row = max(sum(X.size for X in parts) / starts[-1], 1)
+    chosen = sample(starts[-1], int(np.clip(SAMPLE_CELLS / cells_per_row, *SAMPLE_ROWS)), rng)
+    pieces = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
+    rows = stack([X[piece - at] for X, piece, at in zip(parts, pieces, starts, strict=False)])
+    order = rng.permutation(len(chosen))
+    return rows[order], np.concatenate(codes)[chosen[order]]

@@ -1,0 +1,153 @@
+"""Did adapting help? The forecast, which sees no true target label."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from dasf import adaptation as accounts
+from dasf.predictor import Predictor
+from dasf.report.study import Study
+from dasf.report.wording import count, describe, disagreement, percent
+
+# The commonest changes of label that are listed.
+LISTED_CHANGES = 6
+
+MEANING = {
+    "likely helped": "The model is expected to label the target better than a source-only model, "
+    "one that never saw the target.",
+    "little changed": "The model is expected to score within 2 points of a source-only model, one "
+    "that never saw the target.",
+    "cannot tell": "The evidence is too weak to say whether the model labels the target better or "
+    "worse than a source-only model, one that never saw the target.",
+}
+
+RECORD = {
+    "likely helped": "the model did score higher than the source-only one",
+    "little changed": "the two models did score within 2 points of each other",
+    "cannot tell": "the model turned out better than the source-only one",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """Of the benchmark runs `given` a verdict, the number in which `RECORD` held."""
+
+    right: int
+    given: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """Target rows that the source-only model puts in one class, and ours in another."""
+
+    source_only: str
+    model: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The target rows that each model puts in one class."""
+
+    name: str
+    source_only: int
+    model: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict and its evidence."""
+
+    verdict: str
+    adapts: bool
+    meaning: str
+    record: Record | None
+    record_text: str | None
+    evidence: list[str]
+    shift: float | None
+    kind: str | None
+    trust: float | None
+    disagreements: int | None
+    tallies: list[Tally]
+    changes: list[Change]
+
+    @property
+    def headline(self) -> str:
+        return self.verdict.capitalize() if self.adapts else "This model does not adapt"
+
+    @property
+    def lines(self) -> list[str]:
+        """The finding for a terminal."""
+        verdict = f"Did adapting help? {self.headline}. {self.meaning}"
+        return [*self.evidence, verdict, *filter(None, [self.record_text])]
+
+
+def find(model: Predictor, study: Study) -> Finding:
+    """State the model's own verdict, or why there is none."""
+    adapts = getattr(model, "_adapts", True)
+    account = study.adaptation
+    changes = _changes(study)
+    n_changed = None if study.source_only is None else sum(change.rows for change in changes)
+    if account is None:
+        verdict, meaning, record, record_text = "cannot tell", _why_not(model, adapts), None, None
+        evidence = [] if n_changed is None else [disagreement(n_changed, study.target.size)]
+    else:
+        verdict, meaning = account.verdict, MEANING[account.verdict]
+        record = Record(*accounts.verdict_record(account.verdict))
+        record_text = _record_text(verdict, record, labels_given=bool(study.given.any()))
+        evidence = describe(account, study.classes)
+    return Finding(
+        verdict=verdict,
+        adapts=adapts,
+        meaning=meaning,
+        record=record,
+        record_text=record_text,
+        evidence=evidence,
+        shift=None if account is None else float(account.shift),
+        kind=None if account is None else account.kind,
+        trust=None if account is None else float(account.trust),
+        disagreements=n_changed,
+        tallies=_tallies(study),
+        changes=changes[:LISTED_CHANGES],
+    )
+
+
+def _why_not(model: Predictor, adapts: bool) -> str:
+    if not adapts:
+        return "It is itself a source-only model, so there is no gain or loss to forecast."
+    if not hasattr(model, "adaptation_"):
+        return "Only a fit of the default method makes a forecast with a measured record."
+    if model.adaptation_ is None:
+        return "The model was fitted without a target, so it learned from the source alone."
+    return "The model adapted to other target rows than these, so its forecast does not apply."
+
+
+def _record_text(verdict: str, record: Record, *, labels_given: bool) -> str:
+    if record.given == 0:
+        return "This verdict has no record: no benchmark run was given it."
+    text = (
+        f"Its record: in {record.right:,} of the {count(record.given, 'benchmark run')} given this "
+        f"verdict ({percent(record.right / record.given)}), {RECORD[verdict]}."
+    )
+    return f"{text} Those runs, unlike this one, had no target labels." if labels_given else text
+
+
+def _tallies(study: Study) -> list[Tally]:
+    if study.source_only is None:
+        return []
+    return [
+        Tally(name, int(np.sum(study.source_only == code)), int(np.sum(study.predicted == code)))
+        for code, name in enumerate(study.classes)
+    ]
+
+
+def _changes(study: Study) -> list[Change]:
+    if study.source_only is None:
+        return []
+    rows = np.flatnonzero(study.source_only != study.predicted)
+    pairs = Counter(zip(study.source_only[rows], study.predicted[rows], strict=True))
+    return [
+        Change(study.classes[theirs], study.classes[ours], n)
+        for (theirs, ours), n in pairs.most_common()
+    ]

@@ -1,0 +1,97 @@
+"""The plain sentences that the page and the terminal share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dasf.adaptation import Adaptation
+
+# Longer names and cells are cut, so that no one cell can swell a page.
+LONGEST_TEXT = 60
+
+# Classes that a sentence names before it sums up the rest.
+NAMED_CLASSES = 6
+
+FOUND = {
+    "none": "No shift was found: the target looks like more of the source.",
+    "proportions": "The class proportions have shifted, but each class looks as it did in the "
+    "source.",
+    "features": "The measurements have shifted, and the class proportions look much the same.",
+    "both": "Both the measurements and the class proportions have shifted.",
+}
+
+
+def describe(adaptation: Adaptation, classes: Sequence[Any] | np.ndarray) -> list[str]:
+    """State the shift, the class proportions, the trust and the disagreements."""
+    n_changed, n_target = len(adaptation.disagreements), len(adaptation.source_only_labels)
+    return [
+        f"{FOUND[adaptation.kind]} Class proportions aside, the gap between source and target is "
+        f"{number(max(adaptation.shift, 0), digits=2)} times what chance alone would give.",
+        f"Estimated make-up of the target: {shares(classes, adaptation.class_proportions)}.",
+        f"Adapted labels were given {percent(adaptation.trust)} of the weight, and those of a "
+        f"source-only model {percent(1 - adaptation.trust)}.",
+        disagreement(n_changed, n_target),
+    ]
+
+
+def disagreement(n_changed: int, n_target: int) -> str:
+    """How many target rows the model and the source-only model label differently."""
+    if n_changed == 0:
+        return "The model agrees with the source-only model on every target row."
+    return (
+        f"The model disagrees with the source-only model on {n_changed:,} of "
+        f"{count(n_target, 'target row')} ({percent(n_changed / n_target)})."
+    )
+
+
+def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:
+    """The largest shares by name, and the rest as one."""
+    order = np.argsort(-proportions, kind="stable")
+    named = len(order) if len(order) <= NAMED_CLASSES + 1 else NAMED_CLASSES
+    parts = [f'"{short(names[c])}" ({percent(proportions[c])})' for c in order[:named]]
+    if named < len(order):
+        rest = order[named:]
+        parts.append(f"{len(rest)} others ({percent(proportions[rest].sum())})")
+    return ", ".join(parts)
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    """`n` and its noun: 1 row, 2,000 rows."""
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """A share in whole per cent, which says 0% or 100% only if that is so."""
+    if 1e-9 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{abs(share):.0%}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """`value` to some significant digits, with no exponent at everyday sizes."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def figure(cell: float | str | None) -> str:
+    """A cell whose number, if it is one, is rounded already."""
+    if cell is None:
+        return "(empty)"
+    return short(cell) if isinstance(cell, str) else f"{cell + 0.0:.12g}"
+
+
+def short(value: Any) -> str:
+    """`value` as one short line of visible text. Both ends stay, since either may tell it apart."""
+    text = str(value)
+    if len(text) > LONGEST_TEXT:
+        text = f"{text[: LONGEST_TEXT - 16]}…{text[-15:]}"
+    return visible(text)
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would hide, reorder or break the text around them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,85 @@
+"""The report for Python users."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dasf.predictor import Predictor
+from dasf.report.build import build_report
+from dasf.report.scores import is_known
+from dasf.report.study import Sample
+
+
+def write_report(
+    model: Predictor,
+    X_source: Any,
+    y_source: Any,
+    X_target: Any,
+    path: str | PathLike[str],
+    *,
+    y_true: Any = None,
+    y_target: Any = None,
+    source_only_labels: Any = None,
+) -> None:
+    """Write one self-contained HTML page that accounts for a fitted model.
+
+    It says whether adapting helped, what shifted, what the landmarks are, and which predictions to
+    check by hand. Rows are named by their pandas index, or else by their position from 0.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Any of this package's classifiers. Only `AutoDASFClassifier` forecasts whether it helped.
+    X_source, y_source, X_target
+        The data as `fit` took it. Several sources are stacked.
+    path : str or path-like
+        The file to write. An earlier one is replaced only by a whole new page.
+    y_true : array-like of shape (n_target,), optional
+        The target's true labels, with None or NaN where unknown. They serve only for scores and a
+        confusion matrix.
+    y_target : array-like of shape (n_target,), optional
+        The target labels that `fit` was given, so that their rows are left out of the scores.
+    source_only_labels : array-like of shape (n_target,), optional
+        What a model that never saw the target calls each target row, to stand beside `model`.
+        `AutoDASFClassifier` has its own.
+    """
+    if not isinstance(model, Predictor):
+        raise TypeError(
+            f"Expected one of dasf's classifiers, not a {type(model).__name__}. Of a pipeline or "
+            "a search, pass the fitted classifier itself and the rows as they reach it."
+        )
+    source_rows, target_rows = model._rows(X_source), model._rows(X_target)
+    n_target = target_rows.shape[0]
+    y_true, y_target = _labels(y_true, "y_true", n_target), _labels(y_target, "y_target", n_target)
+    if y_true is not None:
+        seen = set(y_true[is_known(y_true)])
+        if seen and seen.isdisjoint(model.classes_.tolist()):
+            raise ValueError(
+                f"y_true holds labels such as {min(seen, key=str)!r}, and none of the model's "
+                f"classes, {model.classes_.tolist()}."
+            )
+    report = build_report(
+        model,
+        [Sample("the source", source_rows, y_source, _row_names(X_source, source_rows.shape[0]))],
+        Sample("the target", target_rows, y_true, _row_names(X_target, n_target)),
+        given=None if y_target is None else is_known(y_target),
+        source_only=source_only_labels,
+        first_row=0,
+    )
+    Path(path).write_text(report.html, encoding="utf-8")
+
+
+def _labels(values: Any, name: str, n_target: int) -> np.ndarray | None:
+    if values is None:
+        return None
+    labels = np.asarray(values, dtype=object).ravel()
+    if len(labels) != n_target:
+        raise ValueError(f"{name} has {len(labels)} entries for {n_target} target rows.")
+    return labels
+
+
+def _row_names(X: Any, n_rows: int) -> Any:
+    # A list has an `index` too, but no `iloc`.
+    return X.index if hasattr(X, "iloc") else range(n_rows)
