@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from dasf import __version__
+from dasf.io.encoder import Encoder
+from dasf.io.saved import SavedModel
 from dasf.predictor import Predictor
 from dasf.report.checks import choose_checks
-from dasf.report.columns import Cell, Layout, mean_row, plain_layout
+from dasf.report.columns import Cell, Layout, holds_vectors, mean_row
 from dasf.report.landmarks import Landmark, list_landmarks, numbers
 from dasf.report.neighbours import Neighbour, neighbours, search
 from dasf.report.page import render
 from dasf.report.picture import draw
+from dasf.report.sample import Sample
 from dasf.report.scores import score
 from dasf.report.shift import measure_shift
-from dasf.report.study import Sample, Study, holds_vectors, make_study
+from dasf.report.study import Study, make_study
 from dasf.report.verdict import find
 from dasf.report.wording import shares
 
@@ -38,7 +41,7 @@ def build_report(
     sources: Sequence[Sample],
     target: Sample,
     *,
-    encoder: Any = None,
+    encoder: Encoder | None = None,
     given: Any = None,
     source_only: Any = None,
     notes: Sequence[str] = (),
@@ -51,9 +54,11 @@ def build_report(
     source-only model's labels for the target, and `notes` say how the files were read. Rows and
     unnamed columns are numbered from `first_row`.
     """
+    if encoder is not None:
+        *sources, target = (sample.read_with(encoder) for sample in (*sources, target))
     study = make_study(model, sources, target, given, source_only)
-    layout = _layout(model, study, encoder)
-    typical = mean_row(study.some_target) if layout.vectors else None
+    layout = _layout(model, study, encoder, first_row)
+    typical = mean_row(study.some_target.X) if layout.vectors else None
     landmarks = list_landmarks(study.model, study.classes, layout, typical)
     in_target = search(study.model.projection, target.X)
     nearest = neighbours(study, layout, landmarks, in_target, DETAILED_LANDMARKS)
@@ -62,10 +67,11 @@ def build_report(
     shift = measure_shift(study, layout, numbers(study.model))
     checks = choose_checks(study, in_target)
     weights = _source_weights(study)
+    method = model._method if isinstance(model, SavedModel) else type(model).__name__
 
     html = render(
         study=study,
-        method=type(model).__name__,
+        method=method,
         finding=finding,
         weights=weights,
         scores=scores,
@@ -84,7 +90,7 @@ def build_report(
     )
     summary = {
         "dasf_version": __version__,
-        "estimator": type(model).__name__,
+        "estimator": method,
         "sources": [{"name": source.name, "rows": source.size} for source in sources],
         "target": {"name": target.name, "rows": target.size, "given": int(study.given.sum())},
         "classes": study.classes,
@@ -107,9 +113,14 @@ def build_report(
     return Report(html, summary, lines)
 
 
-def _layout(model: Predictor, study: Study, encoder: Any) -> Layout:
+def _layout(model: Predictor, study: Study, encoder: Encoder | None, first: int) -> Layout:
+    if encoder is not None:
+        return Layout.of_encoder(encoder)
+    names = (
+        model._names if isinstance(model, SavedModel) else getattr(model, "feature_names_in_", None)
+    )
     vectors = all(holds_vectors(sample.X) for sample in (*study.sources, study.target))
-    return plain_layout(study.target.X, getattr(model, "feature_names_in_", None), vectors=vectors)
+    return Layout.of_rows(study.some_source.X, names, first=first, vectors=vectors)
 
 
 def _source_weights(study: Study) -> list[tuple[str, float]]:
@@ -132,6 +143,7 @@ def _averages(landmark: Landmark, layout: Layout, typical: np.ndarray | None) ->
 def _entry(landmark: Landmark, nearest: list[Neighbour]) -> dict[str, Any]:
     return {
         "number": landmark.number,
+        "description": landmark.headline,
         "weights": {pull.label: pull.weight for pull in landmark.pulls},
         "values": dict(zip(landmark.columns, landmark.values, strict=True)),
         "nearest": [

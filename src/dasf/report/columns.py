@@ -1,106 +1,167 @@
-"""From the rows that a model sees back to the user's own columns and units."""
+"""From the rows that a model sees back to the user's own columns and units.
+
+A *field* is one thing that a user would name: a column, a word of a free-text column, or a feature
+of a sparse file. It goes by the number of its first feature.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from dasf.report.wording import short
+from dasf.io.columns import Category, Column, Matrix, Number, Text
+from dasf.io.encoder import Encoder
+from dasf.report.wording import figure, short
 from dasf.rows import Rows
 
 # A number, a category or other text, or None for an empty cell.
 Cell = float | str | None
 
-
-@dataclass(frozen=True)
-class Field:
-    """One thing that a user would name: a column, or one word of a free-text column."""
-
-    name: str
-    kind: Literal["number", "category", "word", "object"]
-    features: range  # where the model's rows hold it
-    centre: float = 0.0
-    scale: float = 1.0
-    categories: Sequence[str] = ()
-    empty: int | None = None  # the feature that marks an empty number
-
-    @property
-    def all_features(self) -> Sequence[int]:
-        return self.features if self.empty is None else [*self.features, self.empty]
-
-    def in_units(self, value: float) -> float:
-        """A feature's value in the user's units, rounded so that it still shows the spread."""
-        value = float(value) * self.scale + self.centre
-        if abs(value) < 1e-6 * min(abs(self.centre), self.scale):  # the round-off of scaling a 0
-            return 0.0
-        offset = max(abs(self.centre) / self.scale, 1)
-        digits = max(4, 3 + int(np.log10(offset)), len(f"{abs(value):.0f}"))
-        return float(f"{value:.{digits}g}")
-
-    def cell(self, row: np.ndarray) -> Cell:
-        """What a row holds here. A mean of rows holds a mix of categories."""
-        if self.kind == "object":
-            return short(row[self.features.start])
-        if self.kind != "category":
-            if self.empty is not None and row[self.empty] > 0.5:
-                return None
-            return self.in_units(row[self.features.start])
-        mix = row[self.features.start : self.features.stop] * self.scale
-        top = int(mix.argmax())
-        if mix[top] < 0.005:
-            return None
-        name = self.categories[top]
-        return name if mix[top] > 0.995 else f"{name} ({mix[top]:.0%})"
+# A line about a row names this many columns, or this many words.
+HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 8
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     """The fields of a model's rows."""
 
-    fields: list[Field]
-    vectors: bool  # False for strings and whatever else only a user's similarity understands
+    columns: list[Column]
+    vectors: bool = True  # False for strings, and whatever else only a user's similarity reads
+    numbered: bool = False  # whether the columns' names are their positions
+    spread: np.ndarray | None = None  # of each feature, unless they are standardised
 
-    def cells(self, row: Rows, chosen: Sequence[int]) -> list[Cell]:
-        """The `chosen` fields of a sample of one row."""
+    @classmethod
+    def of_encoder(cls, encoder: Encoder) -> "Layout":
+        """The layout of a model that `dasf fit` made from files."""
+        return cls(encoder.columns, numbered=not encoder.header)
+
+    @classmethod
+    def of_rows(
+        cls, X: Rows, names: Sequence[str] | None, *, first: int, vectors: bool
+    ) -> "Layout":
+        """The layout of rows that reach the model as they are. `first` numbers the first column."""
+        if X.ndim == 1:
+            return cls([Number("value")], vectors=False)
+        if names is None and sparse.issparse(X):
+            return cls([Matrix("features", np.ones(X.shape[1]))])
+        spread = X.std(axis=0) if vectors and not sparse.issparse(X) and len(X) else None
+        given = range(first, first + X.shape[1]) if names is None else names
+        return cls([Number(str(name)) for name in given], vectors, names is None, spread)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The field of each feature."""
+        grouped = self._each_feature([isinstance(c, Category) for c in self.columns])
+        return np.where(grouped, self._each_feature(self._starts), np.arange(len(grouped)))
+
+    @cached_property
+    def size(self) -> int:
+        """The number of fields."""
+        return sum(1 if isinstance(c, Category) else c.width for c in self.columns)
+
+    @property
+    def has_weights(self) -> bool:
+        return any(map(self.is_weight, self._starts))
+
+    def locate(self, feature: int) -> tuple[Column, int]:
+        """The column that a feature belongs to, and its place among that column's features."""
+        at = int(np.searchsorted(self._starts, feature, side="right")) - 1
+        return self.columns[at], int(feature - self._starts[at])
+
+    def is_weight(self, field: int) -> bool:
+        """Whether the field holds a TF-IDF weight, which has no units to go back to."""
+        column, _ = self.locate(field)
+        return isinstance(column, Text) or (isinstance(column, Matrix) and column.counts)
+
+    def title(self, column: Column) -> str:
+        """What to call a column."""
+        return f"column {column.name}" if self.numbered else column.name
+
+    def name(self, field: int) -> str:
+        """What to call a field."""
+        column, place = self.locate(field)
+        if isinstance(column, Text):
+            return f'"{column.words[place]}" in {self.title(column)}'
+        return f"feature {place}" if isinstance(column, Matrix) else self.title(column)
+
+    def in_units(self, field: int, value: float) -> float:
+        """A feature's value in the user's units, with the digits that its spread calls for."""
+        column, place = self.locate(field)
+        digits = 3 if self.is_weight(field) else 4
+        if isinstance(column, Number):
+            spread = 1.0 if self.spread is None else self.spread[field]
+            value, beside = column.values(np.array([value, value + spread / 100], dtype=float))
+            step = abs(beside - value)
+            if column.centre and abs(value) < 1e-7 * step:  # the round-off of scaling a 0
+                return 0.0
+            if abs(value) > step > 0:
+                digits = max(digits, min(int(np.log10(abs(value) / step)) + 1, 12))
+        elif isinstance(column, Matrix) and not column.counts:
+            value = value / column.weights[place]
+        whole = len(f"{abs(value):.0f}")
+        return float(f"{value:.{max(digits, whole)}g}")
+
+    def cells(self, row: Rows, fields: Sequence[int]) -> list[Cell]:
+        """The `fields` of a sample of one row, in which NaN is an empty cell."""
         values = flat(row)
-        return [self.fields[field].cell(values) for field in chosen]
+        return [self._cell(field, values) for field in fields]
 
     def telling(self, row: Rows, typical: np.ndarray | None, limit: int) -> list[int]:
         """Up to `limit` fields of a sample of one row, those farthest from `typical` first."""
         if typical is None:
-            return list(range(min(limit, len(self.fields))))
+            return np.unique(self.owners)[:limit].tolist()
         values = flat(row)
         # Among thousands of words, what a row has says more than what it lacks.
-        wide = sparse.issparse(row) and len(self.fields) > limit
-        features = np.flatnonzero((values != 0) | self._always) if wide else np.arange(len(values))
-        fields, owners = np.unique(self._owners[features], return_inverse=True)
+        features = np.flatnonzero((values != 0) | self._tabular)
+        fields, owners = np.unique(self.owners[features], return_inverse=True)
         gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
         return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
 
-    @cached_property
-    def _owners(self) -> np.ndarray:
-        """The field of each feature."""
-        owner = {f: at for at, field in enumerate(self.fields) for f in field.all_features}
-        return np.array([owner[feature] for feature in range(len(owner))])
+    def headline(self, fields: Sequence[int], cells: Sequence[Cell]) -> str:
+        """The first few `fields` on one line."""
+        values: list[str] = []
+        words: dict[str, list[str]] = {}
+        for field, cell in zip(fields, cells, strict=True):
+            column, place = self.locate(field)
+            if self.is_weight(field):
+                word = column.words[place] if isinstance(column, Text) else place
+                words.setdefault(column.name, []).append(short(word))
+            else:
+                values.append(f"{short(self.name(field))} = {figure(cell)}")
+        lists = [f"{short(name)}: {', '.join(w[:HEADLINE_WORDS])}" for name, w in words.items()]
+        return "; ".join([*values[:HEADLINE_COLUMNS], *lists[:HEADLINE_COLUMNS]]) or "all zero"
+
+    def _cell(self, field: int, values: np.ndarray) -> Cell:
+        if not self.vectors:
+            return str(values[field])
+        column, _ = self.locate(field)
+        if not isinstance(column, Category):
+            return None if np.isnan(values[field]) else self.in_units(field, values[field])
+        # A mean of rows holds a mix of categories.
+        mix = values[field : field + column.width]
+        if not (category := column.decode(mix)):
+            return None
+        return category if mix.max() > 0.995 else f"{category} ({mix.max():.0%})"
 
     @cached_property
-    def _always(self) -> np.ndarray:
-        """Whether a 0 in each feature stands for something other than absence."""
-        return np.array([field.centre != 0 for field in self.fields])[self._owners]
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *(column.width for column in self.columns)])[:-1]
+
+    @cached_property
+    def _tabular(self) -> np.ndarray:
+        return self._each_feature([isinstance(c, Number | Category) for c in self.columns])
+
+    def _each_feature(self, by_column: Sequence[bool] | np.ndarray) -> np.ndarray:
+        return np.repeat(by_column, np.array([column.width for column in self.columns], dtype=int))
 
 
-def plain_layout(X: Rows, names: Any = None, *, vectors: bool) -> Layout:
-    """The layout of rows that reached the model as the user gave them."""
-    if X.ndim == 1:
-        return Layout([Field("value", "object", range(1))], vectors=False)
-    names = [f"column {j}" for j in range(X.shape[1])] if names is None else names
-    kind: Literal["number", "object"] = "number" if vectors else "object"
-    return Layout(
-        [Field(str(name), kind, range(j, j + 1)) for j, name in enumerate(names)], vectors
-    )
+def holds_vectors(X: Rows) -> bool:
+    """Whether `X` is a table of finite numbers, which a user's own similarity does not require."""
+    if X.ndim != 2 or X.dtype.kind not in "biuf":
+        return False
+    return bool(np.isfinite(X.data if sparse.issparse(X) else X).all())
 
 
 def flat(row: Rows) -> np.ndarray:

@@ -7,13 +7,10 @@ import numpy as np
 
 from dasf.model import LandmarkModel
 from dasf.report.columns import Cell, Layout
-from dasf.report.wording import figure, short
+from dasf.report.wording import short
 
 # Columns that describe a landmark. A table no wider than this is shown whole.
 SHOWN_FIELDS = 15
-
-# Columns in a landmark's one-line description.
-HEADLINE_FIELDS = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Landmark:
     fields: list[int]
     columns: list[str]
     values: list[Cell]
+    headline: str  # the values that most set it apart
 
     @property
     def weight(self) -> float:
@@ -44,12 +42,6 @@ class Landmark:
         """The class that being like this landmark speaks most for, or against."""
         strongest = self.pulls[0]
         return f'{"for" if strongest.weight > 0 else "against"} "{short(strongest.label)}"'
-
-    @property
-    def headline(self) -> str:
-        """The values that most set it apart."""
-        pairs = list(zip(self.columns, self.values, strict=True))[:HEADLINE_FIELDS]
-        return ", ".join(f"{short(name)} = {figure(value)}" for name, value in pairs) or "all zero"
 
 
 def numbers(model: LandmarkModel) -> np.ndarray:
@@ -69,14 +61,16 @@ def list_landmarks(
     landmarks = []
     for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
         row = model.projection.landmarks[index : index + 1]
-        values: list[Cell]
         if model.projection.similarity.kind == "projected":
-            fields, columns, values = [], ["similarity in"], [layout.fields[row[0]].name]
+            fields, values = [], []
+            headline = f"the one whose similarities are in {short(layout.name(row[0]))}"
         else:
             fields = layout.telling(row, typical, limit)
-            columns, values = [layout.fields[f].name for f in fields], layout.cells(row, fields)
+            values = layout.cells(row, fields)
+            headline = layout.headline(fields, values)
+        columns = [layout.name(field) for field in fields]
         pulls = _pulls(model.coef[:, index], classes)
-        landmarks.append(Landmark(number, index, pulls, fields, columns, values))
+        landmarks.append(Landmark(number, index, pulls, fields, columns, values, headline))
     return landmarks
 
 

@@ -24,6 +24,7 @@ class Neighbour:
     row: str
     label: str
     values: list[Cell]
+    texts: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def neighbours(
     }
 
     def near(landmark: Landmark, domain: str) -> list[Neighbour]:
-        at = landmark.index
+        at, full = landmark.index, landmark.number <= detailed
         candidates = [
             (distance, row, sample, codes)
             for sample, codes, found in domains[domain]
@@ -85,9 +86,8 @@ def neighbours(
                 sample.name,
                 sample.row_name(row),
                 study.classes[codes[row]],
-                layout.cells(sample.X[row : row + 1], landmark.fields)
-                if landmark.number <= detailed
-                else [],
+                layout.cells(sample.as_given(slice(row, row + 1)), landmark.fields) if full else [],
+                sample.texts(row) if full else [],
             )
             for _, row, sample, codes in sorted(candidates, key=lambda c: c[0])[:NEAREST]
         ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dasf.io.errors import counted
 from dasf.report import picture, wording
 
 
@@ -18,7 +19,7 @@ def render(**content: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "count": wording.count,
+        "count": counted,
         "figure": wording.figure,
         "number": wording.number,
         "percent": wording.percent,

@@ -74,7 +74,7 @@ def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | N
     projection = study.model.projection
     if not layout.vectors and projection.size == 0:
         return None
-    source, target = study.some_source[:DRAWN_ROWS], study.some_target[:DRAWN_ROWS]
+    source, target = study.some_source.X[:DRAWN_ROWS], study.some_target.X[:DRAWN_ROWS]
     drawn = landmarks[:DRAWN_LANDMARKS]
     indices = np.array([landmark.index for landmark in drawn], dtype=int)
     rows = stack([source, target])
@@ -85,12 +85,13 @@ def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | N
     if not layout.vectors:
         rows, marks = projection(rows), projection(marks)
 
-    if layout.vectors and rows.shape[1] == 2 and [f.kind for f in layout.fields] == ["number"] * 2:
+    if layout.vectors and [column.kind for column in layout.columns[:3]] == ["number"] * 2:
         points, pins = _dense(rows), _dense(marks)
         low, high = _frame(points, pins)
         across, up = (
-            f"{short(field.name)}, {figure(field.in_units(a))} to {figure(field.in_units(b))}"
-            for field, a, b in zip(layout.fields, low, high, strict=True)
+            f"{short(layout.name(j))}, from {figure(layout.in_units(j, low[j]))} to "
+            f"{figure(layout.in_units(j, high[j]))}"
+            for j in range(2)
         )
         caption = f"Across: {across}. Up: {up}."
     else:
@@ -174,8 +175,8 @@ def _path(pixels: np.ndarray, glyph: str) -> str:
 
 
 def _series(study: Study, on_source: np.ndarray, on_target: np.ndarray) -> list[Series]:
-    source = study.some_source_codes[: len(on_source)]
-    target = study.some_target_codes[: len(on_target)]
+    source = study.some_source.codes[: len(on_source)]
+    target = study.some_target.codes[: len(on_target)]
     groups = [(name, [code]) for code, name in enumerate(study.classes)]
     sizes = np.bincount(np.concatenate([source, target]), minlength=len(groups))
     if len(groups) > len(GLYPHS):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dasf.io.errors import counted
 from dasf.report.study import Study
-from dasf.report.wording import count
 
 STRANGERS = "(not in the source)"
 
@@ -37,7 +37,7 @@ class Scores:
     @property
     def line(self) -> str:
         """The scores for a terminal."""
-        text = f"True scores on {count(self.rows, 'target row')}: {_phrase(self.model)}"
+        text = f"True scores on {counted(self.rows, 'target row')}: {_phrase(self.model)}"
         if self.source_only is not None:
             text += f"; the source-only model has {_phrase(self.source_only)}"
         return f"{text}."

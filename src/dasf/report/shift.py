@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dasf.report.columns import Field, Layout, flat, plain_layout
+from dasf.io.columns import Category
+from dasf.report.columns import Layout, flat
 from dasf.report.study import Study
 from dasf.report.wording import figure, percent, short
 from dasf.rows import Rows, stack
@@ -64,31 +65,33 @@ class Shift:
 
 def measure_shift(study: Study, layout: Layout, numbers: np.ndarray) -> Shift:
     """Compare samples of the domains column by column. `numbers` are the landmarks' numbers."""
-    source, target, of_similarities = study.some_source, study.some_target, not layout.vectors
+    source, target = study.some_source.as_given, study.some_target.as_given
+    of_similarities = not layout.vectors
     if of_similarities:
         projection = study.model.projection
         source, target = (projection.similarity(X, projection.landmarks) for X in (source, target))
         names = [f"similarity to landmark {number}" for number in numbers]
-        layout = plain_layout(source, names, vectors=True)
-    by_feature = feature_gaps(source, target)
-    widest = [max(field.all_features, key=by_feature.__getitem__) for field in layout.fields]
-    gaps = by_feature[widest]
+        layout = Layout.of_rows(source, names, first=1, vectors=True)
+    gaps = feature_gaps(source, target)
+    # The feature of each field that moved most, from the widest gap down.
+    order = np.argsort(-gaps, kind="stable")
+    widest = order[np.sort(np.unique(layout.owners[order], return_index=True)[1])]
 
     # The Kolmogorov-Smirnov critical value, with Bonferroni's allowance for many features.
     n_source, n_target = source.shape[0], target.shape[0]
-    surprise = np.log(2 * max(len(by_feature), 1) / FALSE_ALARMS)
+    surprise = np.log(2 * max(len(gaps), 1) / FALSE_ALARMS)
     chance = min(float(np.sqrt(surprise / 2 * (1 / n_source + 1 / n_target))), 1.0)
     return Shift(
         of_similarities=of_similarities,
-        compared=len(gaps),
-        beyond_chance=int(np.sum(gaps > chance)),
+        compared=len(widest),
+        beyond_chance=int(np.sum(gaps[widest] > chance)),
         chance_gap=chance,
         source_rows=n_source,
         target_rows=n_target,
         columns=[
-            _moved(layout.fields[at], widest[at], float(gaps[at]), source, target)
-            for at in np.argsort(-gaps, kind="stable")[:LISTED_COLUMNS]
-            if gaps[at] > 0
+            _moved(layout, feature, float(gaps[feature]), source, target)
+            for feature in widest[:LISTED_COLUMNS]
+            if gaps[feature] > 0
         ],
         proportions=_proportions(study),
     )
@@ -99,6 +102,7 @@ def feature_gaps(source: Rows, target: Rows) -> np.ndarray:
 
     A source row counts +n_target and a target row -n_source, so a running sum up a sorted column
     is the gap between the two distribution functions, and is 0 again at the column's end.
+    Empty cells (NaN) count as one value above all others.
     """
     n_source, (n_target, width) = source.shape[0], target.shape
     if width == 0:
@@ -109,7 +113,7 @@ def feature_gaps(source: Rows, target: Rows) -> np.ndarray:
     # All of a column's zeros are one more entry.
     steps = np.concatenate([steps, -np.bincount(cells.col, steps, width)])
     columns = np.concatenate([cells.col, np.arange(width)])
-    values = np.concatenate([cells.data, np.zeros(width)])
+    values = np.nan_to_num(np.concatenate([cells.data, np.zeros(width)]), nan=np.inf)
     order = np.lexsort([values, columns])
     columns, values, heights = columns[order], values[order], np.abs(np.cumsum(steps[order]))
     heights[:-1][(values[1:] == values[:-1]) & (columns[1:] == columns[:-1])] = 0  # within a tie
@@ -117,43 +121,43 @@ def feature_gaps(source: Rows, target: Rows) -> np.ndarray:
     return np.maximum.reduceat(heights, starts) / (n_source * n_target)
 
 
-def _moved(field: Field, feature: int, gap: float, source: Rows, target: Rows) -> Moved:
-    """Describe a field by the feature of it that moved most."""
+def _moved(layout: Layout, feature: int, gap: float, source: Rows, target: Rows) -> Moved:
+    """Describe a field by whatever shows its gap best."""
     both = [flat(X[:, [feature]]).astype(float) for X in (source, target)]
-    shares = [float(np.mean(values != 0)) for values in both]
-    if feature == field.empty:
-        measure = "rows where it is empty"
-    elif field.kind == "category":
-        measure = f'rows that are "{short(field.categories[feature - field.features.start])}"'
-    elif field.kind == "word":
-        measure = "rows with this word"
-    else:
-        return Moved(field.name, gap, *_numbers(field, both, source, target))
-    return Moved(field.name, gap, measure, *(Side(percent(s), share=s) for s in shares))
+    name, (column, place) = layout.name(feature), layout.locate(feature)
 
+    def by_share(measure: str, marked: list[np.ndarray]) -> Moved:
+        first, second = (float(rows.mean()) for rows in marked)
+        sides = Side(percent(first), share=first), Side(percent(second), share=second)
+        return Moved(name, gap, measure, *sides)
 
-def _numbers(
-    field: Field, both: list[np.ndarray], source: Rows, target: Rows
-) -> tuple[str, Side, Side]:
-    if field.empty is not None:
-        filled = [flat(X[:, [field.empty]]) == 0 for X in (source, target)]
-        both = [values[kept] for values, kept in zip(both, filled, strict=True)]
-    spreads = [
-        [field.in_units(q) for q in np.quantile(values, QUANTILES)] if len(values) else None
-        for values in both
-    ]
-    medians = [spread[2] if spread else None for spread in spreads]
-    if medians[0] == medians[1] and medians[0] is not None:
-        # Counts and 0/1 columns mostly hold one value, so their quartiles would show nothing.
-        shares = [float(np.mean(values != np.median(values))) for values in both]
-        if min(shares) < 0.5 and shares[0] != shares[1]:
-            first, second = (Side(percent(share), share=share) for share in shares)
-            return f"rows where it is not {figure(medians[0])}", first, second
+    def explains(marked: list[np.ndarray]) -> bool:
+        return abs(marked[0].mean() - marked[1].mean()) > gap / 2
+
+    if isinstance(column, Category):
+        return by_share(
+            f'rows that are "{short(column.categories[place])}"', [v != 0 for v in both]
+        )
+    if layout.is_weight(feature):
+        return by_share("rows that have it", [values != 0 for values in both])
+    empty = [np.isnan(values) for values in both]
+    if explains(empty) or empty[0].all() or empty[1].all():
+        return by_share("rows where it is empty", empty)
+    # Counts and 0/1 columns mostly hold one value, so that their quartiles show little.
+    distinct, counts = np.unique(np.concatenate(both), return_counts=True)
+    usual = distinct[counts.argmax()]
+    if 2 * counts.max() >= counts.sum() and explains(same := [values == usual for values in both]):
+        return by_share(f"rows where it is {figure(layout.in_units(feature, usual))}", same)
     first, second = (
-        Side(f"{figure(q[2])} ({figure(q[1])} to {figure(q[3])})", q) if q else Side("empty")
-        for q in spreads
+        [layout.in_units(feature, value) for value in np.nanquantile(values, QUANTILES)]
+        for values in both
     )
-    return "median (middle half)", first, second
+    return Moved(name, gap, "median (middle half)", _spread(first), _spread(second))
+
+
+def _spread(quantiles: list[float]) -> Side:
+    lower, median, upper = map(figure, quantiles[1:4])
+    return Side(f"{median} ({lower} to {upper})", quantiles)
 
 
 def _proportions(study: Study) -> list[Proportion]:

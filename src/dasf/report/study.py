@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from dasf.adaptation import Adaptation
 from dasf.model import LandmarkModel, best_class, probabilities
 from dasf.predictor import Predictor
+from dasf.report.sample import Sample
 from dasf.rows import Rows, sample, stack
 
 # Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
@@ -20,20 +20,12 @@ SAMPLE_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """One file or array: its rows as the model takes them, and what its user calls them."""
+class Draw:
+    """Random rows of one domain in random order, so that any first part is a fair sample too."""
 
-    name: str
     X: Rows
-    labels: Any = None  # a target's serve only for scores, with None or NaN where unknown
-    row_names: Any = None  # 1, 2, ... if there are none
-
-    @property
-    def size(self) -> int:
-        return self.X.shape[0]
-
-    def row_name(self, row: int) -> str:
-        return str(row + 1 if self.row_names is None else self.row_names[row])
+    as_given: Rows
+    codes: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +42,12 @@ class Study:
     source_only: np.ndarray | None
     given: np.ndarray  # whether each target row's label went into the fit
     adaptation: Adaptation | None  # None too if it is an account of other target rows
-    # Random rows of each domain, in random order, so that any first part is a fair sample too.
-    some_source: Rows
-    some_source_codes: np.ndarray
-    some_target: Rows
-    some_target_codes: np.ndarray
+    some_source: Draw
+    some_target: Draw
+
+    @property
+    def has_holes(self) -> bool:
+        return any(s.holes is not None and s.holes.nnz for s in (*self.sources, self.target))
 
     @property
     def n_source(self) -> int:
@@ -85,8 +78,6 @@ def make_study(
         is_given[np.asarray(given)] = True
 
     rng = np.random.default_rng(0)
-    some_source, some_source_codes = _draw([source.X for source in sources], source_codes, rng)
-    some_target, some_target_codes = _draw([target.X], [predicted], rng)
     return Study(
         model=model._model,
         classes=[str(label) for label in model.classes_],
@@ -98,18 +89,9 @@ def make_study(
         source_only=source_only,
         given=is_given,
         adaptation=adaptation,
-        some_source=some_source,
-        some_source_codes=some_source_codes,
-        some_target=some_target,
-        some_target_codes=some_target_codes,
+        some_source=_draw(sources, source_codes, rng),
+        some_target=_draw([target], [predicted], rng),
     )
-
-
-def holds_vectors(X: Rows) -> bool:
-    """Whether `X` is a table of finite numbers, which a user's own similarity does not require."""
-    if X.ndim != 2 or X.dtype.kind not in "biuf":
-        return False
-    return bool(np.isfinite(X.data if sparse.issparse(X) else X).all())
 
 
 def _account_of(model: Predictor, labels: np.ndarray) -> Adaptation | None:
@@ -134,14 +116,15 @@ def _codes(labels: Any, classes: np.ndarray, n_rows: int, what: str) -> np.ndarr
         ) from None
 
 
-def _draw(
-    parts: list[Rows], codes: list[np.ndarray], rng: np.random.Generator
-) -> tuple[Rows, np.ndarray]:
-    """A shuffled sample of the rows of all `parts`, and their codes."""
+def _draw(samples: Sequence[Sample], codes: list[np.ndarray], rng: np.random.Generator) -> Draw:
     starts = np.cumsum([0, *map(len, codes)])
-    cells_per_row = max(sum(X.size for X in parts) / starts[-1], 1)
+    cells_per_row = max(sum(part.X.size for part in samples) / starts[-1], 1)
     chosen = sample(starts[-1], int(np.clip(SAMPLE_CELLS / cells_per_row, *SAMPLE_ROWS)), rng)
     pieces = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
-    rows = stack([X[piece - at] for X, piece, at in zip(parts, pieces, starts, strict=False)])
+    parts = [(s, piece - at) for s, piece, at in zip(samples, pieces, starts, strict=False)]
     order = rng.permutation(len(chosen))
-    return rows[order], np.concatenate(codes)[chosen[order]]
+    return Draw(
+        X=stack([part.X[rows] for part, rows in parts])[order],
+        as_given=stack([part.as_given(rows) for part, rows in parts])[order],
+        codes=np.concatenate(codes)[chosen[order]],
+    )

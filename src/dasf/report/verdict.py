@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dasf import adaptation as accounts
+from dasf.io.errors import counted
+from dasf.io.saved import SavedModel
 from dasf.predictor import Predictor
 from dasf.report.study import Study
-from dasf.report.wording import count, describe, disagreement, percent
+from dasf.report.wording import describe, disagreement, percent
 
 # The commonest changes of label that are listed.
 LISTED_CHANGES = 6
@@ -116,8 +118,13 @@ def find(model: Predictor, study: Study) -> Finding:
 def _why_not(model: Predictor, adapts: bool) -> str:
     if not adapts:
         return "It is itself a source-only model, so there is no gain or loss to forecast."
+    if isinstance(model, SavedModel):
+        return "A model file keeps no forecast: see the report that was made when it was fitted."
     if not hasattr(model, "adaptation_"):
-        return "Only a fit of the default method makes a forecast with a measured record."
+        return (
+            "This method makes no forecast, since no record was measured for it. Only the default "
+            "method says whether adapting is likely to have helped."
+        )
     if model.adaptation_ is None:
         return "The model was fitted without a target, so it learned from the source alone."
     return "The model adapted to other target rows than these, so its forecast does not apply."
@@ -126,9 +133,10 @@ def _why_not(model: Predictor, adapts: bool) -> str:
 def _record_text(verdict: str, record: Record, *, labels_given: bool) -> str:
     if record.given == 0:
         return "This verdict has no record: no benchmark run was given it."
+    runs = counted(record.given, "benchmark run")
     text = (
-        f"Its record: in {record.right:,} of the {count(record.given, 'benchmark run')} given this "
-        f"verdict ({percent(record.right / record.given)}), {RECORD[verdict]}."
+        f"Its record: in {record.right:,} of the {runs} given this verdict "
+        f"({percent(record.right / record.given)}), {RECORD[verdict]}."
     )
     return f"{text} Those runs, unlike this one, had no target labels." if labels_given else text
 

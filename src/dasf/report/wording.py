@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dasf.adaptation import Adaptation
+from dasf.io.errors import counted
 
 # Longer names and cells are cut, so that no one cell can swell a page.
 LONGEST_TEXT = 60
@@ -41,7 +42,7 @@ def disagreement(n_changed: int, n_target: int) -> str:
         return "The model agrees with the source-only model on every target row."
     return (
         f"The model disagrees with the source-only model on {n_changed:,} of "
-        f"{count(n_target, 'target row')} ({percent(n_changed / n_target)})."
+        f"{counted(n_target, 'target row')} ({percent(n_changed / n_target)})."
     )
 
 
@@ -54,11 +55,6 @@ def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:
         rest = order[named:]
         parts.append(f"{len(rest)} others ({percent(proportions[rest].sum())})")
     return ", ".join(parts)
-
-
-def count(n: int, noun: str, plural: str | None = None) -> str:
-    """`n` and its noun: 1 row, 2,000 rows."""
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def percent(share: float) -> str:
@@ -82,11 +78,11 @@ def figure(cell: float | str | None) -> str:
     return short(cell) if isinstance(cell, str) else f"{cell + 0.0:.12g}"
 
 
-def short(value: Any) -> str:
+def short(value: Any, longest: int = LONGEST_TEXT) -> str:
     """`value` as one short line of visible text. Both ends stay, since either may tell it apart."""
-    text = str(value)
-    if len(text) > LONGEST_TEXT:
-        text = f"{text[: LONGEST_TEXT - 16]}…{text[-15:]}"
+    text = " ".join(str(value).splitlines())
+    if len(text) > longest:
+        text = f"{text[: longest - 16]}…{text[-15:]}"
     return visible(text)
 
 

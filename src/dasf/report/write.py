@@ -1,15 +1,18 @@
 """The report for Python users."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dasf.io.output import write_files
+from dasf.io.table import from_arrays, from_frame
 from dasf.predictor import Predictor
 from dasf.report.build import build_report
+from dasf.report.sample import Sample
 from dasf.report.scores import is_known
-from dasf.report.study import Sample
 
 
 def write_report(
@@ -50,8 +53,8 @@ def write_report(
             f"Expected one of dasf's classifiers, not a {type(model).__name__}. Of a pipeline or "
             "a search, pass the fitted classifier itself and the rows as they reach it."
         )
-    source_rows, target_rows = model._rows(X_source), model._rows(X_target)
-    n_target = target_rows.shape[0]
+    source, target = _sample(model, "the source", X_source), _sample(model, "the target", X_target)
+    n_target = target.size
     y_true, y_target = _labels(y_true, "y_true", n_target), _labels(y_target, "y_target", n_target)
     if y_true is not None:
         seen = set(y_true[is_known(y_true)])
@@ -62,13 +65,14 @@ def write_report(
             )
     report = build_report(
         model,
-        [Sample("the source", source_rows, y_source, _row_names(X_source, source_rows.shape[0]))],
-        Sample("the target", target_rows, y_true, _row_names(X_target, n_target)),
+        [replace(source, labels=y_source)],
+        replace(target, labels=y_true),
+        encoder=getattr(model, "_encoder", None),
         given=None if y_target is None else is_known(y_target),
         source_only=source_only_labels,
         first_row=0,
     )
-    Path(path).write_text(report.html, encoding="utf-8")
+    write_files({Path(path): report.html.encode()})
 
 
 def _labels(values: Any, name: str, n_target: int) -> np.ndarray | None:
@@ -80,6 +84,11 @@ def _labels(values: Any, name: str, n_target: int) -> np.ndarray | None:
     return labels
 
 
-def _row_names(X: Any, n_rows: int) -> Any:
+def _sample(model: Predictor, name: str, X: Any) -> Sample:
+    table = None
+    if getattr(model, "_encoder", None) is not None:  # a loaded model that `dasf fit` made
+        table = from_frame(name, X) if hasattr(X, "columns") else from_arrays(name, X)
+    rows = model._rows(X if table is None else table)
     # A list has an `index` too, but no `iloc`.
-    return X.index if hasattr(X, "iloc") else range(n_rows)
+    names = X.index if hasattr(X, "iloc") else range(rows.shape[0])
+    return Sample(name, rows, row_names=names, table=table)
