@@ -73,7 +73,8 @@ class Encoder:
             return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
         joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         if joined.nnz < 2**31:  # libsvm takes no wider indices
-            joined.indices, joined.indptr = sparse_indices(joined)
+            joined.indices = joined.indices.astype(np.int32, copy=False)
+            joined.indptr = joined.indptr.astype(np.int32, copy=False)
         return joined
 
     def align(self, table: Table) -> Table:
@@ -93,11 +94,6 @@ class Encoder:
         features = np.ravel(row.toarray() if sparse.issparse(row) else row)
         spans = zip(self.columns, self.spans, strict=True)
         return {column.name: column.decode(features[span]) for column, span in spans}
-
-
-def sparse_indices(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """The index arrays of `matrix` in 32 bits."""
-    return matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
 
 
 def needs_sparse(columns: list[Column]) -> bool:

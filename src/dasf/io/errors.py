@@ -17,6 +17,10 @@ class InputError(ValueError):
         return f"{self.args[0]}: {self.args[1]}"
 
 
+class NoRowsError(InputError):
+    """A file has columns and nothing in them, as some parts of a Parquet data set do."""
+
+
 def quoted(value: object) -> str:
     """`value` in quotes, shortened, with its control characters spelled out."""
     text = str(value)

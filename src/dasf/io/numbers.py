@@ -39,7 +39,7 @@ def parse_numbers(
     """
     if cells.dtype != TEXT:
         values = cells.astype(float)
-        status = np.where(np.isnan(values), EMPTY, NUMBER)
+        status = _filled(values)
     else:
         values, status = _parse_text(cells, marks, missing)
     codes = [value for text in missing for value in _readings(text).values()]  # such as -999
@@ -49,10 +49,14 @@ def parse_numbers(
     return values, status
 
 
+def _filled(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), EMPTY, NUMBER).astype(np.int8)
+
+
 def _parse_text(
     cells: np.ndarray, marks: str, missing: frozenset[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    values, status = np.full(len(cells), np.nan), np.full(len(cells), EMPTY)
+    values, status = np.full(len(cells), np.nan), np.full(len(cells), EMPTY, np.int8)
     left = cells != ""
     # NumPy converts clean columns in one go. Like Python, it would read 2020_01 as a number.
     joined = "".join(cells.tolist())
@@ -60,7 +64,7 @@ def _parse_text(
         plain = np.strings.replace(cells, ",", ".") if marks == "," else cells
         with suppress(ValueError):
             values[left] = plain[left].astype(float)
-            return values, np.where(np.isnan(values), EMPTY, NUMBER)
+            return values, _filled(values)
     texts, codes = distinct(cells[left])
     parsed = np.array([_parse_cell(text, marks, missing) for text in texts]).reshape(-1, 2)
     values[left], status[left] = parsed[codes, 0], parsed[codes, 1]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dasf.io.database import delimited_rows, parquet_tables
-from dasf.io.errors import InputError
+from dasf.io.errors import InputError, NoRowsError
 from dasf.io.excel import sheet_rows
 from dasf.io.grid import grid_tables
 from dasf.io.matrices import npz_table, svmlight_table
@@ -49,7 +49,7 @@ def _chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
         n_rows += len(chunk)
         yield replace(chunk, marks=marks)
     if n_rows == 0:
-        raise InputError(path, "it has no rows of data.")
+        raise NoRowsError(path, "it has no rows of data.")
 
 
 def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:

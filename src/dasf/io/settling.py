@@ -11,7 +11,7 @@ from dasf.io.cells import distinct, tidy, value_key
 from dasf.io.columns import NO_VALUE, Category, Column, is_missing, sparse_features
 from dasf.io.errors import InputError, counted, listed, quoted
 from dasf.io.limits import MAX_CATEGORIES
-from dasf.io.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER, parse_numbers
+from dasf.io.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.io.scaling import fit_matrix, fit_number, fit_text
 from dasf.io.table import Table
 from dasf.rows import stack
@@ -54,7 +54,7 @@ class Settler:
 
     def guess(self, name: str) -> Settled | None:
         """Numbers if most of the filled cells of any one file are numbers, else categories."""
-        parsed = [parse_numbers(table[name], table.marks, self.missing) for table in self.tables]
+        parsed = [table.parsed(name, self.missing) for table in self.tables]
         tallies = np.array([np.bincount(status, minlength=4) for _, status in parsed])
         numbers, words = tallies[:, NUMBER] + tallies[:, AMBIGUOUS], tallies[:, NOT_A_NUMBER]
         if words.any() and not (numbers > words).any():

@@ -1,7 +1,7 @@
 """The cells of a file or a data frame, before anything is made of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,7 @@ class Table:
     label: str | None = None  # the label column, in a format that has a place for it
     marks: str = ""  # the decimal marks in use
     blank_rows: int = 0
+    _parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,9 +50,15 @@ class Table:
         """A column's cells as typed."""
         return as_text(self[name])
 
+    def parsed(self, name: str, missing: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
+        """`parse_numbers` of a column, which is the slow part of reading and so is done once."""
+        if (name, missing) not in self._parsed:
+            self._parsed[name, missing] = parse_numbers(self[name], self.marks, missing)
+        return self._parsed[name, missing]
+
     def numbers(self, name: str, missing: frozenset[str], cure: str = "") -> np.ndarray:
         """A column's values, with NaN for its empty cells."""
-        values, status = parse_numbers(self[name], self.marks, missing)
+        values, status = self.parsed(name, missing)
         faults = (
             (status == NOT_A_NUMBER, f"is not a number. {cure}".strip()),
             (status == AMBIGUOUS, "may hold a decimal mark or mark thousands. Give --decimal."),

@@ -6,7 +6,6 @@ import numpy as np
 
 from dasf.io.cells import MISSING, TEXT
 from dasf.io.errors import InputError
-from dasf.io.numbers import parse_numbers
 from dasf.io.table import Table
 
 _WORD = re.compile(r"\s*((grand |sub)?totals?|sum)\s*:?\s*", re.IGNORECASE)
@@ -39,8 +38,8 @@ def _adds_up(table: Table) -> bool:
     if table.rows[0] != 1:  # the rows above a later chunk are gone
         return False
     matches = []
-    for cells in table.columns[:SUMMED_COLUMNS]:
-        values, _ = parse_numbers(cells, table.marks, MISSING)
+    for name in table.names[:SUMMED_COLUMNS]:
+        values, _ = table.parsed(name, MISSING)
         last, above = values[-1], values[:-1][np.isfinite(values[:-1])]
         if np.isfinite(last) and np.count_nonzero(above) >= FEWEST_TERMS:
             # A sum of mixed signs can look like any other value; a true total stands out.

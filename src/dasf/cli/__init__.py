@@ -1,0 +1,45 @@
+"""The `dasf` command. Commands import what they need as they run, so that --help is quick."""
+
+import signal
+import sys
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from dasf import __version__
+from dasf.cli.command import command
+from dasf.cli.compare import compare
+from dasf.cli.demo import demo
+from dasf.cli.fit import fit
+from dasf.cli.predict import predict
+from dasf.cli.suggest import suggest
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for function in (demo, fit, predict, compare, suggest):
+    app.command()(command(function))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dasf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _dasf(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Label a table from one place, given a labelled table from another."""
+
+
+def main() -> None:
+    """Run the command line."""
+    # Unwind when told to stop, as on Ctrl-C, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="dasf")

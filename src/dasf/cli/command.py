@@ -1,0 +1,49 @@
+"""What every command shares: groups of options, and errors in one line."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Any
+
+import typer
+
+from dasf.cli.console import fail, warn
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Make `function` a command. A parameter that is a dataclass stands for its fields' options."""
+    own = signature(function).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    options = [parameter for name, parameter in own.items() if name not in groups]
+    options += [p for group in groups.values() for p in signature(group).parameters.values()]
+
+    @wraps(function)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{key: given.pop(key) for key in signature(group).parameters})
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn(str(message))
+            try:
+                function(**given)
+            except BrokenPipeError:  # the reader of our output has had enough; Typer exits quietly
+                raise
+            except (ValueError, OSError, MemoryError) as error:
+                fail(one_line(error))
+                raise typer.Exit(1) from error
+
+    flat = [option.replace(kind=Parameter.KEYWORD_ONLY) for option in options]
+    run.__signature__ = signature(function).replace(parameters=flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in flat}
+    return run
+
+
+def one_line(error: BaseException) -> str:
+    """The message of `error`, in the command line's terms."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    message = " ".join(str(error).splitlines()) or type(error).__name__
+    if isinstance(error, MemoryError):
+        return message.replace("max_landmarks", "--max-landmarks").replace("n_jobs", "--jobs")
+    return message

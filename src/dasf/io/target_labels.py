@@ -1,0 +1,118 @@
+"""The sheet of target labels: `dasf suggest` writes it, and --target-labels reads it."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from dasf.io.cells import name_key, tidy, value_key
+from dasf.io.errors import InputError, listed, quoted
+from dasf.io.labels import Classes
+from dasf.io.options import ReadOptions
+from dasf.io.reading import read_table
+from dasf.io.spreadsheet import csv_lines, inert
+from dasf.io.table import Table
+
+ROW, LABEL = "row", "label"
+
+
+def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str | None) -> bytes:
+    """Each row's number, its `known` label or an empty cell, and then all of its own cells."""
+    heading = label if label is not None and not label.isdigit() else LABEL
+    sheet: dict[str, list] = {}
+    if id_column is None or name_key(id_column) != ROW:
+        sheet[ROW] = rows.rows.tolist()
+    if id_column is not None:
+        sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
+    sheet[heading] = ["" if value is None else value for value in known]
+    shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
+    taken = set(map(name_key, sheet))
+    for name in (name for name in rows.names if name_key(name) not in shown):
+        title = name
+        while name_key(title) in taken:
+            title += " (data)"
+        taken.add(name_key(title))
+        sheet[title] = rows.text(name).tolist()
+    if (matrix := rows.matrix) is not None:
+        pairs = [f"{i}:{value:g}" for i, value in zip(matrix.indices, matrix.data, strict=True)]
+        ends = zip(matrix.indptr, matrix.indptr[1:], strict=False)
+        sheet["features"] = [" ".join(pairs[start:stop]) for start, stop in ends]
+    return csv_lines([list(sheet), *zip(*sheet.values(), strict=True)])
+
+
+def holds_labels(path: Path, label: str | None) -> bool:
+    """Whether `path` is a sheet that someone has started to fill in."""
+    try:
+        sheet = read_table(path, ReadOptions(skip_footer=0))
+    except InputError:
+        return False
+    heading = _heading(sheet, label) or _heading(sheet, LABEL)
+    return heading is not None and any(map(tidy, sheet.text(heading).tolist()))
+
+
+def read_labels(
+    sheet: Table, target: Table, classes: Classes, label: str | None, id_column: str | None
+) -> np.ndarray:
+    """An entry for each row of `target`: the class that `sheet` gives it, or None."""
+    heading = _heading(sheet, label) or _heading(sheet, LABEL)
+    if heading is None:
+        wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
+        cause = f"it needs a column of labels, named {wanted}. It has {listed(sheet.names)}."
+        raise InputError(sheet.origin, cause)
+    key, find = _matcher(sheet, target, id_column)
+    written = {inert(str(value)): value for value in classes.values}
+    labels = np.full(len(target), None, dtype=object)
+    for name, text in zip(sheet.text(key).tolist(), sheet.text(heading).tolist(), strict=True):
+        if (found := written.get(text, classes.find(text))) is None:
+            continue
+        what, places = f"{key} {quoted(name)}", find.places(name)
+        if len(places) != 1:
+            count = f"{len(places)} rows" if places else "no row"
+            raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
+        if found not in classes.values:
+            raise InputError(
+                sheet.origin,
+                f"{what} has the class {quoted(found)}, which the source lacks. Its classes are "
+                f"{listed(classes.values)}.",
+            )
+        if (earlier := labels[places[0]]) not in (None, found):
+            raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")
+        labels[places[0]] = found
+    if all(value is None for value in labels):
+        raise InputError(sheet.origin, f"no label is filled in, in column {quoted(heading)}.")
+    return labels
+
+
+class _Index:
+    """Finds rows by name: as typed, or else as a spreadsheet saves it, where 007 becomes 7."""
+
+    def __init__(self, names: list[str], hint: str = "") -> None:
+        self.hint = hint
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for place, name in enumerate(names):
+            for spelling in {tidy(name), tidy(inert(name))}:
+                self._exact[spelling].append(place)
+            self._loose[value_key(name)].append(place)
+
+    def places(self, name: str) -> list[int]:
+        return self._exact.get(tidy(name)) or self._loose.get(value_key(name), [])
+
+
+def _heading(sheet: Table, name: str | None) -> str | None:
+    """The column of `sheet` that holds `name`, as typed or as we write it."""
+    spellings = () if name is None else (name, inert(name))
+    return next((sheet.spelling(one) for one in spellings if one in sheet), None)
+
+
+def _matcher(sheet: Table, target: Table, id_column: str | None) -> tuple[str, _Index]:
+    if id_column is not None and (key := _heading(sheet, id_column)):
+        return key, _Index(target.text(id_column).tolist())
+    if key := _heading(sheet, ROW):
+        hint = f" Its rows are numbered from 1 to {target.rows[-1]}, below the header."
+        return key, _Index([str(row) for row in target.rows.tolist()], hint)
+    raise InputError(
+        sheet.origin,
+        f"it needs a column {ROW!r} of row numbers, or the column that --id names. It has "
+        f"{listed(sheet.names)}.",
+    )
