@@ -1,24 +1,29 @@
 """The long-step simplex method on a dense tableau.
 
-Residuals and coefficients are alike here: each is a variable whose cost has slope `low` below
-zero and `high` above it. A *held* variable sits at zero, and the *moving* ones follow from those:
+Residuals and coefficients are alike here: each is a variable whose cost has slope `LOW` below
+zero and `HIGH` above it. A *held* variable sits at zero, and the *moving* ones follow from those:
 `edges[q, p]` is the change in moving variable `p` per unit of held variable `q`.
 """
 
+import math
+
 import numpy as np
 
-from dasf.solver.compiling import kernel
+from dasf.solver.compiling import kernel, step
 
-# The rows of the tables that describe the held and the moving variables.
-NAME, LOW, HIGH, METRIC = 0, 1, 2, 3
-VALUE, SIDE, SLOPE = 4, 5, 6  # moving only
-GRADIENT, LENGTH = 4, 5  # held only
+# The rows of the two tables that describe the held and the moving variables.
+NAME, LOW, HIGH = 0, 1, 2
+GRADIENT, LENGTH = 3, 4  # held: the slope that the moving variables give its edge; squared norm
+VALUE, SIDE, SLOPE = 3, 4, 5  # moving: SIDE is the sign of VALUE, and picks SLOPE
+SCRATCH = 6
 FIELDS = 7
 
 # Slopes are of order 1 after scaling; one flatter than this is round-off.
-FLAT = 1e-11
+FLAT = 1e-13
 # Dividing by a smaller tableau entry would leave a basis that is singular but for round-off.
 SMALLEST_PIVOT = 1e-10
+# Breakpoints are sought this many times as far as the last step went, then wider if need be.
+LOOK_AHEAD = 4.0
 
 
 @kernel
@@ -28,71 +33,80 @@ def descend(
     moving: np.ndarray,
     limit: int,
     patience: float,
-    rates: np.ndarray,
     order: np.ndarray,
-) -> tuple[int, bool]:
+) -> int:
     """Pivot in place until no edge is `patience` times as steep as the first, or `limit` times.
 
-    Returns the number of pivots, and whether every edge taken had a lowest point.
+    Returns the number of pivots. `order` is room for a list of the moving variables.
     """
-    for q in range(len(edges)):
-        _update_edge(edges, q, 0.0, held, moving, rates)
-    enough = 0.0
+    scratch = moving[SCRATCH]
+    for p in range(moving.shape[1]):
+        _set_side(moving, p, 1.0 if moving[VALUE, p] > 0 else -1.0)
+    _update_edges(edges, held, moving, scratch, np.intp(-1))
+    enough, distance = 0.0, 1.0
     for pivots in range(limit):
         q, direction, descent = _price(held)
-        if q < 0 or descent * descent < enough * held[LENGTH, q]:
-            return pivots, True
+        length = math.sqrt(held[LENGTH, q])
+        if descent <= enough * length:
+            return pivots
         if pivots == 0:
-            enough = (patience * descent) ** 2 / held[LENGTH, q]
-        count = _find_breakpoints(edges, q, direction, moving, rates, order)
-        passed = _select_stop(edges, q, descent, moving, rates, order, count)
-        if passed < 0:
-            return pivots, False
-        _step(edges, q, direction, held, moving, order, passed)
-        _exchange(edges, q, order[passed], held, moving, rates)
-    return limit, True
+            enough = patience * descent / length
+        _time_breakpoints(edges, q, direction, moving, scratch)
+        horizon, passed = LOOK_AHEAD * distance / length, -1
+        while passed < 0:
+            count = _list_breakpoints(scratch, horizon, order)
+            passed = _select_stop(edges, q, descent, moving, scratch, order, count)
+            if passed < 0 and horizon == np.inf:
+                return pivots
+            horizon = horizon * LOOK_AHEAD**2 if 0 < horizon < 1e3 else np.inf
+        distance = scratch[order[passed]] * length
+        _move(edges, q, direction * scratch[order[passed]], direction, held, moving, order, passed)
+        _exchange(edges, q, np.intp(order[passed]), held, moving, scratch)
+    return limit
 
 
-@kernel
+@step
 def _price(held: np.ndarray) -> tuple[int, float, float]:
-    """Return the steepest edge (or -1), the way to go along it, and the rate of descent."""
-    best, direction, descent, steepest = -1, 0.0, 0.0, 0.0
+    """Return the steepest edge, the way to go along it, and the rate of descent (0 if none)."""
+    best, direction, descent, steepest = 0, 0.0, 0.0, 0.0
     for q in range(held.shape[1]):
         up, down = -held[GRADIENT, q] - held[HIGH, q], held[GRADIENT, q] + held[LOW, q]
         rate = up if up > down else down
-        if rate > FLAT and rate * rate > steepest * held[LENGTH, q]:
+        if rate * abs(rate) > steepest * held[LENGTH, q] and rate > FLAT:
             best, direction, descent = q, 1.0 if up > down else -1.0, rate
             steepest = rate * rate / held[LENGTH, q]
     return best, direction, descent
 
 
-@kernel
-def _find_breakpoints(
-    edges: np.ndarray,
-    q: int,
-    direction: float,
-    moving: np.ndarray,
-    rates: np.ndarray,
-    order: np.ndarray,
-) -> int:
-    """List in `order` the variables that head for zero; `rates` gets 1 / the step to reach it."""
+@step
+def _time_breakpoints(
+    edges: np.ndarray, q: int, direction: float, moving: np.ndarray, times: np.ndarray
+) -> None:
+    """Find how long a step takes each moving variable to zero; infinity if it heads away."""
     for p in range(edges.shape[1]):
         speed = -direction * edges[q, p] * moving[SIDE, p]
-        rates[p] = speed / (abs(moving[VALUE, p]) + 1e-30) if speed > SMALLEST_PIVOT else 0.0
+        time = abs(moving[VALUE, p]) / speed
+        times[p] = time if speed > SMALLEST_PIVOT else np.inf
+
+
+@step
+def _list_breakpoints(times: np.ndarray, horizon: float, order: np.ndarray) -> int:
+    """List in `order` the breakpoints before `horizon`, and count them."""
     count = 0
-    for p in range(edges.shape[1]):
-        order[np.uint64(count)] = p
-        count += rates[p] > 0
+    for p in range(len(times)):
+        if times[p] < horizon:
+            order[count] = p
+            count += 1
     return count
 
 
-@kernel
+@step
 def _select_stop(
     edges: np.ndarray,
     q: int,
     descent: float,
     moving: np.ndarray,
-    rates: np.ndarray,
+    times: np.ndarray,
     order: np.ndarray,
     count: int,
 ) -> int:
@@ -100,55 +114,60 @@ def _select_stop(
 
     The breakpoints that the step passes are left before that place.
     """
-    start, stop = 0, count
-    while start < stop:
-        middle = (start + stop) >> 1
+    start, end = 0, count
+    while start < end:
+        middle = (start + end) >> 1
         split = order[middle]
-        order[middle] = order[stop - 1]
+        order[middle] = order[end - 1]
         place, rise = start, 0.0
-        for i in range(start, stop - 1):
+        for i in range(start, end - 1):
             p = order[i]
-            if rates[p] > rates[split]:
-                rise += abs(edges[q, p]) * (moving[HIGH, p] - moving[LOW, p])
-                order[i], order[place] = order[place], p
-                place += 1
-        order[stop - 1] = order[place]
+            sooner = times[p] < times[split]
+            order[i], order[place] = order[place], p
+            rise += sooner * abs(edges[q, p]) * (moving[HIGH, p] - moving[LOW, p])
+            place += sooner
+        order[end - 1] = order[place]
         order[place] = split
         if descent - rise <= FLAT / 2:
-            stop = place
+            end = place
             continue
         descent -= rise + abs(edges[q, split]) * (moving[HIGH, split] - moving[LOW, split])
         if descent <= FLAT / 2:
             return place
         start = place + 1
-    return start - 1 if start < count and start > 0 else (0 if start < count else -1)
+    return end if end < count else -1
 
 
-@kernel
-def _step(
+@step
+def _move(
     edges: np.ndarray,
     q: int,
+    amount: float,
     direction: float,
     held: np.ndarray,
     moving: np.ndarray,
     order: np.ndarray,
     passed: int,
 ) -> None:
-    """Move along edge `q` to the stop, whose variable swaps places with the released one."""
+    """Go along edge `q` to the stop, whose variable swaps places with the released one."""
     stop = order[passed]
-    step = direction * abs(moving[VALUE, stop] / edges[q, stop])
-    for p in range(edges.shape[1]):
-        moving[VALUE, p] += step * edges[q, p]
-    for field in range(VALUE):
+    for i in range(edges.shape[1]):
+        moving[VALUE, i] += amount * edges[q, i]
+    for field in range(HIGH + 1):
         held[field, q], moving[field, stop] = moving[field, stop], held[field, q]
-    moving[VALUE, stop], moving[SIDE, stop] = step, -direction
-    for i in range(passed + 1):
-        p = order[i]
-        moving[SIDE, p] = -moving[SIDE, p]
-        moving[SLOPE, p] = moving[HIGH, p] if moving[SIDE, p] > 0 else moving[LOW, p]
+    moving[VALUE, stop] = amount
+    _set_side(moving, np.intp(stop), direction)
+    for i in range(passed):
+        _set_side(moving, np.intp(order[i]), -moving[SIDE, order[i]])
 
 
-@kernel
+@step
+def _set_side(moving: np.ndarray, p: int, side: float) -> None:
+    moving[SIDE, p] = side
+    moving[SLOPE, p] = moving[HIGH, p] if side > 0 else moving[LOW, p]
+
+
+@step
 def _exchange(
     edges: np.ndarray, q: int, p: int, held: np.ndarray, moving: np.ndarray, pivot: np.ndarray
 ) -> None:
@@ -159,21 +178,21 @@ def _exchange(
         edges[q, i] = 0.0
     pivot[p] = reciprocal
     edges[q, p] = -1.0
-    for j in range(len(edges)):
-        factor = edges[j, p]
-        edges[j, p] = 0.0
-        _update_edge(edges, j, factor, held, moving, pivot)
+    _update_edges(edges, held, moving, pivot, p)
 
 
-@kernel
-def _update_edge(
-    edges: np.ndarray, q: int, factor: float, held: np.ndarray, moving: np.ndarray, by: np.ndarray
+@step
+def _update_edges(
+    edges: np.ndarray, held: np.ndarray, moving: np.ndarray, pivot: np.ndarray, p: int
 ) -> None:
-    """Subtract `factor * by` from edge `q`, and measure it in the same pass."""
-    gradient, length = 0.0, held[METRIC, q]
-    for p in range(edges.shape[1]):
-        entry = edges[q, p] - factor * by[p]
-        edges[q, p] = entry
-        gradient += entry * moving[SLOPE, p]
-        length += entry * entry * moving[METRIC, p]
-    held[GRADIENT, q], held[LENGTH, q] = gradient, length + 1e-30
+    """Eliminate place `p` (if not -1) from each edge, and measure the edge in the same pass."""
+    for q in range(len(edges)):
+        factor, gradient, length = 0.0, 0.0, 1.0
+        if p >= 0:
+            factor, edges[q, p] = edges[q, p], 0.0
+        for i in range(edges.shape[1]):
+            entry = edges[q, i] - factor * pivot[i]
+            edges[q, i] = entry
+            gradient += entry * moving[SLOPE, i]
+            length += entry * entry
+        held[GRADIENT, q], held[LENGTH, q] = gradient, length

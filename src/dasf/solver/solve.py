@@ -1,24 +1,46 @@
 """The solver's entry point."""
 
+import functools
+import threading
 import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dasf.solver.program import make_program
-from dasf.solver.simplex import FLAT
-from dasf.solver.vertex import Basis, solve_vertex
-from dasf.solver.working_set import improve
+from dasf.solver.arguments import check_features, check_labels, check_penalty, check_weights
+from dasf.solver.certificate import Solution, measure, unperturbed
+from dasf.solver.compiling import announcing_compilation
+from dasf.solver.program import Program, make_program
+from dasf.solver.search import search, start
+from dasf.solver.vertex import EMPTY, Basis
+
+# Margins are raised by random amounts up to this, so that no two rows tie. The finer size is for
+# data whose own differences are as small as the first.
+PERTURBATIONS = (1e-7, 1e-10)
+
+_first_use = threading.Lock()
 
 
 class UncertifiedWarning(UserWarning):
-    """The solver could not prove its result optimal."""
+    """`solve_hinge_l1` could not prove its result optimal; the result's `gap` says how nearly."""
 
 
 @dataclass(frozen=True, eq=False)
 class HingeResult:
-    """A solution, with its duality gap."""
+    """What `solve_hinge_l1` returns, and takes as `warm_start`.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (n_columns,)
+        The coefficients. Inactive ones are exactly 0.
+    objective : float
+        The objective at `coef`.
+    gap : float
+        The duality gap: the optimum is at least `objective - gap`.
+    n_pivots : int
+        The number of simplex pivots that this solve took.
+    """
 
     coef: np.ndarray
     objective: float
@@ -35,45 +57,96 @@ def solve_hinge_l1(
     sample_weight: ArrayLike | None = None,
     warm_start: HingeResult | None = None,
 ) -> HingeResult:
-    """Minimise the weighted mean hinge loss plus `sum(penalty * abs(coef))`."""
-    program = make_program(features, y, penalty, sample_weight)
-    shape = program.features.shape
-    targets = 1 + 1e-7 * np.random.default_rng(0).random(shape[0])
-    vertex = None
-    if warm_start is not None:
-        if warm_start._shape != shape:
-            raise ValueError(f"warm_start has shape {warm_start._shape}, but features {shape}.")
-        try:
-            vertex = solve_vertex(program, warm_start._basis, targets)
-        except np.linalg.LinAlgError:
-            vertex = None
-    if vertex is None or not vertex.objective < 2 or abs(vertex.inverse).max(initial=0) > 1e9:
-        vertex = solve_vertex(program, Basis(np.zeros(0, np.intp), np.zeros(0, np.intp)), targets)
-    total = 0
-    for _ in range(300):
-        u = vertex.u
-        excess = (abs(vertex.correlations) - program.penalties).max(initial=0)
-        if max(excess, -u.min(), (u - program.weights).max()) <= FLAT:
-            break
-        basis, pivots = improve(program, vertex)
-        total += pivots
-        if not pivots:
-            break
-        vertex = solve_vertex(program, basis, targets)
-    columns = vertex.basis.columns
-    u = vertex.u.clip(0, program.weights)
-    reach = abs(program.correlations(u)) - 1e-9
-    over = reach > program.penalties
-    bound = u.sum() * (program.penalties[over] / reach[over]).min(initial=1)
-    exact = vertex.inverse.sum(axis=0)
-    exact[abs(exact) < 1e-10] = 0
-    for x in exact, vertex.x:
-        objective = program.objective(columns, x, program.margins(columns, x))
-        gap = max(objective - bound, 0.0)
-        if gap <= 1e-9 + 5e-7 * objective:
-            break
-    else:
-        warnings.warn(f"The duality gap is {gap:.2g}.", UncertifiedWarning, stacklevel=2)
-    coef = np.zeros(shape[1])
-    coef[columns] = x / program.sizes[columns]
-    return HingeResult(coef, objective, float(gap), total, vertex.basis, shape)
+    """Solve the L1-penalised hinge program exactly.
+
+    With `c = sample_weight / sum(sample_weight)`, the program is::
+
+        minimise  sum(c * maximum(0, 1 - y * (features @ coef))) + sum(penalty * abs(coef))
+
+    Parameters
+    ----------
+    features : array-like of shape (n_rows, n_columns)
+        Dense and finite. A contiguous float32 or float64 array, in either order, is read in place.
+    y : array-like of shape (n_rows,)
+        Labels, each -1 or +1.
+    penalty : float or array-like of shape (n_columns,)
+        Not negative. For an intercept, give a column of ones a penalty of 0.
+    sample_weight : array-like of shape (n_rows,), optional
+        Not negative; equal by default. A weight of 0 leaves its row out.
+    warm_start : HingeResult, optional
+        An earlier result for features of the same shape. Any argument may have changed since:
+        the closer the two programs are, the fewer pivots this one takes.
+
+    Returns
+    -------
+    HingeResult
+        The coefficients, with their objective and its duality gap.
+
+    Warns
+    -----
+    UncertifiedWarning
+        If the gap exceeds `1e-9 + 5e-7 * objective`. The result is then the best point found.
+
+    Examples
+    --------
+    >>> solve_hinge_l1([[2.0, 1.0], [-2.0, 1.0]], [1, -1], penalty=0.1).coef
+    array([0.5, 0. ])
+    """
+    features = check_features(features)
+    shape = features.shape
+    y, weights = check_labels(y, shape[0]), check_weights(sample_weight, shape[0])
+    penalty, basis = check_penalty(penalty, shape[1]), _warm_basis(warm_start, shape)
+    with _first_use:
+        _load_kernels(features.dtype)
+    program = make_program(features, y, penalty, weights, basis.rows)
+    first = Basis(program.rows.searchsorted(basis.rows), basis.columns.copy())
+    solution, last, pivots = _solve(program, first)
+    basis = Basis(program.rows[last.rows], last.columns)
+    if not solution.certified:
+        warnings.warn(
+            f"The hinge program's objective, {solution.objective:.6g}, may be up to "
+            f"{solution.gap:.2g} above the optimum. The usual cause is a penalty near 0 on "
+            "columns that are nearly dependent.",
+            UncertifiedWarning,
+            stacklevel=2,
+        )
+    return HingeResult(solution.coef, solution.objective, solution.gap, pivots, basis, shape)
+
+
+def _solve(program: Program, basis: Basis) -> tuple[Solution, Basis, int]:
+    """Return the first certified solution or else the best, with a basis and the pivots taken."""
+    rng = np.random.default_rng(0)
+    total, attempts = 0, []
+    for size in PERTURBATIONS:
+        targets = 1 + size * rng.random(len(program.rows))
+        vertex, pivots = search(program, start(program, targets, basis), rng)
+        basis, total = vertex.basis, total + pivots
+        solution = measure(program, vertex, unperturbed(vertex))
+        if solution.certified:
+            return solution, basis, total
+        attempts += [(solution, basis), (measure(program, vertex, vertex.x), basis)]
+    solution, basis = min(attempts, key=lambda pair: (not pair[0].certified, pair[0].objective))
+    return solution, basis, total
+
+
+def _warm_basis(warm_start: HingeResult | None, shape: tuple[int, ...]) -> Basis:
+    if warm_start is None:
+        return EMPTY
+    if not isinstance(warm_start, HingeResult):
+        raise TypeError(
+            f"warm_start must be a result of solve_hinge_l1, but is {type(warm_start).__name__}."
+        )
+    if warm_start._shape != shape:
+        raise ValueError(
+            f"warm_start is for features of shape {warm_start._shape}, but these have {shape}."
+        )
+    return warm_start._basis
+
+
+@functools.cache
+def _load_kernels(dtype: np.dtype) -> None:
+    """Solve a tiny program, so that whatever needs compiling is compiled as one stage."""
+    features, y, weights = np.ones((2, 2), dtype), np.ones(2), np.full(2, 0.5)
+    with announcing_compilation():
+        program = make_program(features, y, np.zeros(2), weights, EMPTY.rows)
+        _solve(program, EMPTY)

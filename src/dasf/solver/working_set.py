@@ -1,42 +1,66 @@
-"""One round of the method: choose a small part of the program, and pivot on that."""
+"""The choice of the rows and columns that one round pivots on."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from dasf.solver.program import Program
-from dasf.solver.simplex import FIELDS, FLAT, HIGH, LOW, METRIC, NAME, SIDE, SLOPE, VALUE, descend
-from dasf.solver.vertex import Basis, Vertex
+from dasf.solver.simplex import FLAT
+from dasf.solver.vertex import Vertex
+
+# Each size below balances dearer pivots against more rounds. Speed is flat around them, and the
+# solution's objective does not depend on them.
+NEW_COLUMNS = 20  # offered in a round,
+NEW_COLUMNS_PER_ACTIVE = 0.4  # and more as the model grows
+NEAR_ROWS = 300  # nearest the margin, which are all kept,
+NEAR_ROWS_PER_ACTIVE = 0.5  # and more as the model grows
+# The share of the near rows' number that is drawn evenly, to stand in the way of long moves.
+EVEN_SHARE = 0.25
 
 
-def improve(program: Program, vertex: Vertex) -> tuple[Basis, int]:
-    """Return a better basis, and the pivots that it took."""
-    E, S = vertex.basis.rows, vertex.basis.columns
-    k, m = len(E), len(program.y)
-    excess = abs(vertex.correlations) - program.penalties
-    excess[S] = -np.inf
-    new = np.argsort(-excess)[: min(30 + k // 2, len(excess) - k)]
-    c, w = program.weights, program.penalties
-    free = c > 0
-    free[E] = False
+@dataclass(frozen=True)
+class WorkingSet:
+    """What a round works on, besides the basis."""
+
+    columns: np.ndarray
+    rows: np.ndarray
+    weights: np.ndarray  # of `rows`, each raised to stand for the rows like it that are left out
+    all_columns: bool  # that could lower the objective now
+    all_rows: bool
+
+
+def choose(program: Program, vertex: Vertex, effort: int, rng: np.random.Generator) -> WorkingSet:
+    """Choose the most promising columns, and a sample of rows in proportion to `effort`."""
+    k = len(vertex.x)
+    room = program.penalties - abs(vertex.correlations)
+    room[vertex.basis.columns] = np.inf
+    count = min(NEW_COLUMNS + int(NEW_COLUMNS_PER_ACTIVE * k), len(room) - k)
+    columns = room.argpartition(count - 1)[:count]
+    all_columns = bool(np.count_nonzero(room < -FLAT) <= count)
+
+    free = program.weights > 0
+    free[vertex.basis.rows] = False
     (rows,) = free.nonzero()
-    block = program.block(np.concatenate([rows, E]), np.concatenate([S, new]))
-    r = len(rows)
-    edges = np.empty((k + len(new), r + k))
-    edges[:k, :r] = vertex.inverse @ block[:k, :r]
-    edges[:k, r:] = -vertex.inverse
-    edges[k:] = block[k:, r:] @ edges[:k]
-    edges[k:, :r] -= block[k:, :r]
-    held, moving = np.zeros((FIELDS, len(edges))), np.zeros((FIELDS, r + k))
-    for table, i, j in (held, E, new), (moving, rows, S):
-        table[NAME] = np.concatenate([i, m + j])
-        table[LOW, len(i) :] = -w[j]
-        table[HIGH] = np.concatenate([c[i], w[j]])
-        table[METRIC] = table[HIGH]
-    moving[VALUE] = np.concatenate([vertex.residuals[rows], vertex.x])
-    moving[SIDE] = np.where(moving[VALUE] > 0, 1.0, -1.0)
-    moving[SLOPE] = np.where(moving[VALUE] > 0, moving[HIGH], moving[LOW])
-    patience = 0.1 if (excess > FLAT).sum() > len(new) else 0.0
-    pivots, _ = descend(
-        edges, held, moving, 200 + 4 * k, patience, np.zeros(r + k), np.zeros(r + k, np.uint32)
-    )
-    names, others = held[NAME].astype(np.intp), moving[NAME].astype(np.intp)
-    return Basis(np.sort(names[names < m]), np.sort(others[others >= m]) - m), pivots
+    weights = program.weights[rows]
+    # A sample's error falls as its square root, so tall programs need this many.
+    for_tall = math.sqrt(len(rows) * (k + count)) / 2
+    near = effort * int(max(NEAR_ROWS + NEAR_ROWS_PER_ACTIVE * k, for_tall))
+    if 2 * near >= len(rows):
+        return WorkingSet(columns, rows, weights, all_columns, all_rows=True)
+    chances = _chances(abs(vertex.residuals[rows]), weights, near)
+    (drawn,) = (rng.random(len(rows)) < chances).nonzero()
+    raised = weights[drawn] / chances[drawn]
+    return WorkingSet(columns, rows[drawn], raised, all_columns, all_rows=False)
+
+
+def _chances(distances: np.ndarray, weights: np.ndarray, near: int) -> np.ndarray:
+    """Keep the `near` rows closest to the margin, and others less often the farther they are."""
+    radius = np.partition(distances, near)[near] + FLAT
+    closeness = (radius / np.maximum(distances, radius)) ** 2
+    shares = weights * (closeness + EVEN_SHARE * near / len(distances))
+    # Where distances are alike, as they are at the origin, closeness alone would keep every row.
+    chances = shares * min(len(weights) / weights.sum(), 2 * near / shares.sum())
+    if closeness.min() < 0.5:
+        chances[distances < radius] = 1.0
+    return np.minimum(chances, 1.0)
