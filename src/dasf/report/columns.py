@@ -44,7 +44,7 @@ class Layout:
         """The layout of rows that reach the model as they are. `first` numbers the first column."""
         if X.ndim == 1:
             return cls([Number("value")], vectors=False)
-        if names is None and sparse.issparse(X):
+        if names is None and sparse.issparse(X) and vectors:
             return cls([Matrix("features", np.ones(X.shape[1]))])
         spread = X.std(axis=0) if vectors and not sparse.issparse(X) and len(X) else None
         given = range(first, first + X.shape[1]) if names is None else names
@@ -108,13 +108,15 @@ class Layout:
         values = flat(row)
         return [self._cell(field, values) for field in fields]
 
+    def present(self, row: Rows) -> np.ndarray:
+        """The fields of a sample of one row: all of a table's, but only the words that it has."""
+        return np.unique(self.owners[self._features_of(row)])
+
     def telling(self, row: Rows, typical: np.ndarray | None, limit: int) -> list[int]:
         """Up to `limit` fields of a sample of one row, those farthest from `typical` first."""
         if typical is None:
-            return np.unique(self.owners)[:limit].tolist()
-        values = flat(row)
-        # Among thousands of words, what a row has says more than what it lacks.
-        features = np.flatnonzero((values != 0) | self._tabular)
+            return self.present(row)[:limit].tolist()
+        values, features = flat(row), self._features_of(row)
         fields, owners = np.unique(self.owners[features], return_inverse=True)
         gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
         return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
@@ -132,6 +134,9 @@ class Layout:
                 values.append(f"{short(self.name(field))} = {figure(cell)}")
         lists = [f"{short(name)}: {', '.join(w[:HEADLINE_WORDS])}" for name, w in words.items()]
         return "; ".join([*values[:HEADLINE_COLUMNS], *lists[:HEADLINE_COLUMNS]]) or "all zero"
+
+    def _features_of(self, row: Rows) -> np.ndarray:
+        return np.union1d(self._tabular, row.nonzero()[1]) if self.vectors else self._tabular
 
     def _cell(self, field: int, values: np.ndarray) -> Cell:
         if not self.vectors:
@@ -151,7 +156,8 @@ class Layout:
 
     @cached_property
     def _tabular(self) -> np.ndarray:
-        return self._each_feature([isinstance(c, Number | Category) for c in self.columns])
+        tabular = [isinstance(column, Number | Category) for column in self.columns]
+        return np.flatnonzero(self._each_feature(tabular))
 
     def _each_feature(self, by_column: Sequence[bool] | np.ndarray) -> np.ndarray:
         return np.repeat(by_column, np.array([column.width for column in self.columns], dtype=int))

@@ -54,10 +54,8 @@ def list_landmarks(
     classes: Sequence[str],
     layout: Layout,
     typical: np.ndarray | None,
-    *,
-    limit: int = SHOWN_FIELDS,
 ) -> list[Landmark]:
-    """Describe each landmark by up to `limit` fields, those farthest from `typical` first."""
+    """Describe each landmark by the fields that are farthest from `typical` first."""
     landmarks = []
     for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
         row = model.projection.landmarks[index : index + 1]
@@ -65,7 +63,7 @@ def list_landmarks(
             fields, values = [], []
             headline = f"the one whose similarities are in {short(layout.name(row[0]))}"
         else:
-            fields = layout.telling(row, typical, limit)
+            fields = layout.telling(row, typical, SHOWN_FIELDS)
             values = layout.cells(row, fields)
             headline = layout.headline(fields, values)
         columns = [layout.name(field) for field in fields]

@@ -1,6 +1,7 @@
 """Fill the page's templates."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,6 +22,7 @@ def render(**content: Any) -> str:
     environment.filters |= {
         "count": counted,
         "figure": wording.figure,
+        "file_name": lambda path: PurePath(path).name,
         "number": wording.number,
         "percent": wording.percent,
         "short": wording.short,

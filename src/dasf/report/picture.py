@@ -132,7 +132,9 @@ def principal_plane(rows: Rows) -> tuple[Callable[[Rows], np.ndarray], float]:
     Subspace iteration centres sparse rows implicitly, and unlike ARPACK it accepts one column or
     constant rows.
     """
-    rows = rows.astype(float)
+    # A sample of wide sparse rows uses few of their columns.
+    used = np.union1d(rows.indices, [0]) if sparse.issparse(rows) else slice(None)
+    rows = rows[:, used].astype(float)
     mean = np.asarray(rows.mean(axis=0)).ravel()
     if sparse.issparse(rows):
         centred, shift = rows, mean
@@ -148,7 +150,7 @@ def principal_plane(rows: Rows) -> tuple[Callable[[Rows], np.ndarray], float]:
     for axis in np.flatnonzero(spread[:2] > 1e-8 * spread[0]):  # the rest is round-off
         axes[:, axis] = basis @ turn[axis]
     kept = np.sum(spread[:2] ** 2) / variance if variance > 0 else 1.0
-    return lambda X: X @ axes - mean @ axes, float(min(kept, 1.0))
+    return lambda X: X[:, used] @ axes - mean @ axes, float(min(kept, 1.0))
 
 
 def _dense(rows: Rows) -> np.ndarray:

@@ -35,6 +35,16 @@ class Scores:
     confusion: list[list[int]]
 
     @property
+    def mistakes(self) -> list[tuple[int, int, int]]:
+        """The true class, predicted class and count of each kind of mistake, commonest first."""
+        counts = np.array(self.confusion)
+        np.fill_diagonal(counts, 0)
+        return sorted(
+            ((true, called, counts[true, called]) for true, called in np.argwhere(counts)),
+            key=lambda mistake: -mistake[2],
+        )
+
+    @property
     def line(self) -> str:
         """The scores for a terminal."""
         text = f"True scores on {counted(self.rows, 'target row')}: {_phrase(self.model)}"

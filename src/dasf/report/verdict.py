@@ -12,8 +12,8 @@ from dasf.predictor import Predictor
 from dasf.report.study import Study
 from dasf.report.wording import describe, disagreement, percent
 
-# The commonest changes of label that are listed.
-LISTED_CHANGES = 6
+# The classes, and the changes of label, that are listed when the two models are compared.
+LISTED = 8
 
 MEANING = {
     "likely helped": "The model is expected to label the target better than a source-only model, "
@@ -111,7 +111,7 @@ def find(model: Predictor, study: Study) -> Finding:
         trust=None if account is None else float(account.trust),
         disagreements=n_changed,
         tallies=_tallies(study),
-        changes=changes[:LISTED_CHANGES],
+        changes=changes[:LISTED],
     )
 
 
@@ -144,10 +144,12 @@ def _record_text(verdict: str, record: Record, *, labels_given: bool) -> str:
 def _tallies(study: Study) -> list[Tally]:
     if study.source_only is None:
         return []
-    return [
-        Tally(name, int(np.sum(study.source_only == code)), int(np.sum(study.predicted == code)))
-        for code, name in enumerate(study.classes)
-    ]
+    theirs, ours = (
+        np.bincount(codes, minlength=len(study.classes))
+        for codes in (study.source_only, study.predicted)
+    )
+    widest = np.argsort(-np.abs(ours - theirs), kind="stable")[:LISTED]
+    return [Tally(study.classes[c], int(theirs[c]), int(ours[c])) for c in sorted(widest)]
 
 
 def _changes(study: Study) -> list[Change]:
