@@ -11,13 +11,24 @@ from dasf import __version__
 from dasf.cli.command import command
 from dasf.cli.compare import compare
 from dasf.cli.demo import demo
+from dasf.cli.explain import explain
 from dasf.cli.fit import fit
+from dasf.cli.inspect import inspect
 from dasf.cli.predict import predict
 from dasf.cli.suggest import suggest
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for function in (demo, fit, predict, compare, suggest):
-    app.command()(command(function))
+_PER_FILE = "Give each option from --header on once for all files, or once for each file in turn."
+EPILOGS = {"fit": _PER_FILE, "compare": _PER_FILE}
+
+# Plain help: drawing it with Rich would treble the time that --help takes.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for function in (demo, fit, predict, inspect, explain, compare, suggest):
+    app.command(epilog=EPILOGS.get(function.__name__))(command(function))
 
 
 def _show_version(asked: bool) -> None:
