@@ -17,8 +17,9 @@ from dasf.baselines.machine import (
 )
 from dasf.model import best_class
 
-# C* / C: a new self-label is a guess, so it starts far cheaper to violate than a true label.
-FIRST_COST = 0.01
+# C* / C: a new self-label is a guess, so it starts cheap to violate. Much lower, and the machine
+# underfits as the source's cost falls to it, and gives every row one label.
+FIRST_COST = 0.1
 
 # tau: a self-label that has never flipped ends up worth half a true one.
 LAST_COST = 0.5

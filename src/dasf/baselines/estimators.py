@@ -18,7 +18,7 @@ from dasf.model import LandmarkModel
 
 
 class _KernelClassifier(LandmarkClassifier):
-    """Tune a Gaussian SVM on the labelled rows, then run one method from that setting."""
+    """Cross-validate a Gaussian SVM on the labelled rows, then run one method from there."""
 
     C: float | None
     gamma: float | None
@@ -32,13 +32,14 @@ class _KernelClassifier(LandmarkClassifier):
         self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
     ) -> LandmarkModel:
         sample = Sample.gather(domains, unlabelled=self._adapts, n_jobs=self.n_jobs)
-        setting = rank_settings(sample, self.C, self.gamma, rng, self.n_jobs)[0]
+        settings = rank_settings(sample, self.C, self.gamma, rng, self.n_jobs)
+        setting, machines = self._train(sample, settings)
         self.C_, self.gamma_ = setting.C, setting.gamma
-        return sample.model(self._train(sample, setting), setting.gamma, setting.temperature)
+        return sample.model(machines, setting.gamma, setting.temperature)
 
     @abstractmethod
-    def _train(self, sample: Sample, setting: Setting) -> list[Machine]:
-        """Return one machine for each output."""
+    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+        """Choose one of `settings`, which come best first, and train a machine for each output."""
 
 
 class SVMClassifier(_KernelClassifier):
@@ -85,9 +86,11 @@ class SVMClassifier(_KernelClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _train(self, sample: Sample, setting: Setting) -> list[Machine]:
+    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+        setting = settings[0]
         method = partial(supervised, C=setting.C)
-        return one_against_rest(method, sample.problem(setting.gamma), self.n_jobs, "Training")
+        problem = sample.problem(setting.gamma)
+        return setting, one_against_rest(method, problem, self.n_jobs, "Training")
 
 
 class TSVMClassifier(_KernelClassifier):
@@ -133,9 +136,11 @@ class TSVMClassifier(_KernelClassifier):
         super()._check_parameters()
         check_number("target_weight", self.target_weight)
 
-    def _train(self, sample: Sample, setting: Setting) -> list[Machine]:
+    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+        setting = settings[0]
         method = partial(transductive_svm, C=setting.C, target_C=self.target_weight * setting.C)
-        return one_against_rest(method, sample.problem(setting.gamma), self.n_jobs, "Adapting")
+        problem = sample.problem(setting.gamma)
+        return setting, one_against_rest(method, problem, self.n_jobs, "Adapting")
 
 
 class DASVMClassifier(_KernelClassifier):
@@ -143,8 +148,11 @@ class DASVMClassifier(_KernelClassifier):
 
     Parameters
     ----------
-    C, gamma : float, optional
-        As in `SVMClassifier`, and by default chosen in the same way.
+    C : float, default=10.0
+        The first cost of a source row. All other costs are shares of it.
+    gamma : float, optional
+        The kernel is ``exp(-gamma * squared distance)``. By default 0.25, 1 or 4 over the median
+        squared distance, by circular validation.
     step : float, default=0.05
         The largest share of each side's rows that is traded in one round.
     class_weight, random_state, n_jobs, verbose
@@ -162,7 +170,7 @@ class DASVMClassifier(_KernelClassifier):
     def __init__(
         self,
         *,
-        C: float | None = None,
+        C: float = 10.0,
         gamma: float | None = None,
         step: float = 0.05,
         class_weight: Any = None,
@@ -184,11 +192,16 @@ class DASVMClassifier(_KernelClassifier):
         if self.step > 1:
             raise ValueError(f"step is a share of the rows, so at most 1; got {self.step!r}.")
 
-    def _train(self, sample: Sample, setting: Setting) -> list[Machine]:
+    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+        trials = [self._try(sample, setting) for setting in settings]
+        best = int(np.argmax([score or 0 for score, _ in trials]))
+        self.circular_accuracy_, machines = trials[best]
+        return settings[best], machines
+
+    def _try(self, sample: Sample, setting: Setting) -> tuple[float | None, list[Machine]]:
         problem = sample.problem(setting.gamma)
         method = partial(domain_adaptation_svm, C=setting.C, step=self.step)
         machines = one_against_rest(method, problem, self.n_jobs, "Adapting")
-        self.circular_accuracy_ = (
-            circular_accuracy(method, problem, machines, self.n_jobs) if len(problem.pool) else None
-        )
-        return machines
+        if len(problem.pool) == 0:
+            return None, machines
+        return circular_accuracy(method, problem, machines, self.n_jobs), machines
