@@ -1,5 +1,6 @@
 """`dasf explain`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,7 +38,8 @@ def explain(
     saved = load(model)
     job = make_job(saved, layout, id_column, ignore)
     table = _read_row(job, file, row)
-    parts = saved.explain(job.features(table))
+    features = job.features(table)
+    parts, likeness = saved.explain(features), saved.project(features)[0]
     first, second = np.argsort(-class_scores(parts.scores)[0], kind="stable")[:2]
     chances = probabilities(parts.scores, saved._model.temperature)[0]
     names = [f'"{label}"' for label in saved.classes_]
@@ -53,20 +55,28 @@ def explain(
     else:
         outputs, header = [first, second], [f"To {names[first]}", f"To {names[second]}"]
         say("Each class has a score, and the highest wins.")
-
-    def line(name: object, values: np.ndarray, description: str = "") -> list[object]:
-        return [name, *(f"{value + 0.0:+.6f}" if value else "0" for value in values), description]
+    say("Each landmark adds its weight times the row's likeness to it.")
+    if saved._model.projection.mean.any():
+        say("A likeness below 0 means that the row is less like the landmark than most rows are.")
 
     shares = parts.contributions[0, outputs]
     landmarks = landmarks_of(saved, layout_of(saved))
     used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -np.abs(shares[:, landmark.index]).max())
-    lines = [line(m.number, shares[:, m.index], m.headline) for m in used]
-    lines += [line("Intercept", parts.intercept[outputs]), line("Score", parts.scores[0, outputs])]
+    lines = [
+        [m.number, m.role, f"{likeness[m.index]:.2f}", *_signed(shares[:, m.index]), m.headline]
+        for m in used
+    ]
+    lines.append(["Intercept", "", "", *_signed(parts.intercept[outputs]), ""])
+    lines.append(["Score", "", "", *_signed(parts.scores[0, outputs]), ""])
     say()
-    show_table(["Landmark", *header, "What sets the landmark apart"], lines)
+    show_table(["Landmark", "Speaks", "Likeness", *header, "What sets it apart"], lines)
     if unused := len(landmarks) - len(used):
         say(f"Not listed: {counted(unused, 'landmark')} with no weight in these classes.")
+
+
+def _signed(values: Iterable[float]) -> list[str]:
+    return [f"{value:+.6f}" if value else "0" for value in values]
 
 
 def _read_row(job: "Job", file: Path, row: int) -> "Table":

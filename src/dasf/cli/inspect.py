@@ -33,8 +33,9 @@ def inspect(
             raise InputError(model, f"there is no landmark {landmark}: the model has {size}.")
         _show_landmark(saved, layout, landmark)
         return
-    similarity = saved._model.projection.similarity.kind
-    say(f"{model}: {saved._method}, with {size} and a {similarity} similarity.", "bold")
+    projection = saved._model.projection
+    similarity = projection.similarity.kind + (", normalised" if projection.mean.any() else "")
+    say(f"{model}: {saved._method}, with {size}. Similarity: {similarity}.", "bold")
     say()
     say("Columns", "bold")
     for line in _column_lines(saved, layout):

@@ -27,6 +27,7 @@ class Scores:
     rows: int
     left_out_given: int
     left_out_unlabelled: int
+    strangers: int  # scored rows whose class the source lacks
     model: Marks
     source_only: Marks | None
     mended: int | None  # rows that only our model gets right
@@ -50,7 +51,16 @@ class Scores:
         text = f"True scores on {counted(self.rows, 'target row')}: {_phrase(self.model)}"
         if self.source_only is not None:
             text += f"; the source-only model has {_phrase(self.source_only)}"
-        return f"{text}."
+        return f"{text}. {self.caveat}".strip()
+
+    @property
+    def caveat(self) -> str:
+        if not self.strangers:
+            return ""
+        return (
+            f"The source lacks the true class of {counted(self.strangers, 'row')}, which no model "
+            "could get right."
+        )
 
 
 def score(study: Study, classes: np.ndarray) -> Scores | None:
@@ -76,6 +86,7 @@ def score(study: Study, classes: np.ndarray) -> Scores | None:
         rows=len(rows),
         left_out_given=int(study.given.sum()),
         left_out_unlabelled=int(np.sum(~known & ~study.given)),
+        strangers=int(np.sum(truth >= n_classes)),
         model=_marks(truth, ours, n_classes),
         source_only=None if theirs is None else _marks(truth, theirs, n_classes),
         mended=None if theirs is None else int(np.sum((ours == truth) & (theirs != truth))),

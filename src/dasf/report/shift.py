@@ -3,18 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from dasf.io.columns import Category
 from dasf.report.columns import Layout, flat
+from dasf.report.gaps import chance_gaps, feature_gaps
 from dasf.report.study import Study
 from dasf.report.wording import figure, percent, short
-from dasf.rows import Rows, stack
+from dasf.rows import Rows
 
 LISTED_COLUMNS = 10
-
-# How often two samples of one population may show any gap that we call beyond chance.
-FALSE_ALARMS = 0.05
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
@@ -34,6 +31,7 @@ class Moved:
 
     column: str
     gap: float
+    beyond_chance: bool
     measure: str
     source: Side
     target: Side
@@ -56,7 +54,6 @@ class Shift:
     of_similarities: bool  # objects have no columns, so their similarities to landmarks stand in
     compared: int
     beyond_chance: int
-    chance_gap: float
     source_rows: int
     target_rows: int
     columns: list[Moved]
@@ -76,20 +73,20 @@ def measure_shift(study: Study, layout: Layout, numbers: np.ndarray) -> Shift:
     # The feature of each field that moved most, from the widest gap down.
     order = np.argsort(-gaps, kind="stable")
     widest = order[np.sort(np.unique(layout.owners[order], return_index=True)[1])]
-
-    # The Kolmogorov-Smirnov critical value, with Bonferroni's allowance for many features.
-    n_source, n_target = source.shape[0], target.shape[0]
-    surprise = np.log(2 * max(len(gaps), 1) / FALSE_ALARMS)
-    chance = min(float(np.sqrt(surprise / 2 * (1 / n_source + 1 / n_target))), 1.0)
+    clear = gaps > chance_gaps(source, target)
     return Shift(
         of_similarities=of_similarities,
         compared=len(widest),
-        beyond_chance=int(np.sum(gaps[widest] > chance)),
-        chance_gap=chance,
-        source_rows=n_source,
-        target_rows=n_target,
+        beyond_chance=len(np.unique(layout.owners[clear])),
+        source_rows=source.shape[0],
+        target_rows=target.shape[0],
         columns=[
-            _moved(layout, feature, float(gaps[feature]), source, target)
+            Moved(
+                layout.name(feature),
+                float(gaps[feature]),
+                bool(clear[layout.owners == layout.owners[feature]].any()),
+                *_sides(layout, feature, gaps[feature], source, target),
+            )
             for feature in widest[:LISTED_COLUMNS]
             if gaps[feature] > 0
         ],
@@ -97,39 +94,16 @@ def measure_shift(study: Study, layout: Layout, numbers: np.ndarray) -> Shift:
     )
 
 
-def feature_gaps(source: Rows, target: Rows) -> np.ndarray:
-    """The two-sample Kolmogorov-Smirnov statistic of every feature, from one sort of non-zeros.
-
-    A source row counts +n_target and a target row -n_source, so a running sum up a sorted column
-    is the gap between the two distribution functions, and is 0 again at the column's end.
-    Empty cells (NaN) count as one value above all others.
-    """
-    n_source, (n_target, width) = source.shape[0], target.shape
-    if width == 0:
-        return np.zeros(0)
-    cells = sparse.coo_array(stack([source, target]))
-    cells.sum_duplicates()
-    steps = np.where(cells.row < n_source, n_target, -n_source)
-    # All of a column's zeros are one more entry.
-    steps = np.concatenate([steps, -np.bincount(cells.col, steps, width)])
-    columns = np.concatenate([cells.col, np.arange(width)])
-    values = np.nan_to_num(np.concatenate([cells.data, np.zeros(width)]), nan=np.inf)
-    order = np.lexsort([values, columns])
-    columns, values, heights = columns[order], values[order], np.abs(np.cumsum(steps[order]))
-    heights[:-1][(values[1:] == values[:-1]) & (columns[1:] == columns[:-1])] = 0  # within a tie
-    starts = np.searchsorted(columns, np.arange(width))
-    return np.maximum.reduceat(heights, starts) / (n_source * n_target)
-
-
-def _moved(layout: Layout, feature: int, gap: float, source: Rows, target: Rows) -> Moved:
-    """Describe a field by whatever shows its gap best."""
+def _sides(
+    layout: Layout, feature: int, gap: float, source: Rows, target: Rows
+) -> tuple[str, Side, Side]:
+    """Whichever measure of a feature shows its gap best, and that measure in each domain."""
     both = [flat(X[:, [feature]]).astype(float) for X in (source, target)]
-    name, (column, place) = layout.name(feature), layout.locate(feature)
+    column, place = layout.locate(feature)
 
-    def by_share(measure: str, marked: list[np.ndarray]) -> Moved:
+    def by_share(measure: str, marked: list[np.ndarray]) -> tuple[str, Side, Side]:
         first, second = (float(rows.mean()) for rows in marked)
-        sides = Side(percent(first), share=first), Side(percent(second), share=second)
-        return Moved(name, gap, measure, *sides)
+        return measure, Side(percent(first), share=first), Side(percent(second), share=second)
 
     def explains(marked: list[np.ndarray]) -> bool:
         return abs(marked[0].mean() - marked[1].mean()) > gap / 2
@@ -152,7 +126,7 @@ def _moved(layout: Layout, feature: int, gap: float, source: Rows, target: Rows)
         [layout.in_units(feature, value) for value in np.nanquantile(values, QUANTILES)]
         for values in both
     )
-    return Moved(name, gap, "median (middle half)", _spread(first), _spread(second))
+    return "median (middle half)", _spread(first), _spread(second)
 
 
 def _spread(quantiles: list[float]) -> Side:
