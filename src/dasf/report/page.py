@@ -1,6 +1,7 @@
 """Fill the page's templates."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
@@ -12,6 +13,11 @@ from dasf.report import picture, wording
 
 def render(**content: Any) -> str:
     """The whole page. Every value is escaped, and no template marks one as safe."""
+    return _environment().get_template("page.html").render(**content)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("dasf.report"),
         autoescape=True,
@@ -30,7 +36,7 @@ def render(**content: Any) -> str:
         "along": _along,
     }
     environment.globals |= {"WIDTH": picture.WIDTH, "HEIGHT": picture.HEIGHT}
-    return environment.get_template("page.html").render(**content)
+    return environment
 
 
 def _along(values: Sequence[float], axis: Sequence[float]) -> list[float]:
