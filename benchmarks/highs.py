@@ -4,6 +4,9 @@ import highspy
 import numpy as np
 from scipy import optimize, sparse
 
+# On these dense programs, presolve and scaling each cost more than they save.
+FASTEST = {"output_flag": False, "presolve": "off", "simplex_scale_strategy": 0}
+
 
 class DualForm:
     """HiGHS at its best: maximise `sum(u)` with `0 <= u <= c` and ranged rows `|A.T u| <= w`.
@@ -17,7 +20,7 @@ class DualForm:
         # HiGHS's tolerances are absolute, so it works with weights whose mean is 1.
         self.total = n_rows
         self.highs = highspy.Highs()
-        for name, value in {"output_flag": False, "presolve": "off", **options}.items():
+        for name, value in (FASTEST | options).items():
             self.highs.setOptionValue(name, value)
         zeros = np.zeros(self.n_columns)
         nothing = np.zeros(0, np.int32)

@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from dasf.progress import stage
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
-ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,6 +9,8 @@ from dasf.solver.compiling import kernel
 # Scattered columns are slow to read, so a matrix of up to this many entries (64 MB) keeps a
 # contiguous copy of each column that the solver has asked for.
 LARGEST_CACHED = 8_000_000
+# Rows are transposed this many at a time, so that reads and writes both stay in the cache.
+TILE = 64
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,9 @@ def _gather(
             column, scale = columns[j], column_scales[j]
             for i in range(len(rows)):
                 out[j, i] = scale * row_scales[i] * lines[column, np.uint64(rows[i])]
-    else:
-        for i in range(len(rows)):
-            row, scale = rows[i], row_scales[i]
-            for j in range(len(columns)):
-                out[j, i] = scale * column_scales[j] * lines[row, np.uint64(columns[j])]
+        return
+    for first in range(0, len(rows), TILE):
+        for j in range(len(columns)):
+            column, scale = np.uint64(columns[j]), column_scales[j]
+            for i in range(np.uint64(first), np.uint64(min(first + TILE, len(rows)))):
+                out[j, i] = scale * row_scales[i] * lines[np.uint64(rows[i]), column]

@@ -7,8 +7,8 @@ import numpy as np
 from dasf.solver.matrix import Matrix, Storage
 from dasf.solver.survey import survey
 
-# A column this small may have no finite reciprocal to scale it by, and is left as it is.
-SMALLEST_SIZE = 1e-300
+# A column this small would need a coefficient that may overflow, so it counts as zero.
+SMALLEST_SIZE = 1e-280
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ FLAT = 1e-13
 SMALLEST_PIVOT = 1e-10
 # Breakpoints are sought this many times as far as the last step went, then wider if need be.
 LOOK_AHEAD = 4.0
+# Margins are of order 1, so a search this wide may as well take in every breakpoint.
+FAR = 1e3
 
 
 @kernel
@@ -33,35 +35,38 @@ def descend(
     moving: np.ndarray,
     limit: int,
     patience: float,
+    noise: float,
     order: np.ndarray,
 ) -> int:
     """Pivot in place until no edge is `patience` times as steep as the first, or `limit` times.
 
-    Returns the number of pivots. `order` is room for a list of the moving variables.
+    An edge less steep than `noise` is never taken. `order` is room for a list of the moving
+    variables. Returns the number of pivots.
     """
-    scratch = moving[SCRATCH]
-    for p in range(moving.shape[1]):
-        _set_side(moving, p, 1.0 if moving[VALUE, p] > 0 else -1.0)
-    _update_edges(edges, held, moving, scratch, np.intp(-1))
-    enough, distance = 0.0, 1.0
+    scratch, stop = moving[SCRATCH], np.intp(-1)
+    enough, distance = noise, 1.0
     for pivots in range(limit):
+        _update_edges(edges, held, moving, scratch, stop)
         q, direction, descent = _price(held)
         length = math.sqrt(held[LENGTH, q])
         if descent <= enough * length:
             return pivots
-        if pivots == 0:
+        if pivots == 0 and patience * descent > noise * length:
             enough = patience * descent / length
+
         _time_breakpoints(edges, q, direction, moving, scratch)
         horizon, passed = LOOK_AHEAD * distance / length, -1
         while passed < 0:
             count = _list_breakpoints(scratch, horizon, order)
             passed = _select_stop(edges, q, descent, moving, scratch, order, count)
-            if passed < 0 and horizon == np.inf:
+            if passed < 0 and horizon == np.inf:  # no lowest point: the sample is too small
                 return pivots
-            horizon = horizon * LOOK_AHEAD**2 if 0 < horizon < 1e3 else np.inf
-        distance = scratch[order[passed]] * length
-        _move(edges, q, direction * scratch[order[passed]], direction, held, moving, order, passed)
-        _exchange(edges, q, np.intp(order[passed]), held, moving, scratch)
+            horizon = horizon * LOOK_AHEAD**2 if 0 < horizon < FAR else np.inf
+
+        stop = np.intp(order[passed])
+        distance = scratch[stop] * length
+        _move(edges, q, direction, scratch[stop], held, moving, order, passed)
+        _take_pivot(edges, q, stop, scratch)
     return limit
 
 
@@ -83,10 +88,11 @@ def _time_breakpoints(
     edges: np.ndarray, q: int, direction: float, moving: np.ndarray, times: np.ndarray
 ) -> None:
     """Find how long a step takes each moving variable to zero; infinity if it heads away."""
+    real = edges.dtype.type
     for p in range(edges.shape[1]):
-        speed = -direction * edges[q, p] * moving[SIDE, p]
+        speed = real(-direction) * edges[q, p] * moving[SIDE, p]
         time = abs(moving[VALUE, p]) / speed
-        times[p] = time if speed > SMALLEST_PIVOT else np.inf
+        times[p] = time if speed > real(SMALLEST_PIVOT) else real(np.inf)
 
 
 @step
@@ -142,43 +148,36 @@ def _select_stop(
 def _move(
     edges: np.ndarray,
     q: int,
-    amount: float,
     direction: float,
+    time: float,
     held: np.ndarray,
     moving: np.ndarray,
     order: np.ndarray,
     passed: int,
 ) -> None:
     """Go along edge `q` to the stop, whose variable swaps places with the released one."""
-    stop = order[passed]
+    stop, amount = order[passed], edges.dtype.type(direction * time)
     for i in range(edges.shape[1]):
         moving[VALUE, i] += amount * edges[q, i]
-    for field in range(HIGH + 1):
+    for field in range(VALUE):
         held[field, q], moving[field, stop] = moving[field, stop], held[field, q]
-    moving[VALUE, stop] = amount
-    _set_side(moving, np.intp(stop), direction)
-    for i in range(passed):
-        _set_side(moving, np.intp(order[i]), -moving[SIDE, order[i]])
+    # The released variable leaves zero as if it had crossed it, like those that were passed.
+    moving[VALUE, stop], moving[SIDE, stop] = amount, -direction
+    for i in range(passed + 1):
+        p = order[i]
+        moving[SIDE, p] = -moving[SIDE, p]
+        moving[SLOPE, p] = moving[HIGH if moving[SIDE, p] > 0 else LOW, p]
 
 
 @step
-def _set_side(moving: np.ndarray, p: int, side: float) -> None:
-    moving[SIDE, p] = side
-    moving[SLOPE, p] = moving[HIGH, p] if side > 0 else moving[LOW, p]
-
-
-@step
-def _exchange(
-    edges: np.ndarray, q: int, p: int, held: np.ndarray, moving: np.ndarray, pivot: np.ndarray
-) -> None:
-    """Rewrite the tableau now that places `q` and `p` have swapped variables."""
-    reciprocal = 1 / edges[q, p]
+def _take_pivot(edges: np.ndarray, q: int, p: int, pivot: np.ndarray) -> None:
+    """Write the new edge `q` to `pivot`, and leave what `_update_edges` will turn into a copy."""
+    reciprocal = edges.dtype.type(1) / edges[q, p]
     for i in range(edges.shape[1]):
         pivot[i] = edges[q, i] * reciprocal
         edges[q, i] = 0.0
     pivot[p] = reciprocal
     edges[q, p] = -1.0
-    _update_edges(edges, held, moving, pivot, p)
 
 
 @step
@@ -186,10 +185,11 @@ def _update_edges(
     edges: np.ndarray, held: np.ndarray, moving: np.ndarray, pivot: np.ndarray, p: int
 ) -> None:
     """Eliminate place `p` (if not -1) from each edge, and measure the edge in the same pass."""
+    real = edges.dtype.type
     for q in range(len(edges)):
-        factor, gradient, length = 0.0, 0.0, 1.0
+        factor, gradient, length = real(0), real(0), real(1)
         if p >= 0:
-            factor, edges[q, p] = edges[q, p], 0.0
+            factor, edges[q, p] = edges[q, p], real(0)
         for i in range(edges.shape[1]):
             entry = edges[q, i] - factor * pivot[i]
             edges[q, i] = entry

@@ -13,11 +13,12 @@ from dasf.solver.certificate import Solution, measure, unperturbed
 from dasf.solver.compiling import announcing_compilation
 from dasf.solver.program import Program, make_program
 from dasf.solver.search import search, start
-from dasf.solver.vertex import EMPTY, Basis
+from dasf.solver.vertex import EMPTY, Basis, origin
 
-# Margins are raised by random amounts up to this, so that no two rows tie. The finer size is for
-# data whose own differences are as small as the first.
-PERTURBATIONS = (1e-7, 1e-10)
+# Each attempt raises the margins by random amounts up to a size, so that no two rows tie, and
+# says whether to pivot in float64 throughout. The second is for data whose own differences are
+# as small as the first size.
+ATTEMPTS = ((1e-7, False), (1e-10, True))
 
 _first_use = threading.Lock()
 
@@ -98,9 +99,10 @@ def solve_hinge_l1(
     penalty, basis = check_penalty(penalty, shape[1]), _warm_basis(warm_start, shape)
     with _first_use:
         _load_kernels(features.dtype)
-    program = make_program(features, y, penalty, weights, basis.rows)
-    first = Basis(program.rows.searchsorted(basis.rows), basis.columns.copy())
-    solution, last, pivots = _solve(program, first)
+    with np.errstate(all="ignore"):  # a round that overflows fails to gain, and is dropped
+        program = make_program(features, y, penalty, weights, basis.rows)
+        first = Basis(program.rows.searchsorted(basis.rows), basis.columns.copy())
+        solution, last, pivots = _solve(program, first)
     basis = Basis(program.rows[last.rows], last.columns)
     if not solution.certified:
         warnings.warn(
@@ -117,9 +119,9 @@ def _solve(program: Program, basis: Basis) -> tuple[Solution, Basis, int]:
     """Return the first certified solution or else the best, with a basis and the pivots taken."""
     rng = np.random.default_rng(0)
     total, attempts = 0, []
-    for size in PERTURBATIONS:
+    for size, precise in ATTEMPTS:
         targets = 1 + size * rng.random(len(program.rows))
-        vertex, pivots = search(program, start(program, targets, basis), rng)
+        vertex, pivots = search(program, start(program, targets, basis), rng, precise)
         basis, total = vertex.basis, total + pivots
         solution = measure(program, vertex, unperturbed(vertex))
         if solution.certified:
@@ -146,7 +148,9 @@ def _warm_basis(warm_start: HingeResult | None, shape: tuple[int, ...]) -> Basis
 @functools.cache
 def _load_kernels(dtype: np.dtype) -> None:
     """Solve a tiny program, so that whatever needs compiling is compiled as one stage."""
+    # The two rows are equal, so they merge into one.
     features, y, weights = np.ones((2, 2), dtype), np.ones(2), np.full(2, 0.5)
     with announcing_compilation():
         program = make_program(features, y, np.zeros(2), weights, EMPTY.rows)
-        _solve(program, EMPTY)
+        for precise in False, True:
+            search(program, origin(program, np.ones(1)), np.random.default_rng(0), precise)

@@ -3,36 +3,47 @@
 import numpy as np
 
 from dasf.solver.program import Program
-from dasf.solver.simplex import FIELDS, HIGH, LOW, NAME, VALUE, descend
+from dasf.solver.simplex import FIELDS, HIGH, LOW, NAME, SIDE, SLOPE, VALUE, descend
 from dasf.solver.vertex import Basis, Vertex
 from dasf.solver.working_set import WorkingSet
 
 # While better columns wait outside, a round ends once its edges are this much less steep.
 PATIENCE = 0.1
+# In float32, an edge less steep than this share of a row's weight may be round-off.
+SINGLE_NOISE = 1e-5
 # Lines that start on a cache line and fill the unrolled vector loop are updated a quarter faster.
-ALIGNMENT = 16
+ALIGNMENT = 32
 
 
-def improve(program: Program, vertex: Vertex, work: WorkingSet, limit: int) -> tuple[Basis, int]:
-    """Pivot up to `limit` times within `work`; return the basis reached, and the pivots taken."""
+def improve(
+    program: Program, vertex: Vertex, work: WorkingSet, limit: int, precise: bool
+) -> tuple[Basis, int]:
+    """Pivot up to `limit` times within `work`; return the basis reached, and the pivots taken.
+
+    Pivots are bound by memory traffic, so unless `precise` the tableau is in float32.
+    """
     rows = np.concatenate([vertex.basis.rows, work.rows])
     columns = np.concatenate([vertex.basis.columns, work.columns])
-    width = -(-len(rows) // ALIGNMENT) * ALIGNMENT
-    block, edges = _aligned(2 * len(columns), width).reshape(2, len(columns), width)
+    n, width = len(columns), -(-len(rows) // ALIGNMENT) * ALIGNMENT
+    memory = _aligned_zeros(2 * n + FIELDS, width, np.float64 if precise else np.float32)
+    block, edges, moving = memory[:n], memory[n : 2 * n], memory[2 * n :]
+    held = np.zeros((FIELDS, n), memory.dtype)
+
     program.A.gather(rows, columns, block)
-    block[:, len(rows) :] = 0.0
-    _fill_edges(block, vertex.inverse, edges)
-
+    _fill_edges(block, vertex.inverse.astype(block.dtype), edges)
     # The rows left out keep their side of the margin, so they only tilt each coefficient's cost.
-    tilts = block[:, : len(rows)] @ vertex.u[rows] - vertex.correlations[columns]
-    held, moving = _variables(program, vertex, work, columns, tilts, width)
-    patience = 0.0 if work.all_columns else PATIENCE
-    pivots = descend(edges, held, moving, limit, patience, np.empty(width, np.uint32))
+    tilts = (
+        block[:, : len(rows)] @ vertex.u[rows].astype(block.dtype) - vertex.correlations[columns]
+    )
+    _fill_variables(program, vertex, work, columns, tilts, held, moving)
 
-    n_rows = len(program.rows)
-    at_zero, others = held[NAME].astype(np.intp), moving[NAME].astype(np.intp)
-    on_margin, active = at_zero[at_zero < n_rows], others[others >= n_rows] - n_rows
-    return Basis(np.sort(on_margin), np.sort(active)), pivots
+    patience = 0.0 if work.all_columns else PATIENCE
+    noise = 0.0 if precise else SINGLE_NOISE / len(program.rows)
+    pivots = descend(edges, held, moving, limit, patience, noise, np.empty(width, np.uint32))
+
+    is_held = np.zeros(n + len(rows), bool)
+    is_held[held[NAME].astype(np.intp)] = True
+    return Basis(np.sort(rows[is_held[n:]]), np.sort(columns[~is_held[:n]])), pivots
 
 
 def _fill_edges(block: np.ndarray, inverse: np.ndarray, edges: np.ndarray) -> None:
@@ -40,41 +51,43 @@ def _fill_edges(block: np.ndarray, inverse: np.ndarray, edges: np.ndarray) -> No
     k = len(inverse)
     square, entering = block[:k, :k], block[k:, :k]
     shifts = np.concatenate([inverse, entering @ inverse])
-    shifts[k:] += (entering - shifts[k:] @ square) @ inverse  # for nearly dependent columns
+    if edges.dtype == np.float64:  # nearly dependent columns need a second pass
+        shifts[k:] += (entering - shifts[k:] @ square) @ inverse
     np.matmul(shifts, block[:k], out=edges)
     edges[k:] -= block[k:]
     edges[:, :k] = -shifts
 
 
-def _variables(
+def _fill_variables(
     program: Program,
     vertex: Vertex,
     work: WorkingSet,
     columns: np.ndarray,
     tilts: np.ndarray,
-    width: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Describe the held and the moving variables. Columns are named after the last row."""
-    k, on_margin = len(vertex.x), vertex.basis.rows
-    penalties = program.penalties[columns]
-    coefficients = np.array([len(program.rows) + columns, tilts - penalties, tilts + penalties])
+    held: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    """Describe the variables, naming them by number: the columns first, then the rows."""
+    k, n, n_rows = len(vertex.x), len(columns), len(vertex.x) + len(work.rows)
+    penalties, names = program.penalties[columns], np.arange(n + n_rows)
+    coefficients = np.array([names[:n], tilts - penalties, tilts + penalties])
 
-    held = np.zeros((FIELDS, len(columns)))
-    held[NAME, :k], held[HIGH, :k] = on_margin, program.weights[on_margin]
+    held[NAME, :k], held[HIGH, :k] = names[n : n + k], program.weights[vertex.basis.rows]
     held[:VALUE, k:] = coefficients[:, k:]
-
-    moving = _aligned(FIELDS, width)
-    moving[:] = 0.0
     moving[:VALUE, :k], moving[VALUE, :k] = coefficients[:, :k], vertex.x
+
     # A row keeps its true slope until it crosses the margin, when its raised weight counts.
-    rows = moving[:, k : k + len(work.rows)]
-    rows[NAME], rows[VALUE] = work.rows, vertex.residuals[work.rows]
-    rows[LOW] = vertex.u[work.rows] - work.weights * (rows[VALUE] > 0)
-    rows[HIGH] = rows[LOW] + work.weights
-    return held, moving
+    residuals, rows = vertex.residuals[work.rows], moving[:, k:n_rows]
+    low = vertex.u[work.rows] - work.weights * (residuals > 0)
+    rows[NAME], rows[VALUE] = names[n + k :], residuals
+    rows[LOW], rows[HIGH] = low, low + work.weights
+
+    positive = moving[VALUE] > 0
+    moving[SIDE] = 2.0 * positive - 1.0
+    moving[SLOPE] = np.where(positive, moving[HIGH], moving[LOW])
 
 
-def _aligned(height: int, width: int) -> np.ndarray:
-    memory = np.empty(height * width + ALIGNMENT)
+def _aligned_zeros(height: int, width: int, dtype: type) -> np.ndarray:
+    memory: np.ndarray = np.zeros(height * width + ALIGNMENT, dtype)
     start = -(memory.ctypes.data // memory.itemsize) % ALIGNMENT
     return memory[start : start + height * width].reshape(height, width)

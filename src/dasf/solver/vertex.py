@@ -29,6 +29,7 @@ class Vertex:
     basis: Basis
     targets: np.ndarray
     inverse: np.ndarray  # of A[E, S].T
+    magnification: float  # the largest entry of the inverse
     x: np.ndarray  # on S
     residuals: np.ndarray  # targets - A x
     objective: float
@@ -39,7 +40,7 @@ class Vertex:
 def origin(program: Program, targets: np.ndarray) -> Vertex:
     """Return the vertex at which every coefficient is zero."""
     u, inverse, x = program.weights, np.zeros((0, 0)), np.zeros(0)
-    return Vertex(EMPTY, targets, inverse, x, targets, float(u @ targets), u, program.pull)
+    return Vertex(EMPTY, targets, inverse, 0.0, x, targets, float(u @ targets), u, program.pull)
 
 
 def solve_vertex(program: Program, basis: Basis, last: Vertex) -> Vertex | None:
@@ -50,7 +51,8 @@ def solve_vertex(program: Program, basis: Basis, last: Vertex) -> Vertex | None:
         inverse = np.linalg.inv(square)
     except np.linalg.LinAlgError:
         return None
-    if not abs(inverse).max(initial=0) < SINGULAR:
+    magnification = float(abs(inverse).max(initial=0))
+    if not magnification < SINGULAR:
         return None
     x = _refined(square.T, inverse.T, targets[rows])
     residuals = targets - program.A.margins(columns, x)
@@ -62,7 +64,7 @@ def solve_vertex(program: Program, basis: Basis, last: Vertex) -> Vertex | None:
     correlations = _correlations(program, u, last)
     u[rows] = _refined(square, inverse, np.copysign(penalties, x) - correlations[columns])
     correlations += program.A.correlations(rows, u[rows])
-    return Vertex(basis, targets, inverse, x, residuals, objective, u, correlations)
+    return Vertex(basis, targets, inverse, magnification, x, residuals, objective, u, correlations)
 
 
 def is_optimal(program: Program, vertex: Vertex) -> bool:

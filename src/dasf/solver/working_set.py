@@ -11,8 +11,8 @@ from dasf.solver.vertex import Vertex
 
 # Each size below balances dearer pivots against more rounds. Speed is flat around them, and the
 # solution's objective does not depend on them.
-NEW_COLUMNS = 20  # offered in a round,
-NEW_COLUMNS_PER_ACTIVE = 0.4  # and more as the model grows
+NEW_COLUMNS = 24  # offered in a round,
+NEW_COLUMNS_PER_ACTIVE = 0.5  # and more as the model grows
 NEAR_ROWS = 300  # nearest the margin, which are all kept,
 NEAR_ROWS_PER_ACTIVE = 0.5  # and more as the model grows
 # The share of the near rows' number that is drawn evenly, to stand in the way of long moves.
