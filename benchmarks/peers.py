@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics import f1_score
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -38,29 +38,38 @@ def import_skada():
         return import_module("skada")
 
 
+def tune(X, y):
+    """The C and gamma with the best macro F-measure in 3-fold cross-validation."""
+    distances = euclidean_distances(X, squared=True)
+    folds = list(StratifiedKFold(3).split(distances, y))
+    scores = {}
+    for gamma in np.array(GAMMAS) / typical_distance(distances):
+        kernel = np.exp(-gamma * distances)
+        scores |= {(C, gamma): _validate(kernel, y, C, folds) for C in COSTS}
+    return max(scores, key=scores.get)
+
+
 class TunedSVC:
-    """`SVC` with balanced classes, and C and gamma from 3-fold cross-validation on the source."""
+    """`SVC` with balanced classes, at a given `(C, gamma)` or else tuned on the source."""
+
+    def __init__(self, setting=None):
+        self.setting = setting
 
     def fit(self, X, y, X_target=None):
-        distances = euclidean_distances(X, squared=True)
-        unit = 1 / typical_distance(distances)
-        folds = list(StratifiedKFold(3).split(distances, y))
-        scores = {}
-        for gamma in unit * np.array(GAMMAS):
-            kernel = np.exp(-gamma * distances)
-            scores |= {(C, gamma): _validate(kernel, y, C, folds) for C in COSTS}
-        self.C_, self.gamma_ = max(scores, key=scores.get)
-        self.svc_ = _svc(self.C_).fit(np.exp(-self.gamma_ * distances), y)
+        self.C_, self.gamma_ = self.setting or tune(X, y)
+        self.svc_ = _svc(self.C_).fit(rbf_kernel(X, gamma=self.gamma_), y)
         self.X_, self.n_landmarks_ = X, len(self.svc_.support_)
         return self
 
     def predict(self, X):
-        distances = euclidean_distances(X, self.X_, squared=True)
-        return self.svc_.predict(np.exp(-self.gamma_ * distances))
+        return self.svc_.predict(rbf_kernel(X, self.X_, gamma=self.gamma_))
 
 
 class Adapted:
-    """`TunedSVC` on the source as the skada adapter of this name maps it."""
+    """`TunedSVC` on the source as the skada adapter of this name maps it.
+
+    It is tuned before the mapping: tuning after it costs the adapters about a point.
+    """
 
     def __init__(self, adapter):
         self.adapter = getattr(import_skada(), adapter)()
@@ -75,7 +84,7 @@ class Adapted:
         domain = np.repeat([1, -2], [len(y), X_target.shape[0]])
         masked = np.concatenate([y, np.full(X_target.shape[0], -1)])
         mapped = self._map(both, masked, domain)
-        self.svc_ = TunedSVC().fit(mapped[: len(y)], y)
+        self.svc_ = TunedSVC(tune(X, y)).fit(mapped[: len(y)], y)
         self.n_landmarks_ = self.svc_.n_landmarks_
         return self
 

@@ -33,8 +33,8 @@ PATIENCE = 3
 
 def domain_adaptation_svm(problem: Problem, C: float, step: float) -> Machine:
     """Replace the source by self-labelled pool rows, a share `step` of each side a round."""
-    machine, signs = supervised(problem, C), problem.y.copy()
-    source, pool = problem.source, problem.pool
+    machine = first = supervised(problem, C)
+    signs, source, pool = problem.y.copy(), problem.source, problem.pool
     if len(pool) == 0 or not machine.coef.any():
         return machine
     rounds = ceil(1 / step)
@@ -61,8 +61,8 @@ def domain_adaptation_svm(problem: Problem, C: float, step: float) -> Machine:
         costs *= side_weights[1 * (signs > 0)]
         costs[source] = ramp(1, FIRST_COST, done / rounds) * problem.weights[source]
         costs[problem.anchors] = problem.weights[problem.anchors]
-        if len(np.unique(signs[costs > 0])) < 2:  # the target has no row to take a side over
-            break
+        if len(np.unique(signs[costs > 0])) < 2:  # no target row took one side over
+            return first
         machine = train(problem.kernel, signs, C * costs)
     return machine
 
