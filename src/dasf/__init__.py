@@ -7,17 +7,27 @@ if TYPE_CHECKING:
     from dasf.estimators.auto import AutoDASFClassifier
     from dasf.estimators.dasf import DASFClassifier
     from dasf.estimators.sf import SFClassifier
+    from dasf.estimators.transformer import LandmarkTransformer
     from dasf.io.model_file import load, save
     from dasf.report.write import write_report
 
 __version__ = "0.1.0"
 
-__all__ = ["AutoDASFClassifier", "DASFClassifier", "SFClassifier", "load", "save", "write_report"]
+__all__ = [
+    "AutoDASFClassifier",
+    "DASFClassifier",
+    "LandmarkTransformer",
+    "SFClassifier",
+    "load",
+    "save",
+    "write_report",
+]
 
 # Imported on first use, so that `--help` and prediction never pay for the fitting code.
 _HOMES = {
     "AutoDASFClassifier": "dasf.estimators.auto",
     "DASFClassifier": "dasf.estimators.dasf",
+    "LandmarkTransformer": "dasf.estimators.transformer",
     "SFClassifier": "dasf.estimators.sf",
     "load": "dasf.io.model_file",
     "save": "dasf.io.model_file",

@@ -29,6 +29,8 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"X_target": True, "y_target": True, "sample_domain": True}
+    # skada's importance-weighted scorer refuses an estimator that has not asked for this.
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     _adapts: ClassVar[bool] = True
 
