@@ -78,16 +78,15 @@ def reading_summary(problem: Problem) -> dict[str, Any]:
     }
 
 
-def tally_lines(origin: object, tally: Tally) -> list[str]:
-    """What `dasf predict` met."""
+def tell_tally(origin: object, tally: Tally) -> None:
+    """Print what `dasf predict` met."""
     facts = [counted(tally.rows, "row"), *_gaps(tally.blank_rows, tally.empty)]
-    lines = [f"Read {origin}: {'; '.join(facts)}."]
+    say(f"Read {origin}: {'; '.join(facts)}.")
     if tally.unseen.total():
         cells = counted(tally.unseen.total(), "cell")
-        lines.append(f"Unseen categories, read as empty: {cells} ({_by_column(tally.unseen)}).")
+        warn(f"Unseen categories were read as empty in {cells} ({_by_column(tally.unseen)}).")
     if tally.beyond:
-        lines.append(f"Left out: {counted(tally.beyond, 'value')} of features new to the model.")
-    return lines
+        say(f"Left out: {counted(tally.beyond, 'value')} of features that the model never saw.")
 
 
 def _file_line(part: Part, is_target: bool, empty: Mapping[str, int]) -> str:

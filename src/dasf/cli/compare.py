@@ -20,7 +20,7 @@ def compare(
     columns: Columns,
     layout: Layout,
 ) -> None:
-    """Run the methods on your files, and set their sizes, times and results side by side."""
+    """Run all the methods on your files, side by side."""
     from dasf.cli.comparing import run_comparison
 
     methods = list(dict.fromkeys(method or Method))

@@ -22,7 +22,7 @@ def demo(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Adapt between two small made-up files, to see what a run looks like."""
+    """Adapt between two small made-up files."""
     from dasf.cli.fitting import OUTPUTS, run_fit
     from dasf.io.errors import InputError
     from dasf.io.output import check_outputs, write_files

@@ -24,7 +24,7 @@ def fit(
     columns: Columns,
     layout: Layout,
 ) -> None:
-    """Learn from labelled sources, label the target, and report on the result."""
+    """Learn from a source, label the target, and report on it."""
     from dasf.cli.fitting import run_fit
 
     run_fit(files, out, method, target_labels, effort, columns, layout)

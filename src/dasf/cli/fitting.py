@@ -22,7 +22,7 @@ from dasf.io.problem import Part, Problem
 from dasf.io.saved import SavedModel
 from dasf.io.spreadsheet import prediction_header, prediction_lines
 from dasf.report.build import Report, build_report
-from dasf.report.study import Sample
+from dasf.report.sample import Sample
 
 OUTPUTS = ("predictions.csv", "model.dasf", "report.html", "summary.json")
 

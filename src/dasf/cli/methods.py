@@ -37,7 +37,7 @@ def pooled_source(problem: Problem) -> tuple[Rows, np.ndarray]:
     """The rows and labels of all sources."""
     sources = problem.sources
     X = sources[0].X if len(sources) == 1 else stack([source.X for source in sources])
-    return X, np.concatenate([source.labels for source in sources])  # type: ignore[misc]
+    return X, np.concatenate([source.labels for source in sources])
 
 
 def fit_estimator(estimator: Any, problem: Problem, given: np.ndarray | None = None) -> Any:

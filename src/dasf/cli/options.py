@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -27,15 +27,6 @@ class SimilarLabels(StrEnum):
     KEEP = "keep"
 
 
-def _column_option(flag: str, text: str, metavar: str | None = "COLUMN") -> Any:
-    return Option(flag, help=text, metavar=metavar, rich_help_panel="Columns")
-
-
-def _layout_option(flag: str, text: str, metavar: str | None = None, **limits: Any) -> Any:
-    panel = "File layout (give each once for all files, or once for each file)"
-    return Option(flag, help=text, metavar=metavar, rich_help_panel=panel, **limits)
-
-
 Files = Annotated[
     list[Path],
     Argument(metavar="SOURCE... TARGET", help="One or more labelled files, then the one to label."),
@@ -43,9 +34,9 @@ Files = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, such as model.dasf.")]
 DataFile = Annotated[Path, Argument(metavar="FILE", help="A file with the model's columns.")]
 IdColumn = Annotated[
-    str | None, _column_option("--id", "A column that names the rows; outputs carry it as typed.")
+    str | None, Option("--id", metavar="COLUMN", help="Names the rows; outputs carry it as typed.")
 ]
-Ignore = Annotated[list[str] | None, _column_option("--ignore", "Leave a column out. Repeatable.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds all random choices.")]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Cores to use.", show_default="all cores")
@@ -61,36 +52,28 @@ TargetLabels = Annotated[
 
 @dataclass(frozen=True)
 class Layout:
-    """How files are laid out."""
+    """How files are laid out. Each option has one value, or one for each file."""
 
     header: Annotated[
         list[bool] | None,
-        _layout_option(
-            "--header/--no-header",
-            "Whether the first line names the columns. If not, they go by position, from 1.",
-        ),
+        Option("--header/--no-header", help="Without a header, columns go by position, from 1."),
     ] = None
     skip_rows: Annotated[
-        list[int] | None, _layout_option("--skip-rows", "Lines above the header.", "N", min=0)
+        list[int] | None, Option(min=0, metavar="N", help="Lines above the header.")
     ] = None
     skip_footer: Annotated[
-        list[int] | None,
-        _layout_option(
-            "--skip-footer", "Rows at the end to leave out, such as totals.", "N", min=0
-        ),
+        list[int] | None, Option(min=0, metavar="N", help="Last rows to leave out, such as totals.")
     ] = None
-    sheet: Annotated[list[str] | None, _layout_option("--sheet", "A workbook's sheet.", "NAME")] = (
-        None
-    )
+    sheet: Annotated[list[str] | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
     encoding: Annotated[
-        list[str] | None, _layout_option("--encoding", "If not UTF-8: cp1252, utf-16, ...", "NAME")
+        list[str] | None, Option(metavar="NAME", help="If not UTF-8: cp1252, utf-16, ...")
     ] = None
     separator: Annotated[
-        list[str] | None,
-        _layout_option("--separator", "Between cells, if it is not found; 'tab' is one.", "TEXT"),
+        list[str] | None, Option(metavar="TEXT", help="If it is not found: ';', tab, space, ...")
     ] = None
     decimal: Annotated[
-        list[Decimal] | None, _layout_option("--decimal", "The decimal mark, if it is not clear.")
+        list[Decimal] | None,
+        Option(metavar="<point|comma>", help="The decimal mark, if it is not clear."),
     ] = None
 
 
@@ -99,21 +82,22 @@ class Columns:
     """What the columns of a source and a target are for."""
 
     label: Annotated[
-        str | None, _column_option("--label", "The source's labels; a target's serve for scores.")
+        str | None,
+        Option(metavar="COLUMN", help="The labels. In the target they serve only for scores."),
     ] = None
     id_column: IdColumn = None
     ignore: Ignore = None
     categorical: Annotated[
-        list[str] | None, _column_option("--categorical", "Read as categories. Repeatable.")
+        list[str] | None, Option(metavar="COLUMN", help="Read it as categories. Repeatable.")
     ] = None
-    text: Annotated[list[str] | None, _column_option("--text", "Read as words. Repeatable.")] = None
+    text: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Read it as words. Repeatable.")
+    ] = None
     missing: Annotated[
-        list[str] | None,
-        _column_option("--missing", "Another spelling of an empty cell. Repeatable.", "TEXT"),
+        list[str] | None, Option(metavar="TEXT", help="Also means an empty cell. Repeatable.")
     ] = None
     similar_labels: Annotated[
-        SimilarLabels | None,
-        _column_option("--similar-labels", "Whether Yes and yes are one class or two.", None),
+        SimilarLabels | None, Option(help="Whether labels such as Yes and yes are one class.")
     ] = None
 
 

@@ -30,7 +30,7 @@ def predict(
     layout: Layout,
 ) -> None:
     """Label a file of any length with a saved model."""
-    from dasf.cli.account import tally_lines
+    from dasf.cli.account import tell_tally
     from dasf.cli.cluster import on_cluster
     from dasf.cli.inputs import make_job
     from dasf.io.model_file import load
@@ -50,8 +50,7 @@ def predict(
             )
         else:
             tally = job.write(file, output, progress=lambda n: status(f"Predicted {n:,} rows"))
-    for line in tally_lines(file, tally):
-        say(line)
+    tell_tally(file, tally)
     say(f"Wrote {out}.")
 
 

@@ -24,7 +24,7 @@ def suggest(
     ignore: Ignore = None,
     layout: Layout,
 ) -> None:
-    """Choose the rows most worth labelling, and write a sheet for --target-labels."""
+    """Write a sheet of the rows most worth labelling."""
     import numpy as np
 
     import dasf

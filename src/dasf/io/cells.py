@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from decimal import Decimal
+from decimal import Context, Decimal
 
 import numpy as np
 
@@ -15,7 +15,13 @@ NO_LABEL = frozenset(
 )
 MISSING = NO_LABEL | {"none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,30}[.,]?\d{0,30}|[.,]\d{1,30})([eE][+-]?\d{1,3})?")
+# Word processors and spreadsheets curl quotes and lengthen dashes as people type.
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
+
+_PLAIN_NUMBER = re.compile(
+    r"[+-]?(\d{1,30}[.,]?\d{0,30}|[.,]\d{1,30})([eE][+-]?\d{1,3})?", re.ASCII
+)
+_EXACT = Context(prec=100)  # more digits than a plain number has
 
 
 def is_plain_number(text: str) -> bool:
@@ -30,14 +36,14 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """What two spellings of one column's name have in common."""
-    return tidy(name).casefold()
+    return tidy(name).translate(_STRAIGHT).casefold()
 
 
 def value_key(text: str, *, fold: bool = True) -> str:
     """What two spellings of one category have in common: 3 is 3.0 and, with `fold`, A is a."""
-    text = tidy(text)
+    text = tidy(text).translate(_STRAIGHT)
     if is_plain_number(text):
-        return format(Decimal(text.replace(",", ".")).normalize() + 0, "f")
+        return format(_EXACT.plus(Decimal(text.replace(",", "."))).normalize(_EXACT), "f")
     return text.casefold() if fold else text
 
 

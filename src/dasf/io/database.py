@@ -4,8 +4,9 @@ import glob
 import gzip
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 
 from dasf.io.cells import TEXT, tidy
 from dasf.io.errors import InputError
+from dasf.io.limits import LONGEST_LINE
 from dasf.io.options import ReadOptions
 from dasf.io.table import Table, check_names, check_width
 
@@ -39,8 +41,8 @@ _DELIMITED = """
     FROM read_csv(
         $path, header = false, all_varchar = true, skip = $skip, comment = '', quote = '"',
         escape = '"', null_padding = true, nullstr = chr(31), parallel = false, sample_size = 2048,
-        hive_partitioning = false, compression = $compression, buffer_size = 8000000,
-        max_line_size = 2000000 {separator}
+        hive_partitioning = false, compression = $compression, buffer_size = 4 * {line},
+        max_line_size = {line} {separator}
     )
 """
 _PARQUET = "FROM read_parquet($path, hive_partitioning = false)"
@@ -54,9 +56,10 @@ _UNEVEN = (
 def delimited_rows(path: Path, options: ReadOptions) -> Iterator[list[Any]]:
     """Yield the rows of a CSV or TSV file in batches, as text, the header included."""
     with _as_utf8(path, options.encoding) as readable, _connection(path) as connection:
+        _check_first_line(path, readable)
         given = {"separator": options.separator} if options.separator else {}
         connection.execute(
-            _DELIMITED.format(separator=", delim = $separator" if given else ""),
+            _DELIMITED.format(line=LONGEST_LINE, separator=", delim = $separator" if given else ""),
             {
                 "path": _literal(readable),
                 "skip": options.skip_rows,
@@ -97,6 +100,18 @@ def _batches(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[list
         yield batch
 
 
+def _check_first_line(path: Path, readable: Path) -> None:
+    """Refuse a line with too many cells now, since DuckDB would take long to count them."""
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error), open_packed(readable, "rb") as file:
+        line = file.readline(LONGEST_LINE)
+        check_width(str(path), 1 + max(map(line.count, b",;|\t")))
+
+
+def open_packed(path: Path, mode: str, **options: Any) -> Any:
+    """Open a file, unpacking it if it is gzipped."""
+    return gzip.open(path, mode, **options) if _is_gzip(path) else path.open(mode, **options)
+
+
 def _literal(path: Path) -> str:
     """`path` such that DuckDB sees neither a pattern nor a URL in it."""
     return glob.escape(str(path.absolute()))
@@ -111,12 +126,11 @@ def _as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
     if encoding is None and (_is_gzip(path) or path.stat().st_size > COPIED_BYTES):
         yield path
         return
-    opener: Any = gzip.open if _is_gzip(path) else open
     with TemporaryDirectory(prefix="dasf-") as folder:
         copy = Path(folder, "table.csv")
         try:
             with (
-                opener(path, "rt", encoding=encoding or "utf-8-sig") as text,
+                open_packed(path, "rt", encoding=encoding or "utf-8-sig") as text,
                 copy.open("w", encoding="utf-8", newline="") as out,
             ):
                 shutil.copyfileobj(text, out)
@@ -124,7 +138,7 @@ def _as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
             raise _wrong_encoding(path, encoding) from error
         except LookupError as error:
             raise InputError(path, f"--encoding {encoding} is not a known encoding.") from error
-        except (gzip.BadGzipFile, EOFError) as error:
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(path, f"it cannot be unpacked: {error}") from error
         yield copy
 

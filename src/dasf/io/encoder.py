@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dasf.io.cells import MISSING, name_key
+from dasf.io.cells import MISSING, as_text, name_key
 from dasf.io.columns import Column, Matrix, Number, Text
 from dasf.io.errors import InputError, counted, listed
 from dasf.io.table import Table, positions
@@ -113,6 +113,9 @@ def by_position(table: Table, layouts: list[list[str]]) -> Table:
     for layout in layouts:
         if len(layout) == width:
             return replace(table, names=(*layout, *own), header=True)
+    if width > 1 and not own and (as_text(table.columns[-1]) == "").all():  # a last separator
+        shorter = replace(table, names=table.names[:-1], columns=table.columns[:-1])
+        return by_position(shorter, layouts)
     wanted = " or ".join(f"{count:,}" for count in sorted(set(map(len, layouts)), reverse=True))
     raise InputError(
         table.origin,

@@ -20,19 +20,32 @@ _TITLE = "Pass over lines above the header with --skip-rows."
 def grid_tables(origin: str, batches: Iterable[list[Any]], options: ReadOptions) -> Iterator[Table]:
     """Yield a table for each batch of rows."""
     layout, done, blank = None, 0, 0
-    for batch in batches:
-        rows = [row for row in batch if (row[0] or "").strip() or _filled(row)]
-        blank += len(batch) - len(rows)
+    for rows, n_blank in _filled_rows(batches, options.skip_footer or 0):
+        blank += n_blank
         if rows and layout is None:
             if options.separator is None:
                 _check_split(origin, rows)
             layout = _layout(origin, rows, options.header)
             rows = rows[options.header :]
+            if options.header and rows and not "".join(filter(None, rows[0])).strip("-=_ "):
+                rows, blank = rows[1:], blank + 1  # a rule under the header
         if rows and layout is not None:
             cells = np.array(_even(layout, rows, done), dtype=TEXT)
             numbers = done + np.arange(1, len(rows) + 1)
             yield replace(layout, columns=tuple(cells.T), rows=numbers, blank_rows=blank)
             done, blank = done + len(rows), 0
+
+
+def _filled_rows(batches: Iterable[list[Any]], footer: int) -> Iterator[tuple[list[Row], int]]:
+    """Yield rows that are not blank, and how many were. A `footer` may be uneven, so pad it."""
+    held: list[Row] = []
+    for batch in batches:
+        rows = [row for row in batch if (row[0] or "").strip() or _filled(row)]
+        held += rows
+        ready = max(len(held) - footer, 0)
+        yield held[:ready], len(batch) - len(rows)
+        held = held[ready:]
+    yield [[cell or "" for cell in row] for row in held], 0
 
 
 def _filled(row: Row) -> int:

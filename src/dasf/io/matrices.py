@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.io.cells import TEXT
+from dasf.io.database import open_packed
 from dasf.io.errors import InputError, listed
 from dasf.io.limits import MAX_SPARSE_COLUMNS
 from dasf.io.table import Table, as_column, from_arrays
@@ -23,9 +24,8 @@ def svmlight_table(path: Path) -> Table:
     """Read an svmlight file. Feature i is column i whether or not the file uses feature 0."""
     from sklearn.datasets import load_svmlight_file
 
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") as file:
+        with open_packed(path, "rb") as file:
             X, _ = load_svmlight_file(file, zero_based=True)
             # The library gives labels as numbers, which would turn +1 into 1.
             file.seek(0)

@@ -212,7 +212,8 @@ def _read_encoder(stored: dict[str, Any], arrays: Arrays) -> Encoder:
         if f"weights_{position}" in arrays:
             column["weights"] = arrays[f"weights_{position}"]
         columns.append(KINDS[column.pop("kind")](**column))
-    return Encoder(**(stored | {"columns": columns}))
+    stored["columns"] = columns
+    return Encoder(**stored)
 
 
 def _fields(instance: Any) -> dict[str, Any]:

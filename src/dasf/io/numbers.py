@@ -17,7 +17,7 @@ _WITH_MARK = {
     ",": re.compile(rf"[+-]?(\d+,?\d*|,\d+|[1-9]\d{{0,2}}([. ']\d{{3}})+(,\d*)?){_EXPONENT}"),
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\uff0e", "-   '.")
 _INFINITY = re.compile(r"[+-]?(inf|infinity|\u221e)", re.IGNORECASE)
 
 # No number is longer, and matching the patterns above takes quadratic time on one that is.

@@ -14,10 +14,11 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that are inputs or cannot be written."""
     present = [path for path in inputs if path.exists()]
     for path in outputs:
-        if path.exists() and any(path.samefile(other) for other in present):
+        final = path.resolve()  # new/../input.csv does not exist, yet would be written
+        if final.exists() and any(final.samefile(other) for other in present):
             raise InputError(path, "the output would replace this input. Choose another --out.")
         _check_replaceable(path)
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        folder = next(parent for parent in final.parents if parent.exists())
         if not folder.is_dir():
             raise InputError(folder, "it is a file, where --out needs a folder.")
         if not os.access(folder, os.W_OK):
@@ -64,6 +65,7 @@ def _to_disk(file: BinaryIO) -> None:
 
 
 def _check_replaceable(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        kind = "a folder" if path.is_dir() else "a device or a pipe"
-        raise InputError(path, f"it is {kind}, where a file is to be written.")
+    for known in (path, path.resolve()):
+        if known.exists() and not known.is_file():
+            kind = "a folder" if known.is_dir() else "a device or a pipe"
+            raise InputError(path, f"it is {kind}, where a file is to be written.")

@@ -20,6 +20,7 @@ from dasf.rows import stack
 TELLING_ROWS = 20
 
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
 _NOT_NUMBERS = "Correct it, name it with --missing, or give the column to --categorical."
 
 
@@ -88,13 +89,20 @@ class Settler:
         column = Category(name, [first[key] for key in sorted(first)], fold)
         codes = [column.codes(table, self.missing) for table in self.tables]
         source, target = np.concatenate(codes[:-1]), codes[-1]
-        if len(np.unique(source)) < 2:
-            return self._constant(name, apart=not np.isin(target, [*source[:1], NO_VALUE]).any())
-        self.findings.empty[name] = [int((part == NO_VALUE).sum()) for part in codes]
+        constant = len(np.unique(source)) < 2  # an empty cell counts as a value here
         source, target = source[source >= 0], target[target >= 0]
+        apart = min(len(source), len(target)) >= TELLING_ROWS and not np.isin(target, source).any()
+        if constant:
+            return self._constant(name, apart=apart)
+        self.findings.empty[name] = [int((part == NO_VALUE).sum()) for part in codes]
         if len(unseen := np.setdiff1d(target, source)):
             self.findings.unseen[name] = [column.categories[code] for code in unseen]
-        if min(len(source), len(target)) >= TELLING_ROWS and not np.isin(target, source).any():
+        if not asked and all(map(_DATE.match, in_source)):
+            self.findings.warnings.append(
+                f"Column {quoted(name)} holds dates, and each spelling of one is read as a "
+                "category. Turn them into numbers, or give the column to --ignore."
+            )
+        if apart:
             self._separates(name)
         elif not asked and len(in_source) > max(len(source) / 2, TELLING_ROWS):
             self.findings.warnings.append(
@@ -123,7 +131,8 @@ class Settler:
         source, target = (v[~np.isnan(v)] for v in (np.concatenate(parts[:-1]), parts[-1]))
         if len(source) == 0:
             return self._leave_out(name, "empty in the source")
-        apart = len(target) > 0 and (source.max() < target.min() or target.max() < source.min())
+        telling = min(len(source), len(target)) >= TELLING_ROWS
+        apart = telling and (source.max() < target.min() or target.max() < source.min())
         if source.min() == source.max():
             return self._constant(name, apart=apart)
         if len(source) >= TELLING_ROWS and _counts_rows(source):
@@ -131,7 +140,7 @@ class Settler:
                 f"Column {quoted(name)} looks like an identifier: its whole numbers never repeat. "
                 "If it is one, give it to --id or --ignore."
             )
-        if apart and min(len(source), len(target)) >= TELLING_ROWS:
+        if apart:
             self._separates(name)
         if len(target) == 0:
             self.findings.warnings.append(

@@ -15,6 +15,9 @@ _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 # Some locales split a CSV file at semicolons, and some programs at tabs.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
+# Most ids hold nothing else, and one look at a whole column is far quicker than one at each cell.
+_ORDINARY = re.compile(r"[\w./]*")
+
 
 def inert(text: str) -> str:
     """`text`, behind an apostrophe if it could run as a formula. A number or a sign cannot."""
@@ -45,12 +48,15 @@ def prediction_header(classes: np.ndarray, carried: Sequence[str]) -> bytes:
 
 
 def prediction_lines(
-    classes: np.ndarray, scores: np.ndarray, temperature: float, carried: Sequence[Iterable[str]]
+    classes: np.ndarray, scores: np.ndarray, temperature: float, carried: Sequence[list[str]]
 ) -> bytes:
     """A line for each row of `scores`: the carried cells, the label and the probabilities."""
     labels = np.array([csv_cell(label) for label in classes.tolist()], dtype=object)
     columns = [
-        *(map(csv_cell, cells) for cells in carried),
+        *(
+            cells if _ORDINARY.fullmatch("".join(cells)) else map(csv_cell, cells)
+            for cells in carried
+        ),
         labels[best_class(scores)].tolist(),
         *probabilities(scores, temperature).T.tolist(),
     ]

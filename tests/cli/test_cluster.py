@@ -1,0 +1,94 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import dasf
+from dasf.cli import cluster as cluster_module
+from tests.fixtures.tables import ROLES
+
+MODEL = Path(__file__).parents[1] / "fixtures" / "format-1" / "frame.dasf"
+OUT = Path("out.csv")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as running:
+        yield running
+
+
+def write_parts(n_files, n_rows):
+    """A folder of Parquet files, with the litter that Spark leaves. Returns all of its rows."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_files * n_rows, 2)), columns=["a", "b"]).reset_index()
+    Path("parts/_temporary").mkdir(parents=True)
+    for number in range(n_files):
+        part = frame[number * n_rows : (number + 1) * n_rows]
+        part.to_parquet(f"parts/{number:02d}.parquet", index=False)
+    frame[:0].to_parquet("parts/00-empty.parquet")
+    frame[:5].to_parquet("parts/_temporary/0.parquet")
+    return frame
+
+
+def assert_every_row_once(frame):
+    written = pd.read_csv(OUT)
+    np.testing.assert_array_equal(written["index"], frame["index"])
+    np.testing.assert_array_equal(written["prediction"], dasf.load(MODEL).predict(frame))
+    assert written["file"][0] == "00.parquet"
+    assert not list(Path().glob(".dasf-*"))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_folder_is_predicted_in_order_without_a_cluster(shell, jobs):
+    frame = write_parts(3, 20)
+    shell.run("predict", MODEL, "parts", "--id", "index", "--out", OUT, "--jobs", jobs)
+    assert_every_row_once(frame)
+
+
+def test_the_model_equals_the_local_one(shell, cluster):
+    shell.fit(method="auto", out="local")
+    shell.fit("--scheduler", cluster.scheduler_address, method="auto", out="remote")
+    assert Path("remote/model.dasf").read_bytes() == Path("local/model.dasf").read_bytes()
+    assert cluster.scheduler.n_tasks > 0
+
+
+def test_a_workers_error_is_one_line(shell, cluster):
+    write_parts(2, 20)
+    pd.DataFrame({"a": [1.0]}).to_parquet("parts/05.parquet")
+    words = ["predict", MODEL, "parts", "--out", OUT, "--scheduler", cluster.scheduler_address]
+    assert "05.parquet: it lacks the model's column 'b'" in shell.error(*words)
+
+
+def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
+    frame, address = write_parts(12, 20_000), cluster.scheduler_address
+    with Client(address, set_as_default=False) as client:
+        victim = min(client.run(os.getpid).values())
+    with ThreadPoolExecutor(1) as pool:
+        words = ["predict", MODEL, "parts", "--id", "index", "--out", OUT, "--scheduler", address]
+        run = pool.submit(shell.run, *words)
+        # Both workers are writing a part.
+        while not run.done() and len(list(Path().glob(".dasf-*/*.part"))) < 2:
+            time.sleep(0.002)
+        assert not run.done()
+        os.kill(victim, signal.SIGKILL)
+        run.result(timeout=60)
+    assert_every_row_once(frame)
+
+
+def test_an_unreachable_scheduler_gets_a_clear_error(shell, monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and not listening
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out", "--scheduler", address]
+        assert f"{address}: cannot reach a Dask scheduler" in shell.error(*words)

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dasf
+from dasf.baselines import SVMClassifier
+from dasf.io import database
+from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+MODEL = FORMAT_1 / "table.dasf"
+OUT = Path("out.csv")
+
+
+@pytest.mark.parametrize("name", ["table.csv", "frame.csv", "counts.svmlight"])
+def test_models_in_format_1_give_their_tables(shell, name):
+    file = FORMAT_1 / name
+    shell.run("predict", file.with_suffix(".dasf"), file, "--out", OUT)
+    ours, expected = (
+        pd.read_csv(path, dtype={"id": str, "prediction": str})
+        for path in (OUT, file.with_suffix(".expected.csv"))
+    )
+    pd.testing.assert_frame_equal(ours, expected, atol=1e-7)
+
+
+def test_a_model_fitted_on_arrays_takes_columns_by_position(shell):
+    y = np.arange(30) % 2
+    X = np.random.default_rng(0).normal(size=(30, 2)) + y[:, None]
+    model = SVMClassifier(C=1, gamma=1).fit(X, 2 * y - 1)
+    dasf.save(model, "model.dasf")
+    write_csv(Path("rows.csv"), np.c_[X, y, y + 5].tolist(), ["u", "v", "y", "name"])
+    words = ["predict", "model.dasf", "rows.csv", "--out", OUT]
+    assert "4 columns, but the model takes 2" in shell.error(*words)
+    shell.run(*words, "--ignore", "y", "--id", "name")
+    assert [int(row["prediction"]) for row in read_csv(OUT)] == model.predict(X).tolist()
+    write_csv(Path("rows.csv"), [[1, 2], [3, ""]], None)
+    assert "row 2, column '2'" in shell.error(*words, "--no-header")
+
+
+def test_what_the_model_never_saw_is_counted(shell):
+    said = shell.run("predict", MODEL, FORMAT_1 / "table.csv", "--out", OUT)
+    assert "12 rows; 3 empty cells" in said
+    assert "Unseen categories were read as empty in 1 cell (1 in 'colour')" in said
+
+
+def test_a_fault_in_a_late_chunk_leaves_the_earlier_output(shell, monkeypatch):
+    monkeypatch.setattr(database, "CHUNK_CELLS", 60)
+    shell.run("predict", MODEL, "target.csv", "--out", OUT)
+    write_csv(Path("bad.csv"), with_cell(make_rows(90, seed=0), 77, "size", "big"))
+    assert "bad.csv: row 77" in shell.error("predict", MODEL, "bad.csv", "--out", OUT)
+
+
+@pytest.mark.parametrize(
+    ("model", "out", "message"),
+    [
+        ("absent.dasf", OUT, "absent.dasf: No such file"),
+        ("source.csv", OUT, "source.csv: it is not a dasf model file"),
+        (FORMAT_1 / "words.dasf", OUT, "similarity function"),
+        (FORMAT_1 / "frame.dasf", OUT, "target.csv: it lacks the model's columns 'a', 'b'"),
+        (FORMAT_1 / "counts.dasf", OUT, "a sparse matrix is needed"),
+        (MODEL, "target.csv", "would replace this input"),
+        (MODEL, ".", "it is a folder"),
+    ],
+)
+def test_bad_input_gets_one_line(shell, model, out, message):
+    assert message in shell.error("predict", model, "target.csv", "--out", out)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_memory_does_not_grow_with_the_file(shell, monkeypatch, suffix):
+    monkeypatch.setattr(database, "CHUNK_CELLS", 2500)
+    peaks = []
+    for n_rows in (10, 2000, 16_000):  # the first run does the imports
+        frame = pd.DataFrame(np.random.default_rng(0).random((n_rows, 2)), columns=["a", "b"])
+        (frame.to_csv if suffix == ".csv" else frame.to_parquet)(f"rows{suffix}", index=False)
+        tracemalloc.start()
+        shell.run("predict", FORMAT_1 / "frame.dasf", f"rows{suffix}", "--out", OUT)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]
+    expected = dasf.load(FORMAT_1 / "frame.dasf").predict(frame)
+    np.testing.assert_array_equal(pd.read_csv(OUT)["prediction"], expected)
+
+
+def imported_by(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "dasf", *words]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
+    modules = imported_by("predict", MODEL, "target.csv", "--out", OUT)
+    assert "dasf.model" in modules
+    fitting = {f"dasf.{name}" for name in ("solver", "estimators", "paper", "auto", "baselines")}
+    assert not modules & {"numba", "sklearn", *fitting}
+    assert not imported_by("--help") & {"numpy", "duckdb", "rich"}

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import pytest
+
+from dasf.baselines import SVMClassifier
+from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, read_csv, write_csv
+
+TARGET = make_rows(40, seed=1, shift=0.5)
+SHEET = Path("sheet.csv")
+SUGGEST = ["suggest", "out/model.dasf", "target.csv", "--count", 4]
+
+
+@pytest.fixture
+def given(monkeypatch):
+    """The target labels that the last fit received, by row number."""
+    found, fit = {}, SVMClassifier.fit
+
+    def spy(self, X, y, *, y_target=None, **more):
+        found.clear()
+        labels = () if y_target is None else y_target
+        found.update({row: label for row, label in enumerate(labels, 1) if label is not None})
+        return fit(self, X, y, y_target=y_target, **more)
+
+    monkeypatch.setattr(SVMClassifier, "fit", spy)
+    return found
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,kind\n0002,plum\n0006, PEAR\n0009,\n",
+        "ID;label\n2;plum\n6;pear\n2;plum\n",
+        "row,kind\n3,plum\n7,pear\n",
+    ],
+)
+def test_labels_are_matched_by_id_or_row_number(shell, given, content):
+    SHEET.write_text(content)
+    said = shell.fit("--target-labels", SHEET)
+    assert given == {3: "plum", 7: "pear"}
+    assert "True scores on 38 " in said
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,kind\n0099,plum\n", "id '0099' matches no row of target.csv"),
+        (
+            "row,kind\n0,plum\n",
+            "row '0' matches no row of target.csv. Its rows are numbered from 1",
+        ),
+        ("row,kind\n3,plum\n3,pear\n", "row '3' has two labels, 'plum', 'pear'"),
+        ("row,kind\n3,quince\n", "row '3' has the class 'quince', which the source lacks"),
+        ("row,kind\n3,\n", "no label is filled in"),
+        ("name,kind\n3,plum\n", "it needs a column 'row'"),
+        ("row,sort\n3,plum\n", "it needs a column of labels"),
+    ],
+)
+def test_a_bad_sheet_is_refused_by_row_or_class(shell, content, message):
+    SHEET.write_text(content)
+    words = ["fit", "source.csv", "target.csv", *ROLES, "--target-labels", SHEET, "--out", "out"]
+    assert f"sheet.csv: {message}" in shell.error(*words)
+
+
+@pytest.mark.parametrize("prefix", ["", "="])
+def test_a_suggested_sheet_comes_back_as_target_labels(shell, given, prefix):
+    write_csv(Path("target.csv"), changed(TARGET, "id", lambda text: prefix + text))
+    shell.fit()
+    shell.run(*SUGGEST, "--out", SHEET)
+    rows = read_csv(SHEET)
+    for row in rows:
+        cells = TARGET[int(row["row"]) - 1]
+        assert [row[name] for name in HEADER[1:]] == [*cells[1:-1], ""]
+        assert row["id"] == ("'=" if prefix else "") + cells[0]
+        row["kind"] = cells[-1]
+    write_csv(SHEET, [row.values() for row in rows], list(rows[0]))
+    shell.fit("--target-labels", SHEET)
+    assert given == {int(row["row"]): row["kind"] for row in rows}
+    assert len(given) == 4
+
+    assert "it holds labels" in shell.error(*SUGGEST, "--out", SHEET)
+    shell.run(*SUGGEST, "--target-labels", SHEET, "--out", "more.csv")
+    more = read_csv(Path("more.csv"))
+    assert len({row["row"] for row in more}) == 8
+    assert {int(row["row"]): row["kind"] for row in more if row["kind"]} == given
