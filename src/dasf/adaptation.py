@@ -1,6 +1,8 @@
 """The default method's account of what it did."""
 
+import json
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Literal
 
 import numpy as np
@@ -42,3 +44,10 @@ class Adaptation:
     disagreements: np.ndarray
     verdict: Verdict
     source_weights: dict[int, float]
+
+
+def verdict_record(verdict: Verdict) -> tuple[int, int]:
+    """How often `verdict` was right, and how often given, as `benchmarks.verdicts` measured."""
+    record = json.loads(files("dasf").joinpath("verdicts.json").read_text(encoding="utf-8"))
+    right, given = record.get(verdict, (0, 0))
+    return right, given

@@ -32,6 +32,26 @@ def sample(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(n_rows, size, replace=False))
 
 
+def sample_by_class(
+    labels: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw `size` rows, or all, evenly from the classes as far as they last.
+
+    Returns their sorted indices, and for each the share of its class that was drawn.
+    """
+    counts = np.bincount(labels)
+    order = class_order(labels, rng)
+    ranks = np.arange(len(labels)) - (np.cumsum(counts) - counts)[labels[order]]
+    rows = np.sort(order[np.argsort(ranks, kind="stable")[:size]])
+    drawn = labels[rows]
+    return rows, np.bincount(drawn)[drawn] / counts[drawn]
+
+
+def class_order(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows by class, shuffled within each."""
+    return np.lexsort((rng.random(len(labels)), labels))
+
+
 def blocks(X: Rows, width: int) -> Iterator[slice]:
     """Cut `X` so that neither a block nor `width` numbers for each of its rows is large."""
     if isinstance(X, np.ndarray) and X.ndim == 2:

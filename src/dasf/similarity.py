@@ -79,7 +79,7 @@ def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
     if not sparse.issparse(X):
         # The expansion below loses the digits that all rows share, so move the origin to them.
         landmarks = _dense(landmarks)
-        origin = landmarks.mean(axis=0)
+        origin = np.median(landmarks[:: len(landmarks) // 9 + 1], axis=0)
         X, landmarks = X - origin, landmarks - origin
     norms = np.add.outer(_squared_norms(X), _squared_norms(landmarks))
     if not np.isfinite(norms.max(initial=0)):

@@ -1,0 +1,138 @@
+"""The sparse model: the paper's linear program, on the labels that the earlier steps gave."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dasf.auto import projection as projections
+from dasf.auto.lessons import Lessons
+from dasf.auto.projection import Choices
+from dasf.calibration import fit_temperature
+from dasf.domains import Domains
+from dasf.memory import require_memory
+from dasf.model import LandmarkModel, Projection, best_class, output_classes
+from dasf.parallel import parallel_map
+from dasf.progress import stage
+from dasf.rows import sample_by_class
+from dasf.solver import HingeResult, solve_hinge_l1
+
+# Lambda's path, from a few landmarks a class to nearly all that help.
+PENALTIES = (0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
+
+# Chosen landmarks are refitted with this share of their lambda: all classes can then use all of
+# them, and the penalty that chose them no longer shrinks them.
+RELAXATION = 0.2
+
+# The share of rows that a landmark must put right to be kept. Adapted labels are uncertain, so a
+# close copy of them gains little; labels from a source that still holds are worth copying.
+ADAPTED_PRICE, STILL_PRICE = 5e-4, 1e-4
+
+# Rows on which landmarks are chosen. Their weights are then fitted to all rows.
+CHOOSING_ROWS = 3000
+
+# The weight left to a row whose label is a toss-up.
+LEAST_CONFIDENCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Some landmarks, as indices, and the lambda to refit them with."""
+
+    landmarks: np.ndarray
+    penalty: float
+    cost: float
+
+
+def distil(
+    domains: Domains,
+    vectors: Domains,
+    lessons: Lessons,
+    trust: float,
+    choices: Choices,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> LandmarkModel:
+    """Fit the smallest model that gives the `lessons`' labels nearly as well as a larger one."""
+    kept, drawn = sample_by_class(lessons.labels, CHOOSING_ROWS, rng)
+    some = lessons.take(kept)
+    some = Lessons(some.rows, some.beliefs, some.weights / drawn)
+    pool = projections.candidate_projection(domains, vectors, some, choices, rng)
+    # Evidence for a landmark grows with the root of the rows.
+    discount = np.sqrt(len(some.rows) / len(lessons.rows))
+    price = discount * (trust * ADAPTED_PRICE + (1 - trust) * STILL_PRICE)
+    with stage("Choosing landmarks"):
+        best = _select(_features(pool, domains, some), some, price, n_jobs)
+
+    chosen = pool.take(best.landmarks)
+    features = _features(chosen, domains, lessons)
+    solved = _solve_all(features, lessons, discount * best.penalty, n_jobs, "Fitting the weights")
+    coef = np.array([result.coef for result in solved])
+    temperature = fit_temperature(features @ coef.T.astype(np.float32), lessons.beliefs)
+    return LandmarkModel(chosen, coef[:, 1:], coef[:, 0], temperature)
+
+
+def regret(scores: np.ndarray, lessons: Lessons) -> float:
+    """The share of rows that `scores` can be expected to get wrong and the labels right."""
+    beliefs, labels = lessons.beliefs, lessons.labels
+    lost = beliefs.max(axis=1) - beliefs[np.arange(len(beliefs)), best_class(scores)]
+    return float(np.average(lost, weights=_half_balanced(labels, lessons.weights)))
+
+
+def _select(features: np.ndarray, lessons: Lessons, price: float, n_jobs: int | None) -> Selection:
+    """Walk down the path of lambda until landmarks cost more than they could gain."""
+    best, solved = Selection(np.arange(0), PENALTIES[0], np.inf), None
+    for penalty in PENALTIES:
+        solved = _solve_all(features, lessons, penalty, n_jobs, warm_starts=solved)
+        used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
+        if price * len(used) >= best.cost:
+            break
+        reduced = features[:, np.r_[0, used + 1]]
+        relaxed = _solve_all(reduced, lessons, RELAXATION * penalty, n_jobs)
+        coef = np.array([result.coef for result in relaxed])
+        cost = regret(reduced @ coef.T, lessons) + price * coef[:, 1:].any(axis=0).sum()
+        if cost < best.cost:
+            best = Selection(used, RELAXATION * penalty, cost)
+    return best
+
+
+def _features(projection: Projection, domains: Domains, lessons: Lessons) -> np.ndarray:
+    """A column of ones, then the projection, in float32 to halve the memory."""
+    n_rows, width = len(lessons.rows), projection.size + 1
+    what = f"Projecting {n_rows:,} rows on {projection.size:,} landmarks"
+    require_memory(n_rows * width, what, "Lower max_landmarks (--max-landmarks).")
+    features = np.ones((n_rows, width), dtype=np.float32)
+    for start in range(0, n_rows, CHOOSING_ROWS):
+        block = slice(start, start + CHOOSING_ROWS)
+        features[block, 1:] = projection(lessons.take(block).gather(domains))
+    return features
+
+
+def _solve_all(
+    features: np.ndarray,
+    lessons: Lessons,
+    penalty: float,
+    n_jobs: int | None,
+    description: str | None = None,
+    warm_starts: list[HingeResult] | None = None,
+) -> list[HingeResult]:
+    classes = output_classes(lessons.beliefs.shape[1])
+    jobs = list(zip(classes, warm_starts or [None] * len(classes), strict=True))
+    return parallel_map(partial(_solve, features, lessons, penalty), jobs, n_jobs, description)
+
+
+def _solve(
+    features: np.ndarray, lessons: Lessons, penalty: float, job: tuple[int, HingeResult | None]
+) -> HingeResult:
+    """Problem (2) for one class against the rest, with a free intercept."""
+    code, warm_start = job
+    inside = lessons.labels == code
+    confidence = np.abs(2 * lessons.beliefs[:, code] - 1) + LEAST_CONFIDENCE
+    weights = confidence * _half_balanced(inside.astype(int), lessons.weights)
+    penalties = np.r_[0, np.full(features.shape[1] - 1, penalty)]
+    return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
+
+
+def _half_balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Let each class count as the root of its rows, as the F-measure roughly does."""
+    return weights / np.sqrt(np.bincount(labels)[labels])

@@ -1,0 +1,54 @@
+"""The labelled rows that the sparse model learns from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dasf.auto.ridge import one_hot
+from dasf.domains import Domains
+from dasf.rows import Rows, stack
+
+# The least weight of source rows whose class no target row was given, so the model still knows it.
+ABSENT_WEIGHT = 0.1
+
+# Rows with less weight than this would cost time and change nothing.
+LEAST_WEIGHT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """Rows of both domains, numbered through the source and on into the target."""
+
+    rows: np.ndarray  # sorted
+    beliefs: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.beliefs.argmax(axis=1)
+
+    def take(self, kept: np.ndarray | slice) -> "Lessons":
+        """Some of the lessons."""
+        return Lessons(self.rows[kept], self.beliefs[kept], self.weights[kept])
+
+    def gather(self, domains: Domains) -> Rows:
+        """The rows themselves."""
+        source, target = np.split(self.rows, [self.rows.searchsorted(domains.n_source)])
+        return stack([domains.X_source[source], domains.X_target[target - domains.n_source]])
+
+
+def make_lessons(
+    domains: Domains, beliefs: np.ndarray, source_weights: np.ndarray, trust: float
+) -> Lessons:
+    """The target with its `beliefs`, and the source as far as adaptation is not trusted."""
+    if domains.n_target:
+        tilted = beliefs * domains.class_weight + 1e-300
+        beliefs = tilted / tilted.sum(axis=1, keepdims=True)
+    known = domains.labelled
+    beliefs[known] = one_hot(domains.y_target[known], domains.n_classes)
+    absent = ~np.isin(domains.y_source, beliefs.argmax(axis=1))
+    source = source_weights * np.maximum(1 - trust, ABSENT_WEIGHT * absent)
+    weights = np.r_[source, np.ones(domains.n_target)]
+    rows = np.flatnonzero(weights >= LEAST_WEIGHT)
+    beliefs = np.vstack([one_hot(domains.y_source, domains.n_classes), beliefs])[rows]
+    return Lessons(rows, beliefs, weights[rows] * domains.class_weight[beliefs.argmax(axis=1)])

@@ -1,0 +1,76 @@
+"""The default method from end to end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dasf.auto import labelling, shift, source_only, views
+from dasf.auto.batches import draw_batches
+from dasf.auto.distil import distil
+from dasf.auto.labelling import Labelling
+from dasf.auto.lessons import make_lessons
+from dasf.auto.projection import Choices
+from dasf.auto.shift import Shift
+from dasf.auto.vectors import as_vectors
+from dasf.domains import Domains
+from dasf.model import LandmarkModel
+from dasf.progress import stage
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What the labelling steps learned about the target. Classes are codes."""
+
+    shift: Shift
+    trust: float
+    prior: np.ndarray
+    proportions: np.ndarray
+    source_only: np.ndarray
+    adapted: Labelling | None
+    beliefs: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class AutoFit:
+    """The model, each source row's weight, and the findings if there was a target."""
+
+    model: LandmarkModel
+    source_weights: np.ndarray
+    findings: Findings | None
+
+
+def fit_auto(
+    domains: Domains, choices: Choices, n_jobs: int | None, rng: np.random.Generator
+) -> AutoFit:
+    """Label the target well, then fit the sparse model to those labels."""
+    vectors = as_vectors(domains, choices.similarity, rng)
+    weights = np.ones(domains.n_source)
+    findings, beliefs, trust = None, np.zeros((0, domains.n_classes)), 0.0
+    if domains.n_target:
+        findings = label_target(vectors, weights, n_jobs, rng)
+        beliefs, trust = findings.beliefs, findings.trust
+    lessons = make_lessons(domains, beliefs, weights, trust)
+    model = distil(domains, vectors, lessons, trust, choices, n_jobs, rng)
+    return AutoFit(model, weights, findings)
+
+
+def label_target(
+    vectors: Domains, weights: np.ndarray, n_jobs: int | None, rng: np.random.Generator
+) -> Findings:
+    """Blend source-only and adapted beliefs, by how surely the domains differ."""
+    batches = draw_batches(vectors, weights, rng)
+    first, prior = batches[0], batches[0].prior
+    with stage("Testing for shift"):
+        given = views.as_given(first.X)
+        found = shift.measure_shift(first, given)
+    with stage("Learning from the source"):
+        unadapted = source_only.fit_source(vectors, weights, first).probabilities(vectors.X_target)
+    proportions = source_only.estimate_proportions(unadapted, prior)
+    beliefs = source_only.beliefs(unadapted, prior, proportions)
+    trust, adapted = found.trust, None
+    if trust > 0:
+        adapted = labelling.adapt(batches, given, found.mixture, vectors.n_target, n_jobs)
+        beliefs = (1 - trust) * beliefs + trust * adapted.beliefs
+        proportions = (1 - trust) * proportions + trust * adapted.beliefs.mean(axis=0)
+    plain = source_only.beliefs(unadapted, prior, prior).argmax(axis=1)
+    return Findings(found, trust, prior, proportions, plain, adapted, beliefs)

@@ -1,0 +1,102 @@
+"""The default classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from dasf.adaptation import Adaptation
+from dasf.auto.account import give_account
+from dasf.auto.method import fit_auto
+from dasf.auto.projection import Choices
+from dasf.domains import Domains
+from dasf.estimators.candidates import CandidateClassifier
+from dasf.model import LandmarkModel, best_class
+from dasf.similarity import make_similarity
+
+
+class AutoDASFClassifier(CandidateClassifier):
+    """Domain adaptation with nothing to tune, ending in a sparse landmark model.
+
+    It tests whether the domains differ, labels the target by self-training as far as they do and
+    from the source alone as far as they do not, and fits the paper's linear program to the labels.
+
+    Parameters
+    ----------
+    similarity : str or callable, default="normalized"
+        "normalized" or "gaussian" (the same here, since every similarity is standardised for each
+        landmark), "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
+        "projected" if the columns of `X` are already similarities.
+    gamma : float, optional
+        The final model's Gaussian is ``exp(-gamma * squared distance)``. By default gamma is taken
+        from the median squared distance.
+    landmarks : array-like, optional
+        The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
+        By default they are the centres of clusters of each class; for a callable similarity, the
+        real rows nearest to those.
+    max_landmarks : int or None, default=1000
+        The most candidates to offer when `landmarks` is not given; None offers all.
+    class_weight : dict or "balanced", optional
+        A further weight for each class. Without it, classes are already weighed for the macro
+        F-measure: half-way between their sizes and equality.
+    random_state : int, RandomState or None, default=None
+        Draws the samples of large data.
+    n_jobs : int, optional
+        The pieces of work to run at once. The model does not depend on it.
+    verbose : bool, default=False
+        Print each stage as it begins.
+
+    Attributes
+    ----------
+    adaptation_ : Adaptation or None
+        What shift was found and what was done about it; None without a target.
+    classes_ : ndarray of shape (n_classes,)
+    landmarks_ : array-like of length n_landmarks_
+        The landmarks that prediction needs.
+    n_landmarks_ : int
+    coef_ : ndarray of shape (1 or n_classes, n_landmarks_)
+    intercept_ : ndarray of shape (1 or n_classes,)
+
+    Examples
+    --------
+    >>> from dasf.datasets import make_rotated_moons
+    >>> shift = make_rotated_moons(30, random_state=0)
+    >>> model = AutoDASFClassifier(random_state=0)
+    >>> model.fit(shift.X_source, shift.y_source, X_target=shift.X_target).adaptation_.kind
+    'features'
+    """
+
+    def __init__(
+        self,
+        *,
+        similarity: Any = "normalized",
+        gamma: float | None = None,
+        landmarks: Any = None,
+        max_landmarks: int | None = 1000,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.gamma = gamma
+        self.landmarks = landmarks
+        self.max_landmarks = max_landmarks
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _learn(
+        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
+    ) -> LandmarkModel:
+        # The stand-in scale is replaced once the rows to learn from are known.
+        similarity = make_similarity(self.similarity, self.gamma or 1.0, [], rng)
+        choices = Choices(similarity, self.gamma, self._landmarks(), self.max_landmarks)
+        fit = fit_auto(domains, choices, self.n_jobs, rng)
+        self.adaptation_: Adaptation | None = None
+        if fit.findings is not None:
+            predicted = best_class(fit.model.scores(domains.X_target))
+            self.adaptation_ = give_account(
+                fit.findings, domains, fit.source_weights, predicted, labels
+            )
+        return fit.model
