@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from dasf.solver import UncertifiedWarning, search, solve_hinge_l1
 
@@ -73,6 +74,13 @@ def test_threads_that_share_a_warm_start_repeat_exactly(problem):
     penalties = [0.02, 0.01, 0.005] * 4
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(solve, penalties)), list(map(solve, penalties)))
+
+
+def test_overlapping_solves_give_back_the_blas_threads(problem):
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(pool.map(lambda penalty: solve_hinge_l1(*problem, penalty), [0.1, 0.001] * 4))
+        assert threadpool_info() == before
 
 
 def test_an_unfinished_solve_warns_with_a_true_gap(problem, monkeypatch):

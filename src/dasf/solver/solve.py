@@ -13,6 +13,7 @@ from dasf.solver.certificate import Solution, measure, unperturbed
 from dasf.solver.compiling import announcing_compilation
 from dasf.solver.program import Program, make_program
 from dasf.solver.search import search, start
+from dasf.solver.threads import one_blas_thread
 from dasf.solver.vertex import EMPTY, Basis, origin
 
 # Each attempt raises the margins by random amounts up to a size, so that no two rows tie, and
@@ -99,7 +100,8 @@ def solve_hinge_l1(
     penalty, basis = check_penalty(penalty, shape[1]), _warm_basis(warm_start, shape)
     with _first_use:
         _load_kernels(features.dtype)
-    with np.errstate(all="ignore"):  # a round that overflows fails to gain, and is dropped
+    # Overflow needs no warning: a round that meets it fails to gain, and is dropped.
+    with one_blas_thread(), np.errstate(all="ignore"):
         program = make_program(features, y, penalty, weights, basis.rows)
         first = Basis(program.rows.searchsorted(basis.rows), basis.columns.copy())
         solution, last, pivots = _solve(program, first)
