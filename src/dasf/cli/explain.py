@@ -64,13 +64,13 @@ def explain(
     used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -np.abs(shares[:, landmark.index]).max())
     lines = [
-        [m.number, m.role, f"{likeness[m.index]:.2f}", *_signed(shares[:, m.index]), m.headline]
+        [m.number, f"{likeness[m.index]:.2f}", *_signed(shares[:, m.index]), m.headline]
         for m in used
     ]
-    lines.append(["Intercept", "", "", *_signed(parts.intercept[outputs]), ""])
-    lines.append(["Score", "", "", *_signed(parts.scores[0, outputs]), ""])
+    lines.append(["Intercept", "", *_signed(parts.intercept[outputs]), ""])
+    lines.append(["Score", "", *_signed(parts.scores[0, outputs]), ""])
     say()
-    show_table(["Landmark", "Speaks", "Likeness", *header, "What sets it apart"], lines)
+    show_table(["Landmark", "Likeness", *header, "What sets it apart"], lines)
     if unused := len(landmarks) - len(used):
         say(f"Not listed: {counted(unused, 'landmark')} with no weight in these classes.")
 

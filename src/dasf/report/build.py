@@ -1,7 +1,8 @@
 """Gather the four answers, and give them as a page, a summary and a few lines."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from dasf.report.study import Study, make_study
 from dasf.report.verdict import find
 from dasf.report.wording import shares
 
-# Landmarks that get a table of their own; the rest get a line. This keeps any page under 1 MB.
+# Landmarks that get a table of their own; the rest get a line. 600 then make a page of 0.6 MB.
 DETAILED_LANDMARKS = 40
 
 
@@ -54,6 +55,7 @@ def build_report(
     source-only model's labels for the target, and `notes` say how the files were read. Rows and
     unnamed columns are numbered from `first_row`.
     """
+    *sources, target = _without_folders([*sources, target])
     if encoder is not None:
         *sources, target = (sample.read_with(encoder) for sample in (*sources, target))
     study = make_study(model, sources, target, given, source_only)
@@ -111,6 +113,12 @@ def build_report(
     if scores is not None:
         lines.append(scores.line)
     return Report(html, summary, lines)
+
+
+def _without_folders(samples: list[Sample]) -> list[Sample]:
+    """Call files by their names alone, unless only their folders tell them apart."""
+    short = [replace(sample, name=PurePath(sample.name).name) for sample in samples]
+    return short if len({sample.name for sample in short}) == len(samples) else samples
 
 
 def _layout(model: Predictor, study: Study, encoder: Encoder | None, first: int) -> Layout:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import PurePath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -28,7 +27,6 @@ def _environment() -> Environment:
     environment.filters |= {
         "count": counted,
         "figure": wording.figure,
-        "file_name": lambda path: PurePath(path).name,
         "number": wording.number,
         "percent": wording.percent,
         "short": wording.short,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf import adaptation as accounts
+from dasf.adaptation import verdict_record
 from dasf.io.errors import counted
 from dasf.io.saved import SavedModel
 from dasf.predictor import Predictor
@@ -96,7 +96,7 @@ def find(model: Predictor, study: Study) -> Finding:
         evidence = [] if n_changed is None else [disagreement(n_changed, study.target.size)]
     else:
         verdict, meaning = account.verdict, MEANING[account.verdict]
-        record = Record(*accounts.verdict_record(account.verdict))
+        record = Record(*verdict_record(account.verdict))
         record_text = _record_text(verdict, record, labels_given=bool(study.given.any()))
         evidence = describe(account, study.classes)
     return Finding(

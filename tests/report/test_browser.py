@@ -1,0 +1,117 @@
+"""The page in a real browser."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from dasf.cli import app
+from dasf.report.build import build_report
+from dasf.report.sample import Sample
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(
+    CHROMIUM is None and not os.environ.get("CI"), reason="Chromium is not installed"
+)
+
+# Each piece of a user's text, as markup that would leave a <mark> in the page if it were obeyed.
+TEXT = {
+    place: f"\"'></svg></td><mark>{place}</mark>{{{{7*7}}}}&lt;"
+    for place in ("column", "label", "cell", "id", "note")
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    assert CHROMIUM, "CI must install Chromium"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def marked_up(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("page"), np.random.default_rng(0)
+    kind = np.arange(45) % 3
+    for shift, name in enumerate(["s.csv", "<mark>t.csv"]):
+        columns = {
+            "id": [f"{TEXT['id']}{row}" for row in range(45)],
+            TEXT["column"]: 3 * kind + shift + rng.normal(size=45),
+            "w" * 300: rng.choice([TEXT["cell"], "plain"], 45),
+            "note": [f"{TEXT['note']} word{k}" for k in kind],
+            "kind": np.array([TEXT["label"], "x" * 300, "b\u202eackwards"])[kind],
+        }
+        pd.DataFrame(columns).to_csv(folder / name, index=False)
+    files = [str(folder / name) for name in ("s.csv", "<mark>t.csv")]
+    options = ["--label", "kind", "--id", "id", "--text", "note", "--jobs", "1"]
+    result = CliRunner().invoke(app, ["fit", *files, *options, "--out", str(folder)])
+    assert result.exit_code == 0, result.output
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def many_classes(fixed, tmp_path_factory):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 20)) * 1e5
+    model = fixed(X[:2], np.eye(50, 2), [f"class number {c}" for c in range(50)])
+    labels = rng.choice(model.classes_, 400)
+    sample = Sample("rows", X, labels)
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    path.write_text(build_report(model.adapted(X, labels), [sample], sample).html, "utf-8")
+    return path
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(offline=True, java_script_enabled=False)
+    yield page
+    page.close()
+
+
+def test_the_page_needs_nothing_but_itself(page, marked_up):
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(marked_up.as_uri())
+    assert (requests, complaints) == ([marked_up.as_uri()], [])
+    assert page.locator("script, [src], [href]:not([href^='#'], [href^='data:'])").count() == 0
+    assert page.locator("h2").all_inner_texts() == [
+        "1 Did adapting help?",
+        "2 What shifted?",
+        "3 What is the model?",
+        "4 Which predictions should be checked by hand?",
+    ]
+    for points in ("path.ring", "path.spot", "path.pin"):
+        assert page.locator(f".plot {points}").first.bounding_box()["width"] > 5
+
+
+def test_users_text_stays_text(page, marked_up):
+    page.goto(marked_up.as_uri())
+    assert page.locator("mark").count() == 0
+    text = page.locator("body").text_content()
+    assert [place for place, markup in TEXT.items() if markup not in text] == []
+    assert page.title() == "Labels for <mark>t.csv"
+    assert "\u202e" not in text
+
+
+def test_a_landmark_opens_without_javascript(page, marked_up):
+    page.goto(marked_up.as_uri())
+    second = page.locator(".landmarks > details").nth(1)
+    assert not second.locator("table").is_visible()
+    second.locator("summary").click()
+    assert second.locator("table").is_visible()
+
+
+@pytest.mark.parametrize("name", ["marked_up", "many_classes"])
+def test_nothing_is_wider_than_the_screen_or_paper(page, request, name):
+    page.goto(request.getfixturevalue(name).as_uri())
+    for width, media in [(360, "screen"), (720, "screen"), (720, "print")]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, media

@@ -1,0 +1,151 @@
+"""`dasf inspect`, `dasf explain` and the report of `dasf fit`, on files in users' own units."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file
+from typer.testing import CliRunner
+
+import dasf
+from dasf.cli import app
+
+
+def run(*arguments, fails=False):
+    result = CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "250"})
+    assert result.exit_code == int(fails), result.output
+    return result.output
+
+
+def cells(output, first):
+    """The cells of the table line that begins with `first`."""
+    return re.split(r"\s{3,}", re.search(rf"^ *({first}   .*)", output, re.MULTILINE)[1].strip())
+
+
+def make_frame(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    kind = np.arange(60) % n_classes
+    return pd.DataFrame(
+        {
+            "id": [f"{seed}0{row:02}" for row in range(60)],
+            "mass": np.round(500 + 100 * kind + rng.normal(0, 20, 60), 1),
+            "dose": np.round(np.exp(rng.normal(0, 1.5, 60)), 2),  # goes through asinh
+            "site": rng.choice(["arm", "leg"], 60),
+            "note": [f"{['pale', 'dark', 'red'][k]} spot" for k in kind],
+            "kind": np.array(["-1", "+1", "[bold]x"])[kind],
+        }
+    )
+
+
+@pytest.fixture(scope="module", params=[2, 3], ids=["two classes", "three classes"])
+def fit(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fit")
+    source, target = make_frame(0, request.param), make_frame(1, request.param)
+    target.loc[:44, "dose"] = np.nan
+    source.to_csv(folder / "s.csv", index=False)
+    target.to_csv(folder / "t.csv", index=False)
+    options = ["--label", "kind", "--id", "id", "--text", "note", "--method", "sf", "--jobs", 1]
+    run("fit", folder / "s.csv", folder / "t.csv", *options, "--out", folder)
+    return folder, source, target, json.loads((folder / "summary.json").read_text())
+
+
+def test_landmarks_are_source_rows_in_their_own_units(fit):
+    _, source, _, summary = fit
+    assert summary["landmarks"]
+    for landmark in summary["landmarks"]:
+        row = source.set_index("id").loc[landmark["nearest"][2]["row"]]
+        values = landmark["values"]
+        assert [values[name] for name in ("mass", "dose", "site")] == row.iloc[:3].tolist()
+        assert values[f'"{row.note.split()[0]}" in note'] > 0
+
+
+def test_empty_cells_are_not_shown_as_their_fill(fit):
+    folder, _, target, summary = fit
+    moved = summary["shift"]["columns"][0]
+    assert (moved["column"], moved["measure"]) == ("dose", "rows where it is empty")
+    assert (moved["source"]["share"], moved["target"]["share"]) == (0, 0.75)
+    doses = target.set_index("id").dose
+    expected = [doses[near["row"]] for m in summary["landmarks"] for near in m["nearest"][:2]]
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert page.count("<td>(empty)</td>") == np.isnan(expected).sum() > 0
+
+
+def test_a_loaded_model_reports_on_raw_frames(fit, tmp_path):
+    folder, source, target, _ = fit
+    model = dasf.load(folder / "model.dasf")
+    dasf.write_report(model, source, source.kind, target, tmp_path / "page.html")
+    assert "dose<small>rows where it is empty" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_inspect_lists_columns_classes_and_landmarks(fit):
+    folder, source, _, summary = fit
+    output = run("inspect", folder / "model.dasf")
+    for line in ("Numbers: mass, dose", "Categories of site: arm, leg", "Free text: note"):
+        assert line in output
+    assert ", ".join(sorted(set(source.kind))) in output
+    for landmark in summary["landmarks"]:
+        label, weight = next(iter(landmark["weights"].items()))
+        _, role, shown, _ = cells(output, landmark["number"])
+        assert role == f'{"for" if weight > 0 else "against"} "{label}"'
+        assert float(shown) == pytest.approx(abs(weight), rel=1e-3)
+
+
+def test_inspect_shows_one_landmark_as_the_page_does(fit):
+    folder, *_, summary = fit
+    output = run("inspect", folder / "model.dasf", "--landmark", 2)
+    values = summary["landmarks"][1]["values"]
+    assert float(cells(output, "mass")[1]) == values["mass"]
+    assert cells(output, "site")[1] == values["site"]
+    assert "no landmark 99" in run("inspect", folder / "model.dasf", "--landmark", 99, fails=True)
+
+
+@pytest.mark.parametrize("row", [1, 60])
+def test_contributions_and_intercept_sum_to_the_score(fit, row):
+    folder, _, target, _ = fit
+    output = run("explain", folder / "model.dasf", folder / "t.csv", "--row", row)
+    model = dasf.load(folder / "model.dasf")
+    assert f'Row {row} (id {target.id[row - 1]}) is "{model.predict(target)[row - 1]}"' in output
+    scores = np.sort(np.atleast_1d(model.decision_function(target)[row - 1]))[::-1][:2]
+    lines = [re.split(r"\s{3,}", line.strip()) for line in output.splitlines()]
+    parts = [line[2 : 2 + len(scores)] for line in lines if line[0].isdigit()]
+    parts.append(cells(output, "Intercept")[1:])
+    np.testing.assert_allclose(np.array(parts, dtype=float).sum(axis=0), scores, atol=1e-4)
+    np.testing.assert_allclose(np.array(cells(output, "Score")[1:], float), scores, atol=1e-6)
+
+
+def test_a_row_past_the_end_is_named(fit):
+    output = run("explain", fit[0] / "model.dasf", fit[0] / "t.csv", "--row", 61, fails=True)
+    assert "there is no row 61: it has 60 rows" in output
+
+
+def test_sparse_files_keep_their_feature_numbers_and_units(tmp_path):
+    X = np.random.default_rng(0).uniform(10, 20, (40, 3)).round(2) * [0, 1, 30]
+    dump_svmlight_file(X, X[:, 1] > 15, str(path := tmp_path / "s.svmlight"))
+    run("fit", path, path, "--method", "sf", "--jobs", 1, "--out", tmp_path)
+    output = run("inspect", tmp_path / "model.dasf", "--landmark", 1)
+    shown = [0, *(float(cells(output, f"feature {j}")[1]) for j in (1, 2))]
+    assert np.isclose(X, shown).all(axis=1).any()
+
+
+@pytest.mark.parametrize("similarity", ["gaussian", "projected"])
+@pytest.mark.parametrize("penalty", [0.01, 100])
+def test_models_saved_from_python_are_read(tmp_path, similarity, penalty):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a\x1b[2J", "b"])
+    model = dasf.SFClassifier(similarity=similarity, penalty=penalty).fit(X, X.b > 0)
+    dasf.save(model, tmp_path / "m.dasf")
+    X.to_csv(tmp_path / "x.csv", index=False)
+    output = run("inspect", tmp_path / "m.dasf")
+    assert f"with {model.n_landmarks_} landmark" in output
+    assert r"Numbers: a\x1b[2J, b" in output
+    output += run("explain", tmp_path / "m.dasf", tmp_path / "x.csv", "--row", 1)
+    score = float(cells(output, "Score")[1])
+    assert score == pytest.approx(model.decision_function(X)[0], abs=1e-6)
+    assert "\x1b" not in output
+
+
+def test_a_model_of_strings_is_inspected_without_its_similarity(tmp_path):
+    model = dasf.SFClassifier(similarity=lambda A, B: A[:, None] == B, penalty=0.01)
+    dasf.save(model.fit(["cat", "dog"] * 3, [0, 1] * 3), tmp_path / "m.dasf")
+    assert f"value = {model.landmarks_[0]}" in run("inspect", tmp_path / "m.dasf")

@@ -1,0 +1,228 @@
+"""Each figure in a report, against an independent calculation."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import ks_2samp
+from sklearn.decomposition import PCA
+from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
+
+from dasf import rows
+from dasf.adaptation import verdict_record
+from dasf.report.build import build_report
+from dasf.report.gaps import chance_gaps, feature_gaps
+from dasf.report.picture import principal_plane
+from dasf.report.sample import Sample
+from dasf.report.wording import describe, percent
+
+FOUR = ["no", "no", "yes", "yes"]
+CLASSES = ("a", "b", "c")
+
+
+def report(model, X, X_target=None, truth=None, **options):
+    target = Sample("t", X if X_target is None else X_target, truth)
+    return build_report(model, [Sample("s", X, model.predict(X))], target, **options)
+
+
+@pytest.fixture
+def cloud(fixed):
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    return fixed(X[:3] + 0.1, np.diag([1.0, 3.0, 2.0]), CLASSES), X
+
+
+def tied_tables():
+    values = st.sampled_from([-2.0, -0.5, 0.0, 0.0, 1.0, 3.0])
+    return arrays(float, st.tuples(st.integers(1, 12), st.just(3)), elements=values)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # SciPy's p-values, on tiny samples
+@given(tied_tables(), tied_tables(), st.sampled_from([np.asarray, sparse.csr_array]))
+def test_gaps_are_kolmogorov_smirnov_statistics(source, target, form):
+    expected = ks_2samp(source, target, method="asymp").statistic
+    np.testing.assert_allclose(feature_gaps(form(source), form(target)), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("sizes", [(5, 200), (60, 60), (300, 100)])
+def test_chance_rarely_passes_for_a_shift(sizes):
+    rng = np.random.default_rng(0)
+    densities = np.geomspace(0.005, 1, 40)
+    alarms = 0
+    for _ in range(100):
+        pair = [rng.normal(2, size=(n, 40)) * (rng.random((n, 40)) < densities) for n in sizes]
+        alarms += np.any(feature_gaps(*pair) > chance_gaps(*pair))
+    assert alarms <= 8
+
+
+def test_a_word_that_only_one_domain_uses_is_no_chance():
+    source, target = np.zeros((600, 1000)), np.zeros((2000, 1000))
+    source[:45, 0] = 1
+    assert np.flatnonzero(feature_gaps(source, target) > chance_gaps(source, target)) == [0]
+
+
+def test_a_column_that_moved_or_only_spread_comes_first(cloud):
+    model, X = cloud
+    target = np.random.default_rng(1).normal(size=(300, 4)) * [1, 5, 1, 1] + [0, 0, 0, 3]
+    shift = report(model, X, target).summary["shift"]
+    assert [moved["column"] for moved in shift["columns"][:2]] == ["column 4", "column 2"]
+    assert shift["beyond_chance"] == 2
+    median = shift["columns"][0]["target"]["quantiles"][2]
+    assert median == pytest.approx(np.median(target[:, 3]), rel=1e-3)
+
+
+def test_five_target_rows_prove_no_shift(cloud):
+    model, X = cloud
+    assert report(model, X, X[:5] + 0.5).summary["shift"]["beyond_chance"] == 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_picture_is_the_principal_plane(form):
+    X = np.random.default_rng(0).normal(size=(80, 30)) * 0.7 ** np.arange(30) + 5
+    place, kept = principal_plane(form(X))
+    truth = PCA(2).fit(X)
+    np.testing.assert_allclose(pdist(place(form(X))), pdist(truth.transform(X)), atol=1e-6)
+    assert kept == pytest.approx(truth.explained_variance_ratio_.sum())
+
+
+def test_scores_match_scikit_learn(cloud):
+    model, X = cloud
+    rng = np.random.default_rng(2)
+    truth, theirs = rng.choice(["a", "b", "stranger"], len(X)), rng.choice(CLASSES, len(X))
+    scores = report(model, X, truth=truth, source_only=theirs).summary["scores"]
+    for name, labels in [("model", model.predict(X)), ("source_only", theirs)]:
+        macro = f1_score(truth, labels, labels=np.unique(truth), average="macro")
+        assert scores[name]["macro_f"] == pytest.approx(macro)
+        assert scores[name]["accuracy"] == pytest.approx(accuracy_score(truth, labels))
+    matrix = confusion_matrix(truth, model.predict(X), labels=[*CLASSES, "stranger"])
+    assert scores["confusion"] == matrix[:, :3].tolist()
+
+
+@pytest.mark.parametrize("unknown", [None, np.nan, pd.NA])
+def test_given_and_unknown_labels_are_not_scored(line, unknown):
+    model, X = line
+    summary = report(model, X, truth=["yes", unknown, "yes", "no"], given=[0]).summary
+    assert summary["scores"]["confusion"] == [[0, 1], [0, 1]]
+    assert (summary["scores"]["left_out_given"], summary["scores"]["left_out_unlabelled"]) == (1, 1)
+    assert sorted(check["position"] for check in summary["checks"]["closest_calls"]) == [1, 2, 3]
+
+
+def test_true_labels_change_nothing_but_the_scores(cloud):
+    model, X = cloud
+    model.adapted(X, ["a"] * len(X))
+    blind, scored = report(model, X), report(model, X, truth=["b"] * len(X))
+    assert scored.summary == blind.summary | {"scores": scored.summary["scores"]}
+    before, _, rest = scored.html.partition('<div id="scores"')
+    assert before + rest[rest.index("</section>") :] == blind.html
+
+
+def test_nearest_rows_are_found_across_blocks_and_sources(cloud, monkeypatch):
+    monkeypatch.setattr(rows, "BLOCK_CELLS", 1)
+    model, X = cloud
+    parts = {"one": X[:1], "two": X[1:200]}
+    sources = [Sample(name, part, model.predict(part)) for name, part in parts.items()]
+    target = Sample("t", X[::-1] + 1, row_names=[f"id{i}" for i in range(len(X))])
+    landmarks = build_report(model, sources, target).summary["landmarks"]
+    source_rows = [("one", "1")] + [("two", str(row)) for row in range(1, 200)]
+    for entry, landmark in zip(landmarks, model.landmarks_[[1, 2, 0]], strict=True):
+        expected = [("t", f"id{i}") for i in cdist([landmark], target.X)[0].argsort()[:2]]
+        expected += [source_rows[i] for i in cdist([landmark], X[:200])[0].argsort()[:2]]
+        assert [(near["file"], near["row"]) for near in entry["nearest"]] == expected
+    assert [entry["weights"] for entry in landmarks] == [{"b": 3}, {"c": 2}, {"a": 1}]
+
+
+def test_a_negative_weight_speaks_for_the_first_of_two_classes(line):
+    landmarks = report(*line).summary["landmarks"]
+    assert [(entry["weights"], entry["values"]) for entry in landmarks] == [
+        ({"yes": 2}, {"column 1": 1}),
+        ({"no": 1}, {"column 1": -1}),
+    ]
+
+
+def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
+    model = fixed(np.array([[-1.0], [1.0]]), [-1, 1])
+    X = np.r_[np.linspace(-1e-3, 1e-3, 10), np.linspace(0.5, 1.5, 30), 4][:, None]
+    theirs = model.predict(X)
+    theirs[[0, 20]] = "yes", "no"
+    checks = report(model, X, source_only=theirs).summary["checks"]
+    found = {name: sorted(c["position"] for c in rows) for name, rows in checks.items()}
+    assert found == {"closest_calls": list(range(10)), "changed": [20], "remote": [40]}
+
+
+@pytest.mark.parametrize("verdict", ["likely helped", "little changed", "cannot tell"])
+def test_a_verdict_comes_with_its_record(line, verdict):
+    model, X = line
+    result = report(model.adapted(X, ["no"] * 4, verdict), X)
+    right, runs = verdict_record(verdict)
+    assert result.summary["adaptation"]["record"] == {"right": right, "given": runs}
+    assert f'"headline">{verdict.capitalize()}<' in result.html
+    assert result.lines[-1] in result.html
+    assert (f"in {right} of the {runs} benchmark" if runs else "no record") in result.lines[-1]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "source_only", "held"),
+    [
+        ("likely helped", ["no"] * 4, True),
+        ("likely helped", FOUR, False),
+        ("little changed", FOUR, True),
+        ("little changed", ["no"] * 4, False),
+    ],
+)
+def test_the_page_admits_a_wrong_forecast(line, verdict, source_only, held):
+    model, X = line
+    html = report(model.adapted(X, source_only, verdict), X, truth=FOUR).html
+    assert ("scores bear out" in html, "do not bear out" in html) == (held, not held)
+
+
+@pytest.mark.parametrize("other", [slice(3), slice(None, None, -1)])
+def test_a_verdict_is_not_passed_on_to_other_rows(line, other):
+    model, X = line
+    finding = report(model.adapted(X, FOUR), X, X[other]).summary["adaptation"]
+    assert (finding["verdict"], finding["record"]) == ("cannot tell", None)
+    assert "other target rows" in finding["meaning"]
+
+
+def test_sources_are_weighed_by_name(line):
+    model, X = line
+    model.adapted(X, FOUR, weights={7: 0.75, 2: 0.25})
+    result = build_report(model, [Sample(f"data/{name}", X, FOUR) for name in "pq"], Sample("t", X))
+    assert 'Weight of each source: "q" (75%), "p" (25%).' in result.lines
+
+
+def test_the_sentences_state_every_part_of_an_adaptation(line):
+    model, X = line
+    lines = describe(model.adapted(X, ["no", "no", "no", "yes"]).adaptation_, model.classes_)
+    parts = ["is 12 times", '"no" (50%), "yes" (50%)', "given 80%", "1 of 4 target rows (25%)"]
+    assert all(part in text for part, text in zip(parts, lines, strict=True))
+
+
+def test_a_few_is_never_called_none():
+    assert [percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 2), (5, 3)])
+@pytest.mark.parametrize("n_landmarks", [0, 1])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.filterwarnings("error")
+def test_constant_rows_and_empty_models_give_a_clean_report(fixed, shape, n_landmarks, form):
+    X = form(np.ones(shape))
+    result = report(fixed(X[:n_landmarks], np.ones((1, n_landmarks))), X)
+    json.dumps(result.summary, allow_nan=False)
+    assert "No column differs" in result.html
+    assert ("has no landmarks" in result.html) == (n_landmarks == 0)
+    assert "nan" not in result.html
+
+
+def test_a_huge_model_gives_a_small_page(fixed):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((700, 100_000), density=3e-4, format="csr", rng=rng)
+    model = fixed(X[:600], rng.normal(size=(50, 600)), [f"class {c}" for c in range(50)])
+    result = report(model, X, X[::-1] * 2, rng.choice(model.classes_, 700))
+    assert result.html.count('class="number"') == 600
+    assert len(result.html.encode()) < 1_000_000
