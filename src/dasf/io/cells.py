@@ -10,7 +10,7 @@ TEXT = np.dtypes.StringDType()
 
 # Spellings of "no value" that are never a class.
 NO_LABEL = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n"}
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 MISSING = NO_LABEL | {"none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 import numpy as np
 
@@ -56,19 +55,33 @@ def _filled(values: np.ndarray) -> np.ndarray:
 def _parse_text(
     cells: np.ndarray, marks: str, missing: frozenset[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    values, status = np.full(len(cells), np.nan), np.full(len(cells), EMPTY, np.int8)
-    left = cells != ""
-    # NumPy converts clean columns in one go. Like Python, it would read 2020_01 as a number.
-    joined = "".join(cells.tolist())
-    if "_" not in joined and not ("," in marks and "." in joined):
-        plain = np.strings.replace(cells, ",", ".") if marks == "," else cells
-        with suppress(ValueError):
-            values[left] = plain[left].astype(float)
-            return values, _filled(values)
-    texts, codes = distinct(cells[left])
-    parsed = np.array([_parse_cell(text, marks, missing) for text in texts]).reshape(-1, 2)
-    values[left], status[left] = parsed[codes, 0], parsed[codes, 1]
+    texts = cells.tolist()
+    joined = "".join(texts)
+    # Most cells need only `float`, but it would read 2020_01, and 1.500 where that is 1500.
+    if "_" in joined or ("," in marks and "." in joined):
+        doubtful = re.compile(r"_|\.\d{3}(?!\d)" if "," in marks else "_")
+        plain = ["" if doubtful.search(text) else text for text in texts]
+    else:
+        plain = texts
+    if marks == ",":
+        plain = [text.replace(",", ".") for text in plain]
+    try:
+        values = np.fromiter(map(float, plain), float, len(plain))
+    except ValueError:
+        values = np.fromiter(map(_float_or_nan, plain), float, len(plain))
+    status, left = _filled(values), np.isnan(values)
+    if left.any():
+        others, codes = distinct(cells[left])
+        parsed = np.array([_parse_cell(text, marks, missing) for text in others])
+        values[left], status[left] = parsed[codes, 0], parsed[codes, 1]
     return values, status
+
+
+def _float_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
 
 
 def _parse_cell(text: str, marks: str, missing: frozenset[str]) -> tuple[float, int]:
