@@ -1,0 +1,42 @@
+"""The examples in the manual and the README run."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+from sklearn import config_context
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^ *```python\b[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def examples(page):
+    """Each Python block, padded so that a traceback gives the page's own line numbers."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        "\n" * text.count("\n", 0, match.start(1)) + textwrap.dedent(match[1])
+        for match in BLOCK.finditer(text)
+    ]
+
+
+def run_examples(page):
+    namespace = {"__name__": "__main__"}
+    with config_context():
+        for code in examples(page):
+            exec(compile(code, str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page)
+
+
+def test_a_broken_example_fails_at_its_line(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nzero = 0\n```\n- Then:\n\n  ```python\n  1 / zero\n  ```\n")
+    with pytest.raises(ZeroDivisionError) as caught:
+        run_examples(page)
+    assert caught.tb.tb_next.tb_next.tb_lineno == 7

@@ -1,0 +1,100 @@
+"""The package as users install it: in a new environment, used outside the checkout.
+
+These tests download the dependencies. `pytest -m "not install"` leaves them out.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from uv import find_uv_bin
+
+import dasf
+
+pytestmark = pytest.mark.install
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+DISTRIBUTIONS = "import importlib.metadata as m; print(*(d.name for d in m.distributions()))"
+
+
+def run(*command, cwd):
+    # No PYTHON* setting, such as the path, may leak into the new environment.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def install(*requirements, folder):
+    """Make a new environment in `folder`, and return where its programs are."""
+    run(find_uv_bin(), "venv", "--python", sys.executable, "env", cwd=folder)
+    run(find_uv_bin(), "pip", "install", "--python", "env", *requirements, cwd=folder)
+    return folder / "env" / ("Scripts" if os.name == "nt" else "bin")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A copy of the project's files, committed or not."""
+    copy = tmp_path / "project"
+    shutil.copytree(ROOT / "src", copy / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def do_a_job(programs, folder, source_name="source.csv"):
+    """Run the demo, then fit and predict on wines whose measurements have drifted."""
+    wines = load_wine(as_frame=True).frame
+    source, target = wines[::2], wines[1::2].drop(columns="target")
+    write = source.to_excel if source_name.endswith(".xlsx") else source.to_csv
+    write(folder / source_name, index=False)
+    (target + target.std() / 2).to_csv(folder / "target.csv", index=False)
+
+    command = programs / "dasf"
+    assert run(command, "--version", cwd=folder).split() == ["dasf", dasf.__version__]
+    assert "landmarks" in run(command, "demo", cwd=folder)
+    run(command, "fit", source_name, "target.csv", "--label", "target", "--out", "out", cwd=folder)
+    run(command, "predict", "out/model.dasf", "target.csv", "--out", "again.csv", cwd=folder)
+
+    predicted = pd.read_csv(folder / "out" / "predictions.csv")["prediction"]
+    assert np.mean(predicted == wines["target"][1::2].to_numpy()) > 0.85
+    assert predicted.equals(pd.read_csv(folder / "again.csv")["prediction"])
+    assert "<svg" in (folder / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_wheel_works_with_the_lowest_declared_versions(project, tmp_path):
+    run(find_uv_bin(), "build", "--out-dir", tmp_path, cwd=project)  # by way of the sdist
+    (wheel,) = tmp_path.glob("*.whl")
+    extras = PROJECT["optional-dependencies"]
+    declared = PROJECT["dependencies"] + extras["excel"] + extras["dask"]
+    assert all(">=" in requirement for requirement in declared)
+    floors = [requirement.replace(">=", "==") for requirement in declared]
+    programs = install(f"{wheel}[excel,dask]", *floors, folder=tmp_path)
+
+    assert list((tmp_path / "env").rglob("dasf/py.typed"))
+    do_a_job(programs, tmp_path, "source.xlsx")
+    compare = ["compare", "source.xlsx", "target.csv", "--label", "target", "--out", "all.csv"]
+    run(programs / "dasf", *compare, cwd=tmp_path)
+    assert pd.read_csv(tmp_path / "all.csv")["landmarks"].gt(0).tolist() == [True] * 6
+
+
+def test_a_git_url_gives_a_light_install_that_works(project, tmp_path):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run("git", "init", cwd=project)
+    run("git", "add", ".", cwd=project)
+    run("git", *author, "commit", "--no-gpg-sign", "--message", "Copy", cwd=project)
+    programs = install(f"git+{project.as_uri()}", folder=tmp_path)
+
+    installed = set(run(programs / "python", "-c", DISTRIBUTIONS, cwd=tmp_path).lower().split())
+    assert "dasf" in installed
+    assert not installed & {"distributed", "highspy", "matplotlib", "pandas", "pyarrow", "skada"}
+    do_a_job(programs, tmp_path)

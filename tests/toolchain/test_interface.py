@@ -1,0 +1,95 @@
+"""Every public name, signature and flag equals the listing in interface.txt.
+
+After a deliberate change, run this file to write the listing again.
+"""
+
+import inspect
+import pkgutil
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+from typing import get_args
+
+from typer.main import get_command
+
+import dasf
+from dasf.cli import app
+
+LISTING = Path(__file__).with_name("interface.txt")
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
+
+
+def public_objects():
+    names = [module.name for module in pkgutil.walk_packages(dasf.__path__, "dasf.")]
+    for module in map(import_module, ["dasf", *sorted(set(names) - {"dasf.__main__"})]):
+        for name in sorted(vars(module).get("__all__", [])):
+            yield f"{module.__name__}.{name}", getattr(module, name)
+
+
+def signature(function):
+    """Without annotations, which print differently from one NumPy to the next."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def members(kind):
+    """What our own classes define; the rest is scikit-learn's to change."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("dasf")]
+    for name in sorted({name for base in ours for name in vars(base) if name[0] != "_"}):
+        member = inspect.getattr_static(kind, name)
+        if isinstance(member, property):
+            yield name
+        elif inspect.isfunction(member) and member.__module__.startswith("dasf"):
+            yield name + signature(member)
+
+
+def python_lines():
+    for name, value in public_objects():
+        if is_dataclass(value):
+            yield f"{name}: {', '.join(f.name for f in fields(value) if f.name[0] != '_')}"
+        elif inspect.isclass(value) and issubclass(value, Exception):
+            yield f"{name}: {value.__base__.__name__}"
+        else:
+            yield name + signature(value)
+        if inspect.isclass(value):
+            yield from (f"    .{member}" for member in members(value))
+
+
+def choices(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, Enum):
+        return ["|".join(member.value for member in annotation)]
+    return [choice for part in get_args(annotation) for choice in choices(part)]
+
+
+def command_lines(name, command):
+    yield name
+    declared = inspect.signature(command.callback).parameters
+    for parameter in command.params:
+        words = [*parameter.opts, *parameter.secondary_opts]
+        words += choices(declared[parameter.name].annotation)
+        words += ["(repeatable)"] * bool(parameter.multiple or parameter.nargs == -1)
+        words += ["(required)"] * parameter.required
+        if parameter.default is not None:
+            words.append(f"= {parameter.default}")
+        yield "    " + " ".join(words)
+    for subname, subcommand in getattr(command, "commands", {}).items():
+        yield from command_lines(f"{name} {subname}", subcommand)
+
+
+def listing():
+    return "\n".join([*python_lines(), "", *command_lines("dasf", get_command(app)), ""])
+
+
+def test_the_interface_is_unchanged():
+    assert listing() == LISTING.read_text(encoding="utf-8"), __doc__
+
+
+def test_every_public_name_is_in_the_reference():
+    entries = REFERENCE.read_text(encoding="utf-8").splitlines()
+    assert [name for name, _ in public_objects() if f"::: {name}" not in entries] == []
+
+
+if __name__ == "__main__":
+    LISTING.write_text(listing(), encoding="utf-8")
