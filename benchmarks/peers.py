@@ -68,7 +68,7 @@ class TunedSVC:
 class Adapted:
     """`TunedSVC` on the source as the skada adapter of this name maps it.
 
-    It is tuned before the mapping: tuning after it costs the adapters about a point.
+    It is tuned before the mapping: tuning after it costs the adapters a point or two.
     """
 
     def __init__(self, adapter):

@@ -30,12 +30,14 @@ class Sample:
         if unlabelled:
             target = np.concatenate([target, np.flatnonzero(domains.y_target == UNKNOWN)])
         n_rows = domains.n_source + len(target)
+        # At most one job runs for each class, or for each of the three costs that are tried.
+        jobs = min(effective_n_jobs(n_jobs), max(domains.n_classes, 3))
         # The distances, the kernel, and two copies while each job cuts out its training rows.
         require_memory(
-            (2 + 2 * effective_n_jobs(n_jobs)) * n_rows**2,
+            (2 + 2 * jobs) * n_rows**2,
             f"A support vector machine on {n_rows:,} rows",
-            "Give it fewer rows, or use AutoDASFClassifier (--method auto), whose memory grows "
-            "only in proportion to the rows.",
+            f"Give it fewer rows{' or a lower n_jobs' if jobs > 1 else ''}, or use "
+            "AutoDASFClassifier (--method auto), whose memory is in proportion to the rows.",
         )
         X = stack([domains.X_source, domains.X_target[target]])
         y = np.concatenate([domains.y_source, domains.y_target[target]])

@@ -8,6 +8,7 @@ import numpy as np
 from dasf.baselines.machine import Problem, accuracy, one_against_rest, scores_of, supervised
 from dasf.baselines.sample import Sample
 from dasf.calibration import fit_temperature
+from dasf.paper.folds import assign_folds
 from dasf.parallel import parallel_map
 from dasf.progress import track
 from dasf.similarity import typical_distance
@@ -40,19 +41,12 @@ def rank_settings(
     unit = 1 / typical_distance(sample.distances[:n_rows, :n_rows])
     gammas = [unit * multiple for multiple in GAMMAS] if gamma is None else [float(gamma)]
     costs = COSTS if C is None else [float(C)]
-    folds = _stratified_folds(sample.y[:n_rows], rng)
+    folds = assign_folds(sample.y[:n_rows], FOLDS, rng)
     best = []
     for value in track(gammas, "Cross-validating the SVM", len(gammas)):
         validate = partial(_validate, sample.problem(value, unlabelled=False), folds, value)
         best.append(max(parallel_map(validate, costs, n_jobs), key=lambda s: s.accuracy))
     return sorted(best, key=lambda setting: -setting.accuracy)
-
-
-def _stratified_folds(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    # Dealt like cards, so that a class may have fewer rows than there are folds.
-    folds = np.empty(len(y), dtype=int)
-    folds[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % FOLDS
-    return folds
 
 
 def _validate(problem: Problem, folds: np.ndarray, gamma: float, C: float) -> Setting:

@@ -47,7 +47,7 @@ class LandmarkTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         sample_domain: Any = None,
     ) -> Self:
         """Fit the estimator, whose `fit` describes the arguments."""
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)  # a fit that fails must not leave the last one alive
         if not isinstance(self.estimator, LandmarkClassifier | None):
             raise ValueError(f"estimator must be a classifier from dasf; got {self.estimator!r}.")
         estimator = AutoDASFClassifier() if self.estimator is None else clone(self.estimator)
