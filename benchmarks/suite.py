@@ -99,15 +99,19 @@ class Case:
             source, test = (1 * (y == int(self.name) - 1) for y in (task.y_source, task.y_test))
             return replace(task, y_source=source, y_test=test, metric="positive")
         task = _shift(data, self.family, self.name, self.seed)
+        if self.suite == "both":
+            kept = _thinned(task.y_test, np.arange(len(task.y_test)), self.seed)
+            X, y = task.X_test[kept], task.y_test[kept]
+            return replace(task, X_target=X[:GIVEN_ROWS], X_test=X, y_test=y)
         return _halves(task, self.seed, thin=self.suite == "proportions")
 
 
 def cases(suite: str, seeds: Any) -> list[Case]:
-    """List the tasks of "shifts", "concepts", "no-shift" or "proportions"."""
+    """List the tasks of "shifts", "concepts", "no-shift", "proportions" or "both"."""
     if suite == "concepts":
         names = [("msrc_voc", str(number + 1)) for number in range(CONCEPTS)]
     else:
-        kept = {"shifts": None, "no-shift": 1, "proportions": 1}[suite]
+        kept = {"shifts": None, "no-shift": 1, "proportions": 1, "both": 1}[suite]
         names = [(family, pair) for family, pairs in SHIFTS.items() for pair in pairs[:kept]]
     return [Case(suite, family, name, seed) for seed in seeds for family, name in names]
 
@@ -137,14 +141,19 @@ def _shift(data: Path, family: str, pair: str, seed: int) -> Task:
 
 
 def _halves(task: Task, seed: int, *, thin: bool) -> Task:
-    """Split one domain in two; `thin` drops four in five target rows of every second class."""
+    """Split one domain in two; `thin` changes the second half's class proportions."""
     X, y = task.X_test, task.y_test
     middle = len(y) // 2
     target = np.arange(middle, len(y))
     if thin:
-        spared = np.random.default_rng(seed).random(len(y)) < 0.2
-        target = target[spared[target] | (y[target] % 2 == 0)]
+        target = _thinned(y, target, seed)
     return Task(X[:middle], y[:middle], X[target], X[target], y[target])
+
+
+def _thinned(y: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
+    """`rows` without four in five of every second class."""
+    spared = np.random.default_rng(seed).random(len(y)) < 0.2
+    return rows[spared[rows] | (y[rows] % 2 == 0)]
 
 
 def _moons(degrees: float, seed: int) -> Task:

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dasf.estimators.auto import AutoDASFClassifier
     from dasf.estimators.dasf import DASFClassifier
     from dasf.estimators.sf import SFClassifier
+    from dasf.estimators.suggestion import suggest
     from dasf.estimators.transformer import LandmarkTransformer
     from dasf.io.model_file import load, save
     from dasf.report.write import write_report
@@ -20,6 +21,7 @@ __all__ = [
     "SFClassifier",
     "load",
     "save",
+    "suggest",
     "write_report",
 ]
 
@@ -31,6 +33,7 @@ _HOMES = {
     "SFClassifier": "dasf.estimators.sf",
     "load": "dasf.io.model_file",
     "save": "dasf.io.model_file",
+    "suggest": "dasf.estimators.suggestion",
     "write_report": "dasf.report.write",
 }
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dasf.domains import Domains
+from dasf.domains import UNKNOWN, Domains
 from dasf.rows import Rows, sample, stack
 
 # Rows of each domain in a batch. The cost of a batch is cubic in this, and its gain slight.
@@ -27,6 +27,7 @@ class Batch:
 
     X: Rows
     y_source: np.ndarray
+    source_ids: np.ndarray
     weights: np.ndarray  # of the source rows; at most 1
     y_target: np.ndarray
     groups: list[slice]  # the rows of each source, then of the target
@@ -36,6 +37,11 @@ class Batch:
     @property
     def n_source(self) -> int:
         return len(self.y_source)
+
+    @property
+    def known(self) -> np.ndarray:
+        """The batch's target rows that have a label."""
+        return np.flatnonzero(self.y_target != UNKNOWN)
 
     @property
     def prior(self) -> np.ndarray:
@@ -55,8 +61,16 @@ def draw_batches(domains: Domains, weights: np.ndarray, rng: np.random.Generator
         source = np.union1d(_window(sources, number, BATCH_ROWS), every_class)
         known = domains.labelled[sample(len(domains.labelled), BATCH_ROWS // 2, rng)]
         target = np.union1d(_window(targets, number, BATCH_ROWS), known)
-        batches.append(_gather(domains, weights, source, target))
+        batches.append(gather(domains, weights, source, target))
     return batches
+
+
+def combine(batches: list[Batch], parts: list[np.ndarray], n_target: int) -> np.ndarray:
+    """Beliefs for the whole target, from each batch's for its own rows."""
+    beliefs = np.zeros((n_target, batches[0].n_classes))
+    for batch, part in zip(batches, parts, strict=True):
+        beliefs[batch.target_rows] += part
+    return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
 def _windows(rows: np.ndarray) -> int:
@@ -70,7 +84,8 @@ def _window(rows: np.ndarray, number: int, size: int) -> np.ndarray:
     return rows.take(np.arange(number * size, (number + 1) * size), mode="wrap")
 
 
-def _gather(domains: Domains, weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> Batch:
+def gather(domains: Domains, weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> Batch:
+    """The batch of these `source` and `target` rows."""
     _, group, sizes = np.unique(domains.source_ids[source], return_inverse=True, return_counts=True)
     group = np.where(sizes[group] >= GROUP_ROWS, group, sizes.argmax())
     order = np.argsort(group, kind="stable")
@@ -79,6 +94,7 @@ def _gather(domains: Domains, weights: np.ndarray, source: np.ndarray, target: n
     return Batch(
         stack([domains.X_source[source], domains.X_target[target]]),
         domains.y_source[source],
+        domains.source_ids[source],
         weights[source],
         domains.y_target[target],
         [slice(*ends) for ends in pairwise([*edges, len(source) + len(target)])],

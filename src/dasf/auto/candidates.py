@@ -22,6 +22,13 @@ BETS = ((0.0, 0.7, 0.7), (0.0, 0.9, 0.3), (0.5, 0.7, 0.7))
 # A candidate's weight grows by e with each 5 points of F-measure: validation is too noisy to pick.
 MERIT_STEP = 0.05
 
+# The source's proportions are known, so the reverse classifier is held close to them.
+REVERSE_PULL = 0.9
+
+# Beliefs are overconfident, so a target label counts as half an observation, which any candidate
+# might miss one time in five.
+LABEL_WEIGHT, SLIP = 0.5, 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -41,42 +48,37 @@ def propose(
     batch: Batch, distances: np.ndarray, name: tuple[str, float], mixture: np.ndarray
 ) -> list[Candidate]:
     """Self-train under each bet in the space `name`, whose view has these `distances`."""
-    K = ridge.kernel(distances, name[1])
-    space, judge = Space.given_source(K, batch), Judge(K, batch)
-    labellings = [
-        self_training.self_train(space, (1 - mixed) * batch.prior + mixed * mixture, first, last)
-        for mixed, first, last in BETS
-    ]
-    return [Candidate(name, beliefs, judge.merit(beliefs.argmax(axis=1))) for beliefs in labellings]
+    K, n = ridge.kernel(distances, name[1]), batch.n_source
+    space = Space.given_source(K, batch)
+    reverse = ridge.inverse_root(K[n:, n:], ridge.RIDGE * ridge.variance(K[n:, n:]))
+    found = []
+    for mixed, first, last in BETS:
+        prior = (1 - mixed) * batch.prior + mixed * mixture
+        beliefs = self_training.self_train(space, prior, first, last)
+        merit = _merit(K[:n, n:], reverse, batch, beliefs.argmax(axis=1))
+        found.append(Candidate(name, beliefs, merit))
+    return found
 
 
 def weigh(candidates: list[Candidate], batch: Batch) -> np.ndarray:
-    """The share of each candidate in the average."""
-    return ridge.shares([candidate.merit for candidate in candidates], MERIT_STEP)
+    """The share of each candidate in the average, by its merit and by any target labels."""
+    known, labels = batch.known, batch.y_target[batch.known]
+    logs = []
+    for candidate in candidates:
+        chances = (1 - SLIP) * candidate.beliefs[known, labels] + SLIP / batch.n_classes
+        logs.append(candidate.merit / MERIT_STEP + LABEL_WEIGHT * np.log(chances).sum())
+    return softmax(logs)
 
 
-class Judge:
-    """The paper's reverse validation in one space, with ridge as the reverse classifier."""
+def _merit(links: np.ndarray, root: np.ndarray, batch: Batch, labels: np.ndarray) -> float:
+    """The paper's reverse validation. The reverse classifier is ridge on the target's `labels`.
 
-    def __init__(self, K: np.ndarray, batch: Batch) -> None:
-        n = batch.n_source
-        self.batch, self.links, target = batch, K[:n, n:], K[n:, n:]
-        self.root = ridge.inverse_root(target, ridge.RIDGE * ridge.variance(target))
-
-    def merit(self, labels: np.ndarray) -> float:
-        """Learn from the target's `labels`, and score that on the source and on the target."""
-        on_source, on_target = self.predictions(labels)
-        n_classes = self.batch.n_classes
-        source_score = ridge.macro_f(self.batch.y_source, on_source, n_classes)
-        return source_score + ridge.macro_f(labels, on_target, n_classes)
-
-    def predictions(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The reverse classifier's labels for the source, and leave-one-out for the target."""
-        targets = ridge.one_hot(labels, self.batch.n_classes)
-        centre = targets.mean(axis=0)
-        weights, errors = ridge.solve(self.root, targets - centre)
-        scores = (self.links @ weights).astype(float)
-        spread = self_training.FIRST_TEMPERATURE * scores.std() + 1e-12
-        # The source's proportions are known, so an offset between the domains costs nothing here.
-        on_source = self_training.pull(softmax(scores / spread, axis=1), self.batch.prior, 0.9)
-        return on_source.argmax(axis=1), (targets - centre / 2 - errors).argmax(axis=1)
+    It is scored on the source, and by leave-one-out on the target.
+    """
+    targets = ridge.one_hot(labels, batch.n_classes)
+    centre = targets.mean(axis=0)
+    weights, errors = ridge.solve(root, targets - centre)
+    on_source = self_training.first_beliefs(links @ weights, batch.prior, REVERSE_PULL)
+    source_score = ridge.macro_f(batch.y_source, on_source.argmax(axis=1), batch.n_classes)
+    on_target = targets - centre / 2 - errors
+    return source_score + ridge.macro_f(labels, on_target.argmax(axis=1), batch.n_classes)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from dasf.auto import candidates, views
-from dasf.auto.batches import Batch
+from dasf.auto import candidates, graph, views
+from dasf.auto.batches import Batch, combine
 from dasf.auto.candidates import Candidate
 from dasf.parallel import parallel_map
 
@@ -16,9 +17,10 @@ LATER_SPACES = 2
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """Beliefs for the whole target, and the first batch's candidates with their shares."""
+    """Beliefs for the whole target, and how the first batch's candidates fared."""
 
     beliefs: np.ndarray
+    best_spaces: list[tuple[str, float]]
     candidates: list[Candidate]
     shares: np.ndarray
 
@@ -28,37 +30,30 @@ def adapt(
 ) -> Labelling:
     """Label each batch by its candidates' average. `given` is the first one's distances."""
     first, spaces = batches[0], candidates.all_spaces()
-    by_view = parallel_map(
-        partial(_propose, first, given, spaces, mixture), candidates.VIEWS, n_jobs, "Self-training"
-    )
-    found = [candidate for group in by_view for candidate in group]
+    propose = partial(_propose, first, given, mixture)
+    found = list(chain(*parallel_map(propose, spaces, n_jobs, "Self-training")))
     shares = candidates.weigh(found, first)
-    parts = [_average(found, shares)]
+    spaces.sort(key=lambda space: -shares @ [candidate.space == space for candidate in found])
+    best, parts = spaces[:LATER_SPACES], [_average(found, first, given)]
     if len(batches) > 1:
-        spaces.sort(key=lambda space: -shares @ [candidate.space == space for candidate in found])
-        label = partial(_label, spaces[:LATER_SPACES], mixture)
+        label = partial(_label, best, mixture)
         parts += parallel_map(label, batches[1:], n_jobs, "Labelling the other rows")
-    beliefs = np.zeros((n_target, first.n_classes))
-    for batch, part in zip(batches, parts, strict=True):
-        beliefs[batch.target_rows] += part
-    return Labelling(beliefs / beliefs.sum(axis=1, keepdims=True), found, shares)
+    return Labelling(combine(batches, parts, n_target), best, found, shares)
 
 
 def _propose(
-    batch: Batch, given: np.ndarray, spaces: list[tuple[str, float]], mixture: np.ndarray, view: str
+    batch: Batch, given: np.ndarray, mixture: np.ndarray, space: tuple[str, float]
 ) -> list[Candidate]:
-    chosen = [space for space in spaces if space[0] == view]
-    if not chosen:
-        return []
-    distances = views.view(view, given, batch.groups)
-    return [c for space in chosen for c in candidates.propose(batch, distances, space, mixture)]
+    return candidates.propose(batch, views.view(space[0], given, batch.groups), space, mixture)
 
 
 def _label(spaces: list[tuple[str, float]], mixture: np.ndarray, batch: Batch) -> np.ndarray:
     given = views.as_given(batch.X)
-    found = [c for view in candidates.VIEWS for c in _propose(batch, given, spaces, mixture, view)]
-    return _average(found, candidates.weigh(found, batch))
+    found = [candidate for space in spaces for candidate in _propose(batch, given, mixture, space)]
+    return _average(found, batch, given)
 
 
-def _average(found: list[Candidate], shares: np.ndarray) -> np.ndarray:
-    return np.tensordot(shares, [candidate.beliefs for candidate in found], axes=1)
+def _average(found: list[Candidate], batch: Batch, given: np.ndarray) -> np.ndarray:
+    shares, n = candidates.weigh(found, batch), batch.n_source
+    beliefs = np.tensordot(shares, [candidate.beliefs for candidate in found], axes=1)
+    return graph.smooth(graph.neighbour_links(given[n:, n:], batch.n_classes), beliefs)

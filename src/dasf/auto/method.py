@@ -1,11 +1,12 @@
 """The default method from end to end."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from dasf.auto import labelling, shift, source_only, views
-from dasf.auto.batches import draw_batches
+from dasf.auto import anchors, labelling, shift, source_only, sources, views
+from dasf.auto.batches import Batch, combine, draw_batches
 from dasf.auto.distil import distil
 from dasf.auto.labelling import Labelling
 from dasf.auto.lessons import make_lessons
@@ -14,6 +15,7 @@ from dasf.auto.shift import Shift
 from dasf.auto.vectors import as_vectors
 from dasf.domains import Domains
 from dasf.model import LandmarkModel
+from dasf.parallel import parallel_map
 from dasf.progress import stage
 
 
@@ -44,7 +46,7 @@ def fit_auto(
 ) -> AutoFit:
     """Label the target well, then fit the sparse model to those labels."""
     vectors = as_vectors(domains, choices.similarity, rng)
-    weights = np.ones(domains.n_source)
+    weights = sources.weigh_sources(vectors, rng)
     findings, beliefs, trust = None, np.zeros((0, domains.n_classes)), 0.0
     if domains.n_target:
         findings = label_target(vectors, weights, n_jobs, rng)
@@ -72,5 +74,19 @@ def label_target(
         adapted = labelling.adapt(batches, given, found.mixture, vectors.n_target, n_jobs)
         beliefs = (1 - trust) * beliefs + trust * adapted.beliefs
         proportions = (1 - trust) * proportions + trust * adapted.beliefs.mean(axis=0)
+    if len(vectors.labelled):
+        anchor = partial(_anchor, adapted.best_spaces if adapted else [], trust)
+        jobs = [(batch, beliefs[batch.target_rows]) for batch in batches]
+        parts = parallel_map(anchor, jobs, n_jobs, "Using the target's labels")
+        beliefs = combine(batches, [part.beliefs for part in parts], vectors.n_target)
+        # Labels can show a shift that the rows alone do not: the same rows with other meanings.
+        trust = 1 - (1 - trust) * float(np.mean([part.reliance for part in parts]))
+        proportions = (1 - trust) * proportions + trust * beliefs.mean(axis=0)
     plain = source_only.beliefs(unadapted, prior, prior).argmax(axis=1)
     return Findings(found, trust, prior, proportions, plain, adapted, beliefs)
+
+
+def _anchor(
+    spaces: list[tuple[str, float]], trust: float, job: tuple[Batch, np.ndarray]
+) -> anchors.Anchored:
+    return anchors.anchor(*job, spaces, trust)

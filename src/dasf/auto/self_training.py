@@ -55,18 +55,26 @@ class Space:
         scores[rows] = targets - errors
         return scores
 
+    def beliefs(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """`scores` as class beliefs."""
+        # Centred scores favour rare classes and plain ones neglect them; the F-measure wants both.
+        return softmax((self.scores(rows, labels) + self.centre / 2) / TEMPERATURE, axis=1)
+
 
 def self_train(space: Space, prior: np.ndarray, first_pull: float, last_pull: float) -> np.ndarray:
     """Class beliefs for the target, pulled towards the proportions `prior` in every round."""
-    spread = FIRST_TEMPERATURE * space.mean.std() + 1e-12
-    beliefs = pull(softmax(space.mean.astype(float) / spread, axis=1), prior, first_pull)
+    beliefs = first_beliefs(space.mean, prior, first_pull)
     for share in SHARES:
         rows = most_confident(beliefs, share)
-        scores = space.scores(rows, beliefs[rows].argmax(axis=1))
-        # Centred scores favour rare classes and plain ones neglect them; the F-measure wants both.
-        beliefs = softmax((scores + space.centre / 2) / TEMPERATURE, axis=1)
+        beliefs = space.beliefs(rows, beliefs[rows].argmax(axis=1))
         beliefs = pull(beliefs, prior, first_pull + share * (last_pull - first_pull))
     return beliefs
+
+
+def first_beliefs(scores: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
+    """Beliefs from the `scores` that a model of one domain gives the other."""
+    spread = FIRST_TEMPERATURE * scores.std() + 1e-12
+    return pull(softmax(scores.astype(float) / spread, axis=1), prior, strength)
 
 
 def pull(beliefs: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:

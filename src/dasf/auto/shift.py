@@ -17,7 +17,14 @@ SHARPNESS = 2.0
 
 # Standard deviations of sampling noise at which trust starts, and at which it is whole. The
 # statistic's tail is as heavy as a chi-squared one, so 3 is still within chance.
-DOUBT, CERTAINTY = 3.0, 6.0
+SIGNIFICANCE = (3.0, 6.0)
+
+# The same for the share of the gap that proportions leave unexplained. Where they explain most of
+# it, the source's classes still describe the target.
+UNEXPLAINED = (0.3, 0.6)
+
+# The kernel is float32, so smaller discrepancies than this mean nothing.
+ROUND_OFF = 1e-6
 
 # Target rows for each class that self-training needs to find structure.
 ROWS_PER_CLASS = 10
@@ -37,33 +44,34 @@ def measure_shift(batch: Batch, distances: np.ndarray) -> Shift:
     """Test the batch, and say how far to trust adaptation, from 0 to 1."""
     n, y = batch.n_source, batch.y_source
     n_target, K = len(distances) - n, kernel(distances, SHARPNESS).astype(float)
-    counts = np.bincount(y)
     means = one_hot(y, batch.n_classes) * batch.weights[:, None]
     means /= means.sum(axis=0)
     to_class = K[:, :n] @ means
     between, to_target = means.T @ to_class[:n], to_class[n:].mean(axis=0)
     # The squared MMD of a mixture p is p @ gaps @ p.
     gaps = between - to_target - to_target[:, None] + K[n:, n:].mean()
-    mixture = _nearest_mixture(gaps)
-    left = max(float(mixture @ gaps @ mixture), 0.0)
-
-    # With no shift, what is left is a quadratic form in the rows' noise about their class means.
+    # The kernel of the source rows' noise about their class means, with Bessel's correction.
     noise = K[:n, :n] - to_class[:n, y] - to_class[:n, y].T + between[np.ix_(y, y)]
-    row_share = means @ mixture
-    load = (row_share / n_target + row_share**2) * (counts / np.maximum(counts - 1, 1))[y]
-    expected = float(load @ noise.diagonal())
-    np.fill_diagonal(noise, 0)
-    deviation = np.sqrt(2 * load @ noise**2 @ load)
-    # The floor stands for float32's round-off, where a source has no noise of its own.
-    expected, deviation = max(expected, 1e-6), max(deviation, 1e-6)
+    counts = np.bincount(y)
+    correction = np.sqrt(counts / np.maximum(counts - 1, 1))[y]
+    noise *= np.outer(correction, correction)
+    # Noise in the class means would draw the mixture towards equal shares.
+    unbiased = gaps - np.diag(noise.diagonal() @ means**2)
+    mixture = _nearest_mixture(unbiased + 1)
 
-    certainty = np.clip(((left - expected) / deviation - DOUBT) / (CERTAINTY - DOUBT), 0, 1)
-    # Where proportions explain most of the gap, the source's classes still describe the target.
-    whole = float(batch.prior @ gaps @ batch.prior)
-    relevance = min(2 * left / max(whole, expected), 1)
+    # With no shift, what is left is a quadratic form in that noise.
+    load = (means @ mixture) / n_target + (means @ mixture) ** 2
+    left, expected = max(mixture @ gaps @ mixture, 0), max(load @ noise.diagonal(), ROUND_OFF)
+    np.fill_diagonal(noise, 0)
+    deviation = max(np.sqrt(2 * load @ noise**2 @ load), ROUND_OFF)
+    excess = max(left - expected, 0)
+    explained = batch.prior @ unbiased @ batch.prior - mixture @ unbiased @ mixture
+
+    certainty = np.interp(excess / deviation, SIGNIFICANCE, (0, 1))
+    relevance = np.interp(excess / (excess + max(explained, ROUND_OFF)), UNEXPLAINED, (0, 1))
     support = min(n_target / (ROWS_PER_CLASS * batch.n_classes), 1)
     trust = float(certainty * relevance * support)
-    return Shift(left / expected, bool(certainty > 0), trust, mixture)
+    return Shift(float(left / expected), bool(certainty > 0), trust, mixture)
 
 
 def _nearest_mixture(gaps: np.ndarray) -> np.ndarray:

@@ -67,9 +67,9 @@ def fit_source(domains: Domains, weights: np.ndarray, batch: Batch) -> SourceMod
         dual, scores = _refit(domains, weights, batch, unit, sharpness, noise)
         duals = {sharpness: dual}
     else:
-        duals, scores = {sharpness: 0 * targets for sharpness in SHARPNESSES}, targets.copy()
+        duals, scores = dict.fromkeys(SHARPNESSES, 0 * targets), targets.copy()
         for share, (sharpness, _), (dual, errors) in zip(shares, settings, fits, strict=True):
-            duals[sharpness] += share * dual
+            duals[sharpness] = duals[sharpness] + share * dual
             scores -= share * errors
     return SourceModel(basis, unit, duals, *_calibrate(scores, batch))
 

@@ -61,7 +61,7 @@ def gather_domains(
 
     labels, codes = _code_labels(y)
     check_consistent_length(X, codes)
-    known = _code_target_labels(y_target, labels, X_target.shape[0])
+    known = code_target_labels(y_target, labels, X_target.shape[0])
     weights = _class_weights(class_weight, labels, codes)
     return Domains(X, codes, X_target, known, source_ids, weights), labels
 
@@ -113,7 +113,8 @@ def _code_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     return classes[order], np.argsort(order)[codes]
 
 
-def _code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.ndarray:
+def code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.ndarray:
+    """The place in `labels` of each entry of `y_target`, or UNKNOWN."""
     codes = np.full(n_target, UNKNOWN)
     if y_target is None:
         return codes

@@ -1,0 +1,49 @@
+"""The target's neighbour graph, and beliefs smoothed over it."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve
+
+from dasf.auto.ridge import one_hot
+
+# Enough neighbours to join a cluster up, and few enough not to bridge two.
+NEIGHBOURS = 10
+
+# A link that only one of its two rows chose often ends at a hub, so it counts this little.
+ONE_SIDED = 0.05
+
+# Keeps the smoothing's linear system regular when every link joins rows of one class.
+MOST_SMOOTHING = 0.99
+
+
+def neighbour_links(distances: np.ndarray, n_classes: int) -> sparse.csr_array:
+    """Symmetric weights between each row and its nearest others; a lone row links to itself."""
+    n = len(distances)
+    count = int(np.clip(n // (2 * n_classes), 1, NEIGHBOURS))
+    # Rounded and stably sorted, so that ties fall the same way whatever the units.
+    apart = distances.astype(np.float32)
+    np.fill_diagonal(apart, np.inf)
+    nearest = np.argsort(apart, axis=1, kind="stable")[:, :count]
+    layout = np.ones(nearest.size), nearest.ravel(), np.arange(0, nearest.size + 1, count)
+    chosen = sparse.csr_array(layout, shape=(n, n))
+    return chosen * chosen.T + ONE_SIDED * (chosen + chosen.T)
+
+
+def agreement(links: sparse.csr_array, labels: np.ndarray, n_classes: int) -> float:
+    """How much more often than by chance neighbours share a label, from 0 to 1."""
+    members = one_hot(labels, n_classes)
+    same = np.mean(np.sum(members * (links @ members), axis=1) / links.sum(axis=1))
+    chance = np.sum(members.mean(axis=0) ** 2)
+    return float(np.clip((same - chance) / max(1 - chance, 1e-12), 0, 1))
+
+
+def smooth(links: sparse.csr_array, beliefs: np.ndarray) -> np.ndarray:
+    """Mix each row's beliefs with its neighbours', as far as neighbours already agree.
+
+    Neighbours say much about images and little about text, and the labels show which this is.
+    """
+    share = MOST_SMOOTHING * agreement(links, beliefs.argmax(axis=1), beliefs.shape[1])
+    degrees = links.sum(axis=1)
+    system = np.diag(degrees) - share * links.toarray()
+    smoothed = solve(system, (1 - share) * degrees[:, None] * beliefs, assume_a="pos")
+    return np.maximum(smoothed, 0)

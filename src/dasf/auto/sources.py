@@ -1,0 +1,78 @@
+"""A weight for each of several sources, by how well it transfers to the target."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dasf.auto import ridge, self_training, views
+from dasf.auto.batches import BATCH_ROWS, Batch, gather
+from dasf.domains import Domains
+from dasf.rows import sample, sample_by_class
+
+# Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
+SPACE = ("centred", 0.5)
+
+# Standard errors of a correlation that chance could explain.
+CHANCE = 2.0
+
+# A source below this share of the best one's weight is left out, to make room for others.
+LEAST_WEIGHT = 0.1
+
+
+def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
+    """A weight of at most 1 for each source row.
+
+    Each source labels the target, and they vote by how well they predict their own labels. A
+    source's weight is then its reverse validation: how well that vote predicts its labels.
+    """
+    _, owner = np.unique(domains.source_ids, return_inverse=True)
+    equal = np.ones(domains.n_source)
+    if owner.max() == 0 or domains.n_target == 0:
+        return equal
+    drawn, _ = sample_by_class(owner, 2 * BATCH_ROWS, rng)
+    target = sample(domains.n_target, BATCH_ROWS, rng)
+    batch = gather(replace(domains, source_ids=owner), equal, drawn, target)
+    K = ridge.kernel(views.view(SPACE[0], views.as_given(batch.X), batch.groups), SPACE[1])
+    members = [np.flatnonzero(batch.source_ids == source) for source in range(owner.max() + 1)]
+
+    votes = sum(_vote(K, batch, rows) for rows in members)
+    labels = self_training.first_beliefs(np.asarray(votes), batch.prior, 0.7).argmax(axis=1)
+    dual, _ = _fit(K, np.arange(batch.n_source, len(K)), labels, batch.n_classes)
+    back = K[: batch.n_source, batch.n_source :] @ dual
+    transfers = np.array([_skill(back[rows], batch.y_source[rows]) for rows in members])
+    if transfers.max() == 0:
+        return equal
+    weights = (transfers / transfers.max())[owner]
+    weights[weights < LEAST_WEIGHT] = 0
+    # A class that only such sources show must still be learned from something.
+    weights[np.bincount(domains.y_source, weights)[domains.y_source] == 0] = LEAST_WEIGHT
+    return weights
+
+
+def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray) -> np.ndarray:
+    """One source's scores for the target, scaled to its leave-one-out skill."""
+    if len(rows) < 2:
+        return np.zeros((len(K) - batch.n_source, batch.n_classes))
+    labels = batch.y_source[rows]
+    dual, held_out = _fit(K, rows, labels, batch.n_classes)
+    scores = K[batch.n_source :, rows] @ dual
+    return _skill(held_out, labels) * scores / (scores.std() + 1e-12)
+
+
+def _fit(
+    K: np.ndarray, rows: np.ndarray, labels: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    own, targets = K[np.ix_(rows, rows)], ridge.one_hot(labels, n_classes)
+    targets -= targets.mean(axis=0)
+    dual, errors = ridge.solve(ridge.inverse_root(own, ridge.RIDGE * ridge.variance(own)), targets)
+    return dual, targets - errors
+
+
+def _skill(scores: np.ndarray, labels: np.ndarray) -> float:
+    """The correlation of `scores` with one-hot `labels`, less what chance could give."""
+    if len(labels) < 2:
+        return 0.0
+    truth = ridge.one_hot(labels, scores.shape[1])
+    truth, scores = truth - truth.mean(axis=0), scores - scores.mean(axis=0)
+    correlation = np.sum(truth * scores) / (np.linalg.norm(truth) * np.linalg.norm(scores) + 1e-12)
+    return max(float(correlation - CHANCE / np.sqrt(len(labels) * (scores.shape[1] - 1))), 0.0)
