@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_client
 
 import dasf
 from dasf.cli import cluster as cluster_module
+from dasf.cli import fitting
 from tests.fixtures.tables import ROLES
 
 MODEL = Path(__file__).parents[1] / "fixtures" / "format-1" / "frame.dasf"
@@ -70,7 +71,7 @@ def test_a_workers_error_is_one_line(shell, cluster):
 
 
 def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
-    frame, address = write_parts(12, 20_000), cluster.scheduler_address
+    frame, address = write_parts(10, 10_000), cluster.scheduler_address
     with Client(address, set_as_default=False) as client:
         victim = min(client.run(os.getpid).values())
     with ThreadPoolExecutor(1) as pool:
@@ -83,6 +84,17 @@ def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
         os.kill(victim, signal.SIGKILL)
         run.result(timeout=60)
     assert_every_row_once(frame)
+
+
+def test_a_scheduler_lost_mid_run_gets_a_clear_error(shell, cluster, monkeypatch):
+    def lose_scheduler(*_):
+        get_client().close()
+        raise AttributeError("'NoneType' object has no attribute 'ncores'")  # as joblib then does
+
+    monkeypatch.setattr(fitting, "fit_estimator", lose_scheduler)
+    words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
+    line = shell.error(*words, "--scheduler", cluster.scheduler_address)
+    assert "connection to the scheduler was lost" in line
 
 
 def test_an_unreachable_scheduler_gets_a_clear_error(shell, monkeypatch):

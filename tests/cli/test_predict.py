@@ -9,7 +9,7 @@ import pytest
 
 import dasf
 from dasf.baselines import SVMClassifier
-from dasf.io import database
+from dasf.io import database, predictions
 from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -38,8 +38,16 @@ def test_a_model_fitted_on_arrays_takes_columns_by_position(shell):
     assert "4 columns, but the model takes 2" in shell.error(*words)
     shell.run(*words, "--ignore", "y", "--id", "name")
     assert [int(row["prediction"]) for row in read_csv(OUT)] == model.predict(X).tolist()
-    write_csv(Path("rows.csv"), [[1, 2], [3, ""]], None)
+    write_csv(Path("rows.csv"), [[1.5, 2], [3, ""]], None)
+    assert "first line is numbers" in shell.error(*words)
     assert "row 2, column '2'" in shell.error(*words, "--no-header")
+
+
+def test_the_size_of_a_block_changes_nothing(shell, monkeypatch):
+    shell.run("predict", MODEL, "target.csv", "--out", "whole.csv")
+    monkeypatch.setattr(predictions, "BLOCK_CELLS", 14)
+    shell.run("predict", MODEL, "target.csv", "--out", OUT)
+    assert OUT.read_bytes() == Path("whole.csv").read_bytes()
 
 
 def test_what_the_model_never_saw_is_counted(shell):

@@ -80,6 +80,7 @@ TOTALS = ["", *(f"{sum(float(r[at] or 0) for r in ROWS):.4f}" for at in (1, 2)),
 CURED = {
     "cp1252": (lambda p: write_csv(p, ROWS, encoding="cp1252"), {"encoding": "cp1252"}),
     "utf-16": (lambda p: write_csv(p, ROWS, encoding="utf-16"), {"encoding": "utf-16"}),
+    "bare utf-16": (lambda p: write_csv(p, ROWS, encoding="utf-16-le"), {"encoding": "utf-16-le"}),
     "title": (lambda p: edited(p, lambda b: b"Harvest\n\n" + b), {"skip_rows": 1}),
     "padded title": (lambda p: edited(p, lambda b: b"Harvest,,,,,\n" + b), {"skip_rows": 1}),
     "named totals": (lambda p: write_csv(p, [*ROWS, ["Total", *[""] * 5]]), {"skip_footer": 1}),
@@ -193,7 +194,7 @@ def test_npz_is_dense_or_sparse_and_never_a_pickle(tmp_path):
         read(path)
 
 
-@pytest.mark.parametrize("suffix", [".parquet", ".xlsx", ".npz", ".svmlight", ".csv.gz"])
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx", ".npz", ".svmlight", ".csv.gz", ".zip"])
 def test_a_file_of_another_format_is_named(tmp_path, suffix):
     with pytest.raises(InputError, match=f"rows{suffix}: "):
         read(write_csv(tmp_path / f"rows{suffix}", ROWS))

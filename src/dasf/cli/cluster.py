@@ -1,6 +1,7 @@
 """Send joblib's work to a Dask cluster."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -44,7 +45,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
         if others := [worker for worker, theirs in found.items() if theirs != __version__]:
             raise InputError(origin, f"the worker {others[0]} lacks dasf {__version__}.")
         try:
-            with parallel_config(backend="dask"):
+            with parallel_config(backend="dask"), warnings.catch_warnings():
+                # Its advice is for those who write Dask code.
+                warnings.filterwarnings("ignore", "Sending large graph")
                 yield
         except (KilledWorker, CancelledError, CommClosedError) as error:
             raise InputError(origin, f"the cluster could not finish the work: {error}") from error
+        except Exception as error:
+            if client.status == "running":
+                raise
+            raise InputError(origin, "the connection to the scheduler was lost.") from error

@@ -24,7 +24,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             given[name] = group(**{key: given.pop(key) for key in signature(group).parameters})
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: warn(str(message))
+            warnings.showwarning = lambda message, *_: warn(" ".join(str(message).splitlines()))
             try:
                 function(**given)
             except BrokenPipeError:  # the reader of our output has had enough; Typer exits quietly

@@ -101,9 +101,11 @@ def _batches(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[list
 
 
 def _check_first_line(path: Path, readable: Path) -> None:
-    """Refuse a line with too many cells now, since DuckDB would take long to count them."""
+    """Refuse what DuckDB would misread, or take long to refuse."""
     with suppress(gzip.BadGzipFile, EOFError, zlib.error), open_packed(readable, "rb") as file:
         line = file.readline(LONGEST_LINE)
+        if b"\0" in line:  # UTF-16 without a byte-order mark passes for UTF-8
+            raise _wrong_encoding(path, None)
         check_width(str(path), 1 + max(map(line.count, b",;|\t")))
 
 

@@ -1,7 +1,7 @@
 """Predict files of any length, a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from dasf.io.reading import PARQUET, read_chunks
 from dasf.io.saved import SavedModel
 from dasf.io.spreadsheet import prediction_header, prediction_lines
 from dasf.io.table import Table
+from dasf.rows import BLOCK_CELLS
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Job:
     ) -> Tally:
         """Write the predictions of one file; `file_name` fills a first column, "file"."""
         model, classes, tally = self.model._model, self.model.classes_, Tally()
-        for table in read_chunks(path, self.options):
+        for table in self._blocks(path):
             carried = list(self.ids(table).items())
             if file_name is not None:
                 carried.insert(0, ("file", [file_name] * len(table)))
@@ -95,6 +96,16 @@ class Job:
         with replacing(part) as out, suppress(NoRowsError):
             return self.write(path, out, file_name=file_name)
         return Tally()
+
+    def _blocks(self, path: Path) -> Iterator[Table]:
+        """Chunks of the file, cut again if many categories or classes would make them large."""
+        encoder = self.model._encoder
+        features = 1 if encoder is None or encoder.sparse else encoder.width
+        size = max(BLOCK_CELLS // max(features, len(self.model.classes_)), 1)
+        for table in read_chunks(path, self.options):
+            yield table if len(table) <= size else table.take(slice(size))
+            for start in range(size, len(table), size):
+                yield replace(table.take(slice(start, start + size)), blank_rows=0)
 
     def _tally(self, table: Table) -> Tally:
         tally, encoder = Tally(len(table), table.blank_rows), self.model._encoder

@@ -19,6 +19,9 @@ PARQUET = (".parquet", ".pq")
 WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SVMLIGHT = (".svmlight", ".svm", ".libsvm")
 
+# Any other extension is taken for delimited text, but these are surely not.
+UNREAD = (".zip", ".bz2", ".xz", ".zst", ".json", ".jsonl", ".npy", ".pkl", ".feather", ".dasf")
+
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Read a whole file."""
@@ -64,6 +67,9 @@ def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
         yield svmlight_table(path)
     elif suffix == ".npz":
         yield npz_table(path)
+    elif suffix in UNREAD:
+        formats = "CSV and TSV (plain or gzipped), Parquet, Excel, svmlight and .npz"
+        raise InputError(path, f"{suffix} files are not read. The formats are {formats}.")
     else:
         yield from grid_tables(str(path), delimited_rows(path, options), options)
 

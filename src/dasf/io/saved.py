@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dasf.io.cells import name_key
+from dasf.io.cells import is_plain_number, name_key
 from dasf.io.columns import sparse_features
 from dasf.io.encoder import Encoder
 from dasf.io.errors import InputError, counted, listed
@@ -108,7 +108,11 @@ class SavedModel(Predictor):
 
 def _numbered(table: Table, width: int) -> Table:
     """The columns of `table` by position, for a model that never saw names."""
-    columns = tuple(table[name] for name in table.names if name not in table.unnamed)
+    names = [name for name in table.names if name not in table.unnamed]
+    counting = [str(number) for number in range(len(names) + 1)]
+    if all(map(is_plain_number, names)) and names not in (counting[:-1], counting[1:]):
+        raise InputError(table.origin, "its first line is numbers, not names. Give --no-header.")
+    columns = tuple(table[name] for name in names)
     if len(columns) != width:
         raise InputError(
             table.origin,
