@@ -6,12 +6,30 @@ theme:
   highlightjs: false
 
 nav:
-  - report.md
-  - toolchains.md
-  - baselines.md
-  - solver.md
-  - reference.md
-  - contributing.md
+  - Start:
+      - index.md
+      - tutorial.md
+      - choosing.md
+      - limits.md
+  - Use:
+      - command-line.md
+      - files.md
+      - report.md
+      - more-data.md
+      - strings.md
+      - toolchains.md
+      - cluster.md
+  - Methods:
+      - default.md
+      - baselines.md
+      - solver.md
+  - Measurements:
+      - benchmarks.md
+      - scale.md
+  - Look up:
+      - reference.md
+      - model-file.md
+      - contributing.md
 
 plugins:
   - search
