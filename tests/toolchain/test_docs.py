@@ -1,11 +1,16 @@
-"""The examples in the manual and the README run."""
+"""The examples in the manual, the README and the docstrings run."""
 
+import doctest
+import pkgutil
 import re
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from sklearn import config_context
+
+import dasf
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^ *```python\b[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
@@ -40,3 +45,10 @@ def test_a_broken_example_fails_at_its_line(tmp_path):
     with pytest.raises(ZeroDivisionError) as caught:
         run_examples(page)
     assert caught.tb.tb_next.tb_next.tb_lineno == 7
+
+
+def test_docstring_examples_give_what_they_show():
+    names = {module.name for module in pkgutil.walk_packages(dasf.__path__, "dasf.")}
+    results = [doctest.testmod(import_module(name)) for name in names - {"dasf.__main__"}]
+    assert sum(result.attempted for result in results) > 0
+    assert sum(result.failed for result in results) == 0
