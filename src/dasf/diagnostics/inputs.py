@@ -1,12 +1,30 @@
-"""Users' rows, in whatever container they come."""
+"""Checks of the arguments that several diagnostics take."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import _safe_indexing  # documented as public, despite its name
+from sklearn.utils import check_array
+
+from dasf.paper.history import Iteration
 
 
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Some rows of an array, sparse matrix, data frame or list, in the same kind of container."""
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
+def check_spaces(source: Any, target: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Two samples of projected rows, as finite matrices of one width."""
+    source = check_array(source, dtype=float, ensure_min_features=0, input_name="source")
+    target = check_array(target, dtype=float, ensure_min_features=0, input_name="target")
+    if source.shape[1] != target.shape[1]:
+        raise ValueError(
+            f"source has {source.shape[1]} columns and target {target.shape[1]}. Project both with "
+            "the same model."
+        )
+    return source, target
+
+
+def check_history(model: Any) -> list[Iteration]:
+    """The iterations of a DASF model."""
+    if not getattr(model, "history_", None):
+        raise ValueError(
+            "model must be a DASFClassifier that was fitted with target rows, but this "
+            f"{type(model).__name__} has no iterations."
+        )
+    return model.history_

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from dasf.diagnostics.inputs import take_rows
 from dasf.estimators.parameters import check_count, make_rng
 from dasf.paper.folds import assign_folds
 from dasf.paper.problems import error_rate
@@ -96,10 +96,10 @@ def reverse_validate(
     source_errors, repeated = [], labels.copy()
     for fold in track(range(cv or 1), "Reverse validation", cv or 1):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        model = _fit(clone(reverse), take_rows(X_target, kept), labels[kept], X_source)
+        model = _fit(clone(reverse), _take(X_target, kept), labels[kept], X_source)
         source_errors.append(error_rate(model.predict(X_source), y_source, source_weights))
         if len(held):
-            repeated[held] = model.predict(take_rows(X_target, held))
+            repeated[held] = model.predict(_take(X_target, held))
     tested = (folds >= 0) & (folds < (cv or 1))
     weights = compute_sample_weight(class_weight, labels) * tested
     source_error, target_error = (
@@ -119,6 +119,11 @@ def _unfitted(estimator: Any) -> Any:
     if getattr(reverse, "pairs", None) is not None:  # they index rows of the forward direction
         reverse.set_params(pairs=None)
     return reverse
+
+
+def _take(X: Any, rows: np.ndarray) -> Any:
+    # _safe_indexing is in scikit-learn's public reference, despite its name.
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 
 def _fit(estimator: Any, X: Any, y: np.ndarray, X_target: Any) -> Any:

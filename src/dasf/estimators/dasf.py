@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from dasf.domains import Domains
 from dasf.estimators.parameters import check_count, check_number
 from dasf.estimators.sf import SimilarityClassifier
 from dasf.model import LandmarkModel
 from dasf.paper.algorithm import Settings, algorithm_1
 from dasf.paper.history import Iteration
+from dasf.paper.pairs import check_pairs
 from dasf.paper.sf import fit_sf
+from dasf.paper.space import Space
 
 
 class DASFClassifier(SimilarityClassifier):
@@ -30,7 +31,7 @@ class DASFClassifier(SimilarityClassifier):
         distance.
     landmarks : array-like, optional
         The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
-        By default they are source rows.
+        By default they are the labelled rows.
     max_landmarks : int or None, default=1000
         The most candidates to draw when `landmarks` is not given; None takes all.
     penalty : float, optional
@@ -105,31 +106,13 @@ class DASFClassifier(SimilarityClassifier):
         check_number("pair_penalty", self.pair_penalty, zero=True, optional=True)
         check_count("max_iter", self.max_iter)
 
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
-        pairs = None if self.pairs is None else _check_pairs(self.pairs, domains)
-        space = self._first_space(domains, rng)
+    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+        sizes = space.n_source, len(space.target)
+        pairs = None if self.pairs is None else check_pairs(self.pairs, *sizes)
         self.history_: list[Iteration] = []
         self.n_iter_ = 1
-        if domains.n_target == 0:
+        if len(space.target) == 0:
             return fit_sf(space, self.penalty, self.n_jobs, rng).model
         settings = Settings(self.penalty, self.pair_penalty, pairs, self.max_iter, self.n_jobs)
         self.history_, self.n_iter_ = algorithm_1(space, settings, rng)
         return self.history_[self.n_iter_ - 1]._model
-
-
-def _check_pairs(given: Any, domains: Domains) -> np.ndarray:
-    pairs = np.array(given)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0 or pairs.dtype.kind not in "iu":
-        raise ValueError(
-            "pairs must hold whole numbers in the shape (n_pairs, 2): a source row and a target "
-            f"row. Got {pairs.dtype} in the shape {pairs.shape}."
-        )
-    for rows, side, count in zip(
-        pairs.T, ("source", "target"), (domains.n_source, domains.n_target), strict=True
-    ):
-        outside = rows[(rows < 0) | (rows >= count)]
-        if outside.size:
-            raise ValueError(f"pairs names {side} row {outside[0]}, but there are {count} rows.")
-    return pairs

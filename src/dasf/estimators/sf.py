@@ -1,61 +1,58 @@
 """The SF classifier, and what DASF shares with it."""
 
+import warnings
+from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from dasf.domains import Domains
-from dasf.estimators.base import LandmarkClassifier
-from dasf.estimators.inputs import check_rows
-from dasf.estimators.parameters import check_count, check_number, check_similarity
+from dasf.estimators.candidates import CandidateClassifier
+from dasf.estimators.parameters import check_number
 from dasf.model import LandmarkModel
 from dasf.paper.landmarks import candidate_projection
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space, project_domains
 from dasf.progress import stage
-from dasf.rows import Rows
 
 
-class SimilarityClassifier(LandmarkClassifier):
+class SimilarityClassifier(CandidateClassifier):
     """A classifier that solves the paper's programs in a space of similarities to landmarks."""
 
-    similarity: Any
-    gamma: float | None
-    landmarks: Any
-    max_landmarks: int | None
     penalty: float | None
     fit_intercept: bool
 
     def _check_parameters(self) -> None:
-        check_similarity(self.similarity, self.gamma)
-        check_count("max_landmarks", self.max_landmarks, optional=True)
+        super()._check_parameters()
         check_number("penalty", self.penalty, optional=True)
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
 
-    def _first_space(self, domains: Domains, rng: np.random.Generator) -> Space:
+    def _learn(
+        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
+    ) -> LandmarkModel:
         with stage("Measuring similarities"):
             projection = candidate_projection(
                 domains, self.similarity, self.gamma, self._landmarks(), self.max_landmarks, rng
             )
-            return project_domains(domains, projection, bool(self.fit_intercept))
+            if not self._adapts:  # the other target rows have done their part
+                known = domains.labelled
+                X_target, y_target = domains.X_target[known], domains.y_target[known]
+                domains = replace(domains, X_target=X_target, y_target=y_target)
+            space = project_domains(domains, projection, bool(self.fit_intercept))
+        model = self._solve(space, rng)
+        if not model.coef.any():
+            warnings.warn(
+                "No landmark was kept, so every row gets the same label. Either a penalty is too "
+                "large, or the similarity does not tell the classes apart.",
+                stacklevel=3,
+            )
+        return model
 
-    def _landmarks(self) -> Rows | None:
-        if self.landmarks is None:
-            return None
-        if self.similarity == "projected":
-            columns, width = np.asarray(self.landmarks), self.n_features_in_
-            whole = columns.ndim == 1 and columns.size > 0 and columns.dtype.kind in "iu"
-            if not whole or columns.min() < 0 or columns.max() >= width:
-                raise ValueError(
-                    'With similarity="projected", landmarks must list column numbers from 0 to '
-                    f"{width - 1}."
-                )
-            return np.unique(columns)
-        try:
-            return check_rows(self, self.landmarks, objects=self._objects, reset=False)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"landmarks must be rows like those of X: {error}") from error
+    @abstractmethod
+    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+        """Run the method in the first space, and store its own fitted attributes."""
 
 
 class SFClassifier(SimilarityClassifier):
@@ -75,7 +72,7 @@ class SFClassifier(SimilarityClassifier):
         distance.
     landmarks : array-like, optional
         The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
-        By default they are source rows.
+        By default they are the labelled rows.
     max_landmarks : int or None, default=1000
         The most candidates to draw when `landmarks` is not given; None takes all.
     penalty : float, optional
@@ -132,9 +129,7 @@ class SFClassifier(SimilarityClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
-        fit = fit_sf(self._first_space(domains, rng), self.penalty, self.n_jobs, rng)
+    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+        fit = fit_sf(space, self.penalty, self.n_jobs, rng)
         self.penalty_ = fit.penalty
         return fit.model

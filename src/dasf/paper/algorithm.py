@@ -6,16 +6,16 @@ import numpy as np
 
 from dasf.calibration import fit_temperature
 from dasf.domains import UNKNOWN
-from dasf.paper.folds import VALIDATION_ROWS
 from dasf.paper.history import Iteration
 from dasf.paper.pairs import pair_sets
 from dasf.paper.problems import pair_gaps, penalty_scale
-from dasf.paper.reverse import Candidate, Validation, make_folds, validate
+from dasf.paper.reverse import Candidate, Fold, Validation, make_folds, select
 from dasf.paper.space import Space
 
-# Fractions of `penalty_scale`: for lambda, and for what the pairs add to a typical landmark.
-PENALTIES = (0.03, 0.01)
-PAIR_PENALTIES = (0.1, 0.03, 0.01)
+# Lambda and beta, each as a fraction of the value at which it alone would leave no landmark. Beta
+# does most of the pruning: where lambda does, the pairs hardly change which landmarks are kept.
+PENALTIES = (0.01, 0.002)
+PAIR_PENALTIES = (0.1, 0.03)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +34,17 @@ def algorithm_1(
 ) -> tuple[list[Iteration], int]:
     """Run DASF. Returns every iteration, and the number of the last one that lowered nu."""
     history: list[Iteration] = []
-    seed, lowest = rng.integers(2**31), np.inf
-    coef = (space.costs > 0) / space.projection.size  # h_0: the mean similarity
+    folds, lowest = make_folds(space, rng), np.inf
+    coef = (space.costs > 0) / space.projection.size  # h_0, the mean similarity
     for number in range(1, settings.max_iter + 1):
         paths = _candidates(space, coef, settings, rng)
-        candidate, validation, labels = _select(space, paths, seed, settings.n_jobs, number)
-        solution = candidate.solve(space.labelled, space.costs)
-        history.append(_record(space, candidate, validation, labels, solution.coef))
-        if validation.criterion >= lowest:
+        best = select(paths, folds, settings.n_jobs, f"Iteration {number}: reverse validation")
+        coef = best.candidate.solve(space.labelled, space.costs, n_jobs=settings.n_jobs).coef
+        history.append(_record(space, coef, best, folds[0]))
+        if best.criterion >= lowest:
             return history, number - 1
-        lowest = validation.criterion
-        used = solution.coef.any(axis=0) | (space.costs[0] == 0)
-        space, coef = space.reweighted(solution.coef), solution.coef[:, used]
+        space, lowest = space.reweighted(coef), best.criterion
+        folds = [fold.reweighted(trip) for fold, trip in zip(folds, best.trips, strict=True)]
     return history, settings.max_iter
 
 
@@ -57,50 +56,40 @@ def _candidates(
         sets = pair_sets(space, space.source @ coef.T, space.target @ coef.T, rng)
     else:
         sets = {"given": settings.pairs}
-    scale = penalty_scale(space.labelled, space.costs)
-    penalties = _grid(settings.penalty, scale, PENALTIES)
+    lambdas = _grid(settings.penalty, penalty_scale(space.labelled, space.costs), PENALTIES)
     paths = []
     for name, pairs in sets.items():
         gaps = pair_gaps(space.source, space.target, pairs)
-        betas = _grid(
-            settings.pair_penalty, scale / (gaps.mean() if gaps.any() else 1), PAIR_PENALTIES
-        )
-        paths.append([Candidate(a, b, name, pairs, gaps) for b in betas for a in penalties])
+        betas = _grid(settings.pair_penalty, _pair_penalty_scale(space, gaps), PAIR_PENALTIES)
+        paths.append([Candidate(a, b, name, pairs, gaps) for b in betas for a in lambdas])
     return paths
 
 
-def _grid(fixed: float | None, unit: float, shares: tuple[float, ...]) -> list[float]:
-    return [float(unit * share) for share in shares] if fixed is None else [float(fixed)]
-
-
-def _select(
-    space: Space, paths: list[list[Candidate]], seed: np.integer, n_jobs: int | None, number: int
-) -> tuple[Candidate, Validation, np.ndarray]:
-    rng = np.random.default_rng(seed)
-    trial = space.thinned(VALIDATION_ROWS, rng)
-    description = f"Iteration {number}: reverse validation"
-    validations = validate(trial, paths, make_folds(trial, rng), n_jobs, description)
-    candidates = [candidate for path in paths for candidate in path]
-    best = min(
-        zip(candidates, validations, strict=True),
-        key=lambda pair: (pair[1].criterion, pair[1].forward_error),
+def _pair_penalty_scale(space: Space, gaps: np.ndarray) -> float:
+    live = np.isfinite(space.costs) & (space.costs > 0)
+    typical = gaps[live.any(axis=0)].mean() if live.any() else 0
+    # Gaps are raised to their mean, or one landmark with almost none would set the whole scale.
+    return penalty_scale(
+        space.labelled, np.where(live, np.maximum(gaps, typical or 1), space.costs)
     )
-    return *best, trial.labelled.labels
 
 
-def _record(
-    space: Space, candidate: Candidate, validation: Validation, labels: np.ndarray, coef: np.ndarray
-) -> Iteration:
-    model = space.model(coef, fit_temperature(validation.scores, labels))
+def _grid(fixed: float | None, unit: float, shares: tuple[float, ...]) -> list[float]:
+    return [unit * share for share in shares] if fixed is None else [float(fixed)]
+
+
+def _record(space: Space, coef: np.ndarray, best: Validation, fold: Fold) -> Iteration:
+    model = space.model(coef, fit_temperature(best.scores, fold.space.labelled.labels))
     return Iteration(
-        candidate.penalty,
-        candidate.pair_penalty,
-        candidate.pair_set,
-        candidate.pairs,
-        validation.source_error + validation.target_error,
-        validation.source_error,
-        validation.target_error,
-        validation.label_error if (space.y_target != UNKNOWN).any() else None,
-        model.projection.size,
-        model,
+        penalty=best.candidate.penalty,
+        pair_penalty=best.candidate.pair_penalty,
+        pair_set=best.candidate.pair_set,
+        pairs=best.candidate.pairs,
+        nu=best.source_error + best.target_error,
+        source_error=best.source_error,
+        target_error=best.target_error,
+        label_error=best.label_error if (space.y_target != UNKNOWN).any() else None,
+        n_landmarks=int(model.coef.any(axis=0).sum()),
+        _model=model,
+        _costs=space.costs,
     )

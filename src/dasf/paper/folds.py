@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dasf.paper.space import class_order
+from dasf.rows import class_order
 
-# Each fold costs a fit for every candidate, and five chose no better than three.
+# Each fold costs a fit for every candidate, so there are few.
 N_FOLDS = 3
 
 # Rows of each domain on which candidates are compared; the winner is then solved on all rows.

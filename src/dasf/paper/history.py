@@ -16,7 +16,7 @@ class Iteration:
     penalty, pair_penalty : float
         Lambda and beta, on the scale of this iteration's similarity.
     pair_set : str
-        Which rows were matched: "all", "high margin", "low margin", or "given" by the user.
+        Which rows were matched: "all", "low margin", or "given" by the user.
     pairs : ndarray of shape (n_pairs, 2)
         The index of a source row and of a target row, each counted within its domain.
     nu : float
@@ -38,4 +38,5 @@ class Iteration:
     target_error: float
     label_error: float | None
     n_landmarks: int
-    _model: LandmarkModel = field(repr=False)
+    _model: LandmarkModel = field(repr=False)  # on all of the first iteration's landmarks
+    _costs: np.ndarray = field(repr=False)  # of the space that it was solved in

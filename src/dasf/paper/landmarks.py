@@ -5,14 +5,13 @@ import numpy as np
 from dasf.domains import Domains
 from dasf.memory import require_memory
 from dasf.model import Projection
-from dasf.paper.space import sample_by_class
-from dasf.rows import Rows, sample, stack
+from dasf.rows import Rows, sample, sample_by_class, stack
 from dasf.similarity import SimilarityFunction, make_similarity
 
 # Rows of each domain behind a landmark's mean and spread, which they settle to about 2%.
 NORMALISING_ROWS = 1000
 
-# Matrices of rows by landmarks alive at once: the space, and the solver's or the next space's copy.
+# Matrices of rows by landmarks alive at once: the space, and the solver's or the folds' copy.
 COPIES = 2
 
 
@@ -47,5 +46,9 @@ def _draw(domains: Domains, columns: bool, limit: int | None, rng: np.random.Gen
     if columns:
         width = domains.X_source.shape[1]
         return sample(width, limit or width, rng)
-    rows, _ = sample_by_class(domains.y_source, limit or domains.n_source, rng)
-    return domains.X_source[rows]
+    # Target rows with a label are groups of their own, so that the cap spares them.
+    known = domains.labelled
+    groups = np.r_[domains.y_source, domains.n_classes + domains.y_target[known]]
+    rows, _ = sample_by_class(groups, limit or len(groups), rng)
+    source, target = np.split(rows, [np.searchsorted(rows, domains.n_source)])
+    return stack([domains.X_source[source], domains.X_target[known[target - domains.n_source]]])

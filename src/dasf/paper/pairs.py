@@ -1,5 +1,7 @@
 """Candidate pair sets C_ST, by minimum-cost bipartite matching in the current space."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -9,7 +11,7 @@ from dasf.paper.space import Space
 from dasf.rows import sample
 from dasf.similarity import squared_distances
 
-# Rows a side in the two small pair sets.
+# Rows a side in the pair set near the boundary.
 MARGIN_ROWS = 30
 
 # Rows a side in the full matching, whose time is cubic in them.
@@ -19,12 +21,13 @@ MATCHED_ROWS = 500
 def pair_sets(
     space: Space, source_scores: np.ndarray, target_scores: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """Match the rows of highest margin under the last classifier, those of lowest, and all."""
-    source, target = np.argsort(_margins(source_scores)), np.argsort(_margins(target_scores))
+    """Match all rows, and match the rows of lowest margin under the last classifier."""
+    both = source_scores, target_scores
     sides = {
-        "all": (sample(len(source), MATCHED_ROWS, rng), sample(len(target), MATCHED_ROWS, rng)),
-        "high margin": (source[-MARGIN_ROWS:], target[-MARGIN_ROWS:]),
-        "low margin": (source[:MARGIN_ROWS], target[:MARGIN_ROWS]),
+        "all": [sample(len(scores), MATCHED_ROWS, rng) for scores in both],
+        "low margin": [
+            np.argsort(_margins(scores), kind="stable")[:MARGIN_ROWS] for scores in both
+        ],
     }
     anchors = _labelled_pairs(space, rng)
     return {
@@ -37,11 +40,27 @@ def match(space: Space, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Pair off rows of the two domains, as many as the fewer, at the least squared distance."""
     if len(source) == 0 or len(target) == 0:
         return np.empty((0, 2), dtype=int)
-    size = space.projection.size
-    stretch = np.linalg.norm(1 / space.costs[:, :size], axis=0)
-    left, right = space.source[source, :size] * stretch, space.target[target, :size] * stretch
+    stretch = np.linalg.norm(1 / space.costs[:, : space.projection.size], axis=0)
+    kept = np.flatnonzero(stretch)
+    left = space.source[np.ix_(source, kept)] * stretch[kept]
+    right = space.target[np.ix_(target, kept)] * stretch[kept]
     rows, columns = linear_sum_assignment(squared_distances(left, right))
     return np.column_stack([source[rows], target[columns]])
+
+
+def check_pairs(given: Any, n_source: int, n_target: int) -> np.ndarray:
+    """A copy of a user's pairs, which must name rows that exist."""
+    pairs = np.array(given)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0 or pairs.dtype.kind not in "iu":
+        raise ValueError(
+            "pairs must hold whole numbers in the shape (n_pairs, 2): a source row and a target "
+            f"row. Got {pairs.dtype} in the shape {pairs.shape}."
+        )
+    for rows, side, count in zip(pairs.T, ("source", "target"), (n_source, n_target), strict=True):
+        outside = rows[(rows < 0) | (rows >= count)]
+        if outside.size:
+            raise ValueError(f"pairs names row {outside[0]} of the {side}, which has {count} rows.")
+    return pairs
 
 
 def _labelled_pairs(space: Space, rng: np.random.Generator) -> np.ndarray:

@@ -7,12 +7,17 @@ The pair term is a sum over landmarks, so (3) is (2) with a penalty for each lan
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from dasf.model import best_class, output_classes
 from dasf.paper.space import Sample
+from dasf.parallel import parallel_map
 from dasf.solver import HingeResult, solve_hinge_l1
+
+# The signs and row weights of one output's program.
+Side = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +38,14 @@ class Solution:
 
 
 def problem_2(
-    sample: Sample, costs: np.ndarray, penalty: float, start: Solution | None = None
+    sample: Sample,
+    costs: np.ndarray,
+    penalty: float,
+    start: Solution | None = None,
+    n_jobs: int | None = 1,
 ) -> Solution:
     """Solve Problem (2) with lambda = `penalty`, in the space that has these `costs`."""
-    return _solve(sample, penalty * costs, start)
+    return _solve(sample, penalty * costs, start, n_jobs)
 
 
 def problem_3(
@@ -46,9 +55,10 @@ def problem_3(
     pair_penalty: float,
     gaps: np.ndarray,
     start: Solution | None = None,
+    n_jobs: int | None = 1,
 ) -> Solution:
     """Solve Problem (3) with beta = `pair_penalty`, for pairs with these `pair_gaps`."""
-    return _solve(sample, penalty * costs + pair_penalty * gaps, start)
+    return _solve(sample, penalty * costs + pair_penalty * gaps, start, n_jobs)
 
 
 def pair_gaps(source: np.ndarray, target: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -76,23 +86,33 @@ def error_rate(predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray) -
     return float(weights @ (predicted != labels) / (weights.sum() or 1))
 
 
-def _sides(sample: Sample, n_outputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The signs and row weights of each output's program."""
+def _sides(sample: Sample, n_outputs: int) -> list[Side]:
     # A row is a negative in all programs but one, so it counts as much in that one as in the rest.
     own = max(n_outputs - 1, 1)
     members = [sample.labels == code for code in output_classes(max(n_outputs, 2))]
     return [(np.where(m, 1.0, -1.0), np.where(m, own, 1) * sample.weights) for m in members]
 
 
-def _solve(sample: Sample, penalties: np.ndarray, start: Solution | None) -> Solution:
+def _solve(
+    sample: Sample, penalties: np.ndarray, start: Solution | None, n_jobs: int | None
+) -> Solution:
+    starts = start.results if start else [None] * len(penalties)
+    programs = list(zip(_sides(sample, len(penalties)), penalties, starts, strict=True))
+    results = parallel_map(partial(_solve_output, sample.features), programs, n_jobs)
     coef = np.zeros(penalties.shape)
-    results = list(start.results) if start else [None] * len(coef)
-    for output, (signs, weights) in enumerate(_sides(sample, len(coef))):
-        kept = np.isfinite(penalties[output])
-        if kept.any() and weights.any():
-            features = sample.features if kept.all() else sample.features[:, kept]
-            result = solve_hinge_l1(
-                features, signs, penalties[output, kept], weights, results[output]
-            )
-            coef[output, kept], results[output] = result.coef, result
+    for output, result in enumerate(results):
+        if result is not None:
+            coef[output, np.isfinite(penalties[output])] = result.coef
     return Solution(coef, results)
+
+
+def _solve_output(
+    features: np.ndarray, program: tuple[Side, np.ndarray, HingeResult | None]
+) -> HingeResult | None:
+    """None if no landmark is left, or no row has weight."""
+    (signs, weights), penalties, start = program
+    kept = np.isfinite(penalties)
+    if not (kept.any() and weights.any()):
+        return None
+    features = features if kept.all() else features[:, kept]
+    return solve_hinge_l1(features, signs, penalties[kept], weights, start)

@@ -1,16 +1,19 @@
 """Reverse validation (Figure 1) of candidates for Problem (3)."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dasf.domains import UNKNOWN
 from dasf.model import best_class
-from dasf.paper.folds import N_FOLDS, assign_folds
-from dasf.paper.problems import Solution, error_rate, problem_2, problem_3
+from dasf.paper.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.paper.problems import Solution, error_rate, penalty_scale, problem_2, problem_3
 from dasf.paper.space import Sample, Space
 from dasf.parallel import parallel_map
+
+# The reverse classifier's lambda, as a fraction of `penalty_scale`. It sees every landmark of the
+# first space with this one lambda, so that all estimates of nu, in any iteration, compare.
+REVERSE_PENALTY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,33 +26,49 @@ class Candidate:
     pairs: np.ndarray
     gaps: np.ndarray
 
-    def solve(self, sample: Sample, costs: np.ndarray, start: Solution | None = None) -> Solution:
-        return problem_3(sample, costs, self.penalty, self.pair_penalty, self.gaps, start)
+    def solve(
+        self,
+        sample: Sample,
+        costs: np.ndarray,
+        start: Solution | None = None,
+        n_jobs: int | None = 1,
+    ) -> Solution:
+        return problem_3(sample, costs, self.penalty, self.pair_penalty, self.gaps, start, n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Masks of the rows that are held out."""
+    """Masks of the rows that are held out, and what has been learned without them.
+
+    Each fold is reweighted by its own h. The weights from all rows would leak the held-out labels
+    into the next iteration's errors.
+    """
 
     labelled: np.ndarray
     target: np.ndarray
+    space: Space
+    first_costs: np.ndarray
+    reverse_penalty: float
+
+    def reweighted(self, trip: "RoundTrip") -> "Fold":
+        return replace(self, space=self.space.reweighted(trip.forward.coef))
 
 
 @dataclass(frozen=True, eq=False)
 class RoundTrip:
-    """What one pass through Figure 1 says of the rows that it held out."""
+    """One pass through Figure 1: h, the labels that it gave the target, and h^r."""
 
-    scores: np.ndarray  # h on the labelled rows
-    reverse_source: np.ndarray  # h^r on the labelled rows
-    self_labels: np.ndarray  # h on the target
-    reverse_target: np.ndarray  # h^r on the target
-    degenerate: bool
+    forward: Solution
+    self_labels: np.ndarray
+    reverse: Solution
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """A candidate's cross-validated errors."""
+    """A candidate's errors on rows that were held out."""
 
+    candidate: Candidate
+    trips: list[RoundTrip]  # one for each fold
     source_error: float  # of h^r on the source
     target_error: float  # of h^r on the self-labelled target
     label_error: float  # of h on the target rows that have a label; 0 if none has
@@ -62,76 +81,71 @@ class Validation:
         return round(self.source_error + self.target_error + self.label_error, 12)
 
 
-def figure_1(
-    space: Space, candidate: Candidate, fold: Fold, start: Solution | None
-) -> tuple[RoundTrip, Solution]:
-    """Go to the target and back without the rows of `fold`. Also returns h."""
+def figure_1(candidate: Candidate, fold: Fold, last: RoundTrip | None) -> RoundTrip:
+    """Go to the target and back without the rows of `fold`, starting warm from the `last` trip."""
+    space = fold.space
+    starts = (last.forward, last.reverse) if last else (None, None)
     # 1. Learn h with Problem (3).
-    forward = candidate.solve(space.labelled.only(~fold.labelled), space.costs, start)
+    forward = candidate.solve(space.labelled.only(~fold.labelled), space.costs, starts[0])
     # 2. Label the target with h.
     labels = np.where(space.y_target == UNKNOWN, forward.predict(space.target), space.y_target)
-    self_labelled = Sample(space.target, labels, space.class_weight[labels])
-    # 3. Learn h^r from those labels with Problem (2), on the landmarks that h kept.
-    costs = np.where((forward.coef != 0) | (space.costs == 0), space.costs, np.inf)
-    reverse = problem_2(self_labelled.only(~fold.target), costs, candidate.penalty)
-    # 4. Evaluate h^r.
-    trip = RoundTrip(
-        forward.scores(space.labelled.features)[fold.labelled],
-        reverse.predict(space.labelled.features)[fold.labelled],
-        labels[fold.target],
-        reverse.predict(space.target)[fold.target],
-        degenerate=len(np.unique(labels)) == 1,
-    )
-    return trip, forward
+    self_labelled = Sample(space.target, labels, space.class_weight[labels]).only(~fold.target)
+    # 3. Learn h^r from those labels with Problem (2). `_evaluate` is step 4.
+    reverse = problem_2(self_labelled, fold.first_costs, fold.reverse_penalty, starts[1])
+    return RoundTrip(forward, labels, reverse)
 
 
 def make_folds(space: Space, rng: np.random.Generator) -> list[Fold]:
     """Split both domains. A target row that has a label is held out of both fits together."""
+    space = space.thinned(VALIDATION_ROWS, rng)
     target = assign_folds(space.y_target, N_FOLDS, rng)
     labelled = np.r_[assign_folds(space.y_source, N_FOLDS, rng), target[space.y_target != UNKNOWN]]
-    return [Fold(labelled == fold, target == fold) for fold in range(N_FOLDS)]
+    penalty = REVERSE_PENALTY * penalty_scale(space.labelled, space.costs)
+    return [Fold(labelled == k, target == k, space, space.costs, penalty) for k in range(N_FOLDS)]
 
 
-def validate(
-    space: Space,
-    paths: list[list[Candidate]],
-    folds: list[Fold],
-    n_jobs: int | None,
-    description: str,
-) -> list[Validation]:
-    """Cross-validate every candidate, in order. Each starts warm from the last on its path."""
+def select(
+    paths: list[list[Candidate]], folds: list[Fold], n_jobs: int | None, description: str
+) -> Validation:
+    """The candidate with the lowest estimate of nu. Each starts warm from the last on its path."""
     work = [(path, fold) for path in paths for fold in folds]
-    trips = parallel_map(partial(_follow, space), work, n_jobs, description)
-    return [
-        _pool(space, folds, by_fold)
-        for first in range(0, len(work), len(folds))
-        for by_fold in zip(*trips[first : first + len(folds)], strict=True)
-    ]
+    followed = iter(parallel_map(_follow, work, n_jobs, description))
+    validations = []
+    for path in paths:
+        by_fold = [next(followed) for _ in folds]
+        for candidate, *trips in zip(path, *by_fold, strict=True):
+            validations.append(_evaluate(candidate, folds, trips))
+    return min(validations, key=lambda each: (each.criterion, round(each.forward_error, 12)))
 
 
-def _follow(space: Space, work: tuple[list[Candidate], Fold]) -> list[RoundTrip]:
+def _follow(work: tuple[list[Candidate], Fold]) -> list[RoundTrip]:
     path, fold = work
-    forward, trips = None, []
+    trips: list[RoundTrip] = []
     for candidate in path:
-        trip, forward = figure_1(space, candidate, fold, forward)
-        trips.append(trip)
+        trips.append(figure_1(candidate, fold, trips[-1] if trips else None))
     return trips
 
 
-def _pool(space: Space, folds: list[Fold], trips: tuple[RoundTrip, ...]) -> Validation:
-    """Join the folds, in which each row was held out once."""
-    order = np.argsort(np.concatenate([np.flatnonzero(fold.labelled) for fold in folds]))
-    scores = np.concatenate([trip.scores for trip in trips])[order]
-    returned = np.concatenate([trip.reverse_source for trip in trips])[order]
-    self_labels = np.concatenate([trip.self_labels for trip in trips])
-    repeated = np.concatenate([trip.reverse_target for trip in trips])
+def _evaluate(candidate: Candidate, folds: list[Fold], trips: list[RoundTrip]) -> Validation:
+    """Score each row by the trip that held it out."""
+    space = folds[0].space
     labels, weights = space.labelled.labels, space.labelled.weights
+    scores = np.empty((len(labels), len(space.costs)))
+    returned = np.empty_like(labels)
+    self_labels, repeated = np.empty((2, len(space.target)), dtype=int)
+    for fold, trip in zip(folds, trips, strict=True):
+        scores[fold.labelled] = trip.forward.scores(space.labelled.features)[fold.labelled]
+        returned[fold.labelled] = trip.reverse.predict(space.labelled.features)[fold.labelled]
+        self_labels[fold.target] = trip.self_labels[fold.target]
+        repeated[fold.target] = trip.reverse.predict(space.target)[fold.target]
     in_source = np.arange(len(labels)) < space.n_source
-    degenerate = any(trip.degenerate for trip in trips)
+    source_error = error_rate(returned, labels, weights * in_source)
+    target_error = error_rate(repeated, self_labels, space.class_weight[self_labels])
+    if any(len(np.unique(trip.forward.predict(space.target))) == 1 for trip in trips):
+        source_error = target_error = 1.0  # one label for the whole target is too easy to imitate
+    predicted = best_class(scores)
+    label_error = error_rate(predicted, labels, weights * ~in_source)
+    forward_error = error_rate(predicted, labels, weights)
     return Validation(
-        1.0 if degenerate else error_rate(returned, labels, weights * in_source),
-        1.0 if degenerate else error_rate(repeated, self_labels, space.class_weight[self_labels]),
-        error_rate(best_class(scores), labels, weights * ~in_source),
-        error_rate(best_class(scores), labels, weights),
-        scores,
+        candidate, trips, source_error, target_error, label_error, forward_error, scores
     )

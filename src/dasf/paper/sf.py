@@ -41,7 +41,7 @@ def fit_sf(
         scores[:, held] = path
     best = np.argmin([round(error_rate(best_class(g), labels, weights), 12) for g in scores])
     with stage("Solving on all rows"):
-        solution = problem_2(space.labelled, space.costs, penalties[best])
+        solution = problem_2(space.labelled, space.costs, penalties[best], n_jobs=n_jobs)
     temperature = fit_temperature(scores[best], labels)
     return SFFit(space.model(solution.coef, temperature), penalties[best])
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.domains import Domains
+from dasf.domains import UNKNOWN, Domains
 from dasf.model import LandmarkModel, Projection, output_classes
-from dasf.rows import Rows, blocks, sample, stack
+from dasf.rows import Rows, blocks, sample, sample_by_class, stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +52,11 @@ class Space:
         return self.labelled.labels[: self.n_source]
 
     def reweighted(self, coef: np.ndarray) -> "Space":
-        """K_{l+1} = alpha K_l, divided by its largest weight, on the landmarks still in use."""
-        size = self.projection.size
-        weights = np.abs(coef[:, :size])
-        used = np.flatnonzero(weights.any(axis=0))
-        costs = np.full_like(weights, np.inf)
-        np.divide(weights.max(axis=1, initial=0)[:, None], weights, out=costs, where=weights > 0)
-        columns = np.r_[used, size : coef.shape[1]]
-        return replace(
-            self,
-            projection=self.projection.take(used),
-            costs=np.hstack([costs[:, used], self.costs[:, size:]]),
-            labelled=replace(self.labelled, features=self.labelled.features[:, columns]),
-            target=self.target[:, columns],
-        )
+        """K_{l+1} = alpha K_l / its largest weight, in which unused landmarks are dropped."""
+        weights = np.where(self.costs > 0, np.abs(coef), 0)
+        costs = np.where(self.costs > 0, np.inf, 0)
+        np.divide(weights.max(axis=1, keepdims=True), weights, out=costs, where=weights > 0)
+        return replace(self, costs=costs)
 
     def thinned(self, n_rows: int, rng: np.random.Generator) -> "Space":
         """About `n_rows` of each domain, with every class and every labelled target row."""
@@ -75,7 +66,7 @@ class Space:
         labelled = self.labelled.take(np.r_[source, self.n_source : len(self.labelled.labels)])
         labelled.weights[: len(source)] /= shares
         target = np.union1d(
-            sample(len(self.target), n_rows, rng), np.flatnonzero(self.y_target >= 0)
+            sample(len(self.target), n_rows, rng), np.flatnonzero(self.y_target != UNKNOWN)
         )
         return replace(
             self,
@@ -89,7 +80,7 @@ class Space:
         """The classifier whose weights on this space's columns are `coef`."""
         size = self.projection.size
         intercept = coef[:, size:].sum(axis=1)
-        return LandmarkModel(self.projection, coef[:, :size], intercept, temperature).pruned()
+        return LandmarkModel(self.projection, coef[:, :size], intercept, temperature)
 
 
 def project_domains(domains: Domains, projection: Projection, fit_intercept: bool) -> Space:
@@ -111,26 +102,6 @@ def project_domains(domains: Domains, projection: Projection, fit_intercept: boo
         domains.y_target,
         domains.class_weight,
     )
-
-
-def sample_by_class(
-    labels: np.ndarray, size: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw `size` rows, or all, evenly from the classes as far as they last.
-
-    Returns their sorted indices, and for each the share of its class that was drawn.
-    """
-    counts = np.bincount(labels)
-    order = class_order(labels, rng)
-    ranks = np.arange(len(labels)) - (np.cumsum(counts) - counts)[labels[order]]
-    rows = np.sort(order[np.argsort(ranks, kind="stable")[:size]])
-    drawn = labels[rows]
-    return rows, np.bincount(drawn)[drawn] / counts[drawn]
-
-
-def class_order(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The rows by class, shuffled within each."""
-    return np.lexsort((rng.random(len(labels)), labels))
 
 
 def _columns(X: Rows, projection: Projection, fit_intercept: bool) -> np.ndarray:
