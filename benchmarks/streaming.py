@@ -20,6 +20,7 @@ DASF = [sys.executable, "-m", "dasf"]
 # In a process of its own, because a child's peak memory starts from its parent's.
 WRITE_ROWS = """
 import sys, duckdb
+duckdb.sql('SET enable_progress_bar = false')
 rows = duckdb.sql('''
     SELECT id, x, y, shade, (x + y + (shade = 'dark')::INT / 4 > 1.1)::INT AS label
     FROM (

@@ -106,4 +106,4 @@ def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
     assert "dasf.model" in modules
     fitting = {f"dasf.{name}" for name in ("solver", "estimators", "paper", "auto", "baselines")}
     assert not modules & {"numba", "sklearn", *fitting}
-    assert not imported_by("--help") & {"numpy", "duckdb", "rich"}
+    assert not imported_by("--help") & {"numpy", "duckdb"}

@@ -106,7 +106,7 @@ def test_a_message_names_the_option_that_gives_the_clean_features(clean, path, c
         (b"a,b,A \n1,2,3\n", "columns 1 and 3 are both named"),
         (b"a,b,c\n1,2,3\n4,5,6\n7,8", "row 3, .* has 2 cells, not 3"),
         (b"a,b,c\n1,2,3\n4,5,6,7\n8,9,0\n", "'4,5,6,7' has 4 cells"),
-        (b"a,b\n" + b"1,2\n" * 5000 + b"1,2,3\n", "line 5002 has more cells"),
+        (b"a,b\n" + b"1,2\n" * 5000 + b"1,2,3\n", "line 5002 does not have as many cells"),
         (b"1,5;2,5;a\n3,5;4,5;b\n", "--separator"),
         (b",".join(b"c%d" % i for i in range(20_001)) + b"\n", "the limit is 20,000"),
     ],
@@ -118,7 +118,18 @@ def test_a_broken_file_is_refused_by_cause(path, content, cause):
         read(path)
 
 
-def test_rows_that_start_like_comments_or_hold_line_breaks_are_rows(path):
+@pytest.mark.parametrize("name", ["byte-order mark", "CRLF", "decimal commas", "missing values"])
+def test_a_large_file_is_read_in_place_to_the_same_features(clean, path, monkeypatch, name):
+    monkeypatch.setattr(database, "EDITED_BYTES", 0)
+    assert_clean(clean, read(SAME[name](path.with_name("it's [1]*.csv"))))
+    path.write_bytes(b"a,b\n" + b"1,2\n" * 5000 + b"1")
+    with pytest.raises(InputError, match="line 5002"):
+        read(path)
+
+
+@pytest.mark.parametrize("limit", [0, database.EDITED_BYTES])
+def test_rows_that_start_like_comments_or_hold_line_breaks_are_rows(path, monkeypatch, limit):
+    monkeypatch.setattr(database, "EDITED_BYTES", limit)
     rows = [["#1", 'say "a"\nand b'], ["#2", "'c"], ["3", "d'"]]
     table = read(write_csv(path, rows, ["a", "b"]))
     assert [list(row) for row in zip(*table.columns, strict=True)] == rows
@@ -143,7 +154,7 @@ def test_gzip(clean, tmp_path):
     packed.write_bytes(content)
     assert_clean(clean, read(packed))
     packed.write_bytes(content[:-30])
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match="cannot be unpacked"):
         read(packed)
 
 

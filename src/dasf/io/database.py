@@ -6,7 +6,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,9 +23,10 @@ from dasf.io.table import Table, check_names, check_width
 # Cells fetched at a time: tens of megabytes as Python objects.
 CHUNK_CELLS = 500_000
 
-# Files up to this size may have been edited by hand, so Python evens out their line ends in a
-# temporary copy. Larger ones are read where they lie.
-COPIED_BYTES = 2**26
+# Files up to this size may have been edited by hand, so their line ends are evened out in a copy
+# and their short rows are padded. Larger ones must be regular: to pad rows, DuckDB has to use its
+# serial scanner, which keeps all that it has read in memory.
+EDITED_BYTES = 2**25
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -40,8 +41,8 @@ _SETTINGS: dict[str, Any] = {
 _DELIMITED = """
     FROM read_csv(
         $path, header = false, all_varchar = true, skip = $skip, comment = '', quote = '"',
-        escape = '"', null_padding = true, nullstr = chr(31), parallel = false, sample_size = 2048,
-        hive_partitioning = false, compression = $compression, buffer_size = 4 * {line},
+        escape = '"', null_padding = $pad, parallel = NOT $pad, nullstr = chr(31),
+        sample_size = 2048, hive_partitioning = false, buffer_size = 4 * {line},
         max_line_size = {line} {separator}
     )
 """
@@ -63,7 +64,7 @@ def delimited_rows(path: Path, options: ReadOptions) -> Iterator[list[Any]]:
             {
                 "path": _literal(readable),
                 "skip": options.skip_rows,
-                "compression": "gzip" if _is_gzip(readable) else "none",
+                "pad": readable.stat().st_size <= EDITED_BYTES,
                 **given,
             },
         )
@@ -102,7 +103,7 @@ def _batches(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterator[list
 
 def _check_first_line(path: Path, readable: Path) -> None:
     """Refuse what DuckDB would misread, or take long to refuse."""
-    with suppress(gzip.BadGzipFile, EOFError, zlib.error), open_packed(readable, "rb") as file:
+    with readable.open("rb") as file:
         line = file.readline(LONGEST_LINE)
         if b"\0" in line:  # UTF-16 without a byte-order mark passes for UTF-8
             raise _wrong_encoding(path, None)
@@ -125,7 +126,8 @@ def _is_gzip(path: Path) -> bool:
 
 @contextmanager
 def _as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
-    if encoding is None and (_is_gzip(path) or path.stat().st_size > COPIED_BYTES):
+    # Python unpacks gzip, since DuckDB 1.4 takes a truncated stream for a whole one.
+    if encoding is None and not _is_gzip(path) and path.stat().st_size > EDITED_BYTES:
         yield path
         return
     with TemporaryDirectory(prefix="dasf-") as folder:
@@ -171,7 +173,7 @@ def _explain(path: Path, message: str) -> InputError:
         return InputError(path, _UNEVEN)
     line = re.search(r"CSV Error on Line: (\d+)", message)
     if line and "Expected Number of Columns" in message:
-        return InputError(path, f"line {line[1]} has more cells than the lines above it.")
+        return InputError(path, f"line {line[1]} does not have as many cells as those above.")
     if line and "unterminated quote" in message:
         return InputError(path, f"line {line[1]} has a quote that is not closed.")
     return InputError(path, f"it cannot be read: {message.splitlines()[0]}")
