@@ -112,11 +112,11 @@ def test_labelled_target_rows_pair_within_their_class():
 
 
 def test_low_margin_pairs_are_the_rows_nearest_the_boundary():
-    space = random_space(0, n_rows=100, n_target=100)
-    scores = np.arange(100.0)[:, None] * (-1) ** np.arange(100)[:, None]
+    space = random_space(0, n_rows=150, n_target=150)
+    scores = np.arange(150.0)[:, None] * (-1) ** np.arange(150)[:, None]
     pairs = pair_sets(space, scores, scores[::-1], np.random.default_rng(0))["low margin"]
-    assert set(pairs[:, 0]) == set(range(30))
-    assert set(pairs[:, 1]) == set(range(70, 100))
+    assert set(pairs[:, 0]) == set(range(100))
+    assert set(pairs[:, 1]) == set(range(50, 150))
 
 
 def candidate(penalty):

@@ -11,8 +11,8 @@ from dasf.paper.space import Space
 from dasf.rows import sample
 from dasf.similarity import squared_distances
 
-# Rows a side in the pair set near the boundary.
-MARGIN_ROWS = 30
+# Rows a side in the pair set near the boundary. Gaps over a few dozen pairs are too noisy.
+MARGIN_ROWS = 100
 
 # Rows a side in the full matching, whose time is cubic in them.
 MATCHED_ROWS = 500
