@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import dasf
 from dasf.cli import fitting
 from dasf.cli.options import Method
 from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, read_csv, with_cell, write_csv
@@ -43,6 +44,14 @@ def test_the_targets_labels_and_the_cores_used_change_nothing(shell):
     assert "True scores" not in shell.fit("--jobs", 2, method="auto", out="blind")
     for name in ("predictions.csv", "model.dasf"):
         assert Path("blind", name).read_bytes() == Path("out", name).read_bytes()
+
+
+def test_the_papers_methods_get_an_intercept_only_beyond_two_classes(shell):
+    shell.fit(method="sf")
+    assert not dasf.load("out/model.dasf").intercept_.any()
+    write_csv(Path("source.csv"), with_cell(SOURCE, 1, "kind", "quince"))
+    shell.fit(method="sf")
+    assert dasf.load("out/model.dasf").intercept_[2] < 0
 
 
 def test_max_landmarks_caps_the_model(shell):

@@ -75,7 +75,7 @@ def run_comparison(
 def _try(method: Method, problem: Problem, given: np.ndarray | None, effort: Effort) -> Trial:
     trial, target = Trial(method), problem.target.X
     try:
-        estimator = make_estimator(method, effort)
+        estimator = make_estimator(method, effort, problem)
         start = time.perf_counter()
         fit_estimator(estimator, problem, given)
         seconds = time.perf_counter() - start
@@ -83,7 +83,7 @@ def _try(method: Method, problem: Problem, given: np.ndarray | None, effort: Eff
             method, estimator.predict(target).astype(str), estimator.n_landmarks_, seconds
         )
         # One quick learner goes back from every method's labels, so that all face the same test.
-        judge = make_estimator(Method.SF, effort).set_params(class_weight="balanced")
+        judge = make_estimator(Method.SF, effort, problem).set_params(class_weight="balanced")
         reverse = reverse_validate(
             estimator,
             *pooled_source(problem),

@@ -49,7 +49,7 @@ def run_fit(
         tell_reading(problem, given)
         with progress_bars() as status:
             status(f"Fitting {method}")
-            estimator = make_estimator(method, effort)
+            estimator = make_estimator(method, effort, problem)
             if effort.max_landmarks and "max_landmarks" not in estimator.get_params():
                 warn(f"--max-landmarks has no effect on --method {method}.")
             start = time.perf_counter()
@@ -94,8 +94,8 @@ def _source_only(method: Method, effort: Effort, problem: Problem) -> np.ndarray
     """The labels to set beside those of a method that keeps no such labels itself."""
     if method in SOURCE_ONLY:
         with suppress(MemoryError):  # the comparison is not worth losing the model for
-            estimator = fit_estimator(make_estimator(SOURCE_ONLY[method], effort), problem)
-            return estimator.predict(problem.target.X)
+            estimator = make_estimator(SOURCE_ONLY[method], effort, problem)
+            return fit_estimator(estimator, problem).predict(problem.target.X)
     return None
 
 

@@ -22,7 +22,7 @@ _ESTIMATORS = {
 SOURCE_ONLY = {Method.DASF: Method.SF, Method.TSVM: Method.SVM, Method.DASVM: Method.SVM}
 
 
-def make_estimator(method: Method, effort: Effort) -> Any:
+def make_estimator(method: Method, effort: Effort, problem: Problem) -> Any:
     """An unfitted estimator."""
     module, name = _ESTIMATORS[method]
     estimator = getattr(import_module(module), name)(
@@ -30,6 +30,9 @@ def make_estimator(method: Method, effort: Effort) -> Any:
     )
     if effort.max_landmarks is not None and "max_landmarks" in estimator.get_params():
         estimator.set_params(max_landmarks=effort.max_landmarks)
+    if "fit_intercept" in estimator.get_params() and len(problem.classes.values) > 2:
+        # One class against the rest is lopsided, and without an intercept rare classes win rows.
+        estimator.set_params(fit_intercept=True)
     return estimator
 
 

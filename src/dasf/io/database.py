@@ -21,7 +21,7 @@ from dasf.io.options import ReadOptions
 from dasf.io.table import Table, check_names, check_width
 
 # Cells fetched at a time: tens of megabytes as Python objects.
-CHUNK_CELLS = 500_000
+CHUNK_CELLS = 200_000
 
 # Files up to this size may have been edited by hand, so their line ends are evened out in a copy
 # and their short rows are padded. Larger ones must be regular: to pad rows, DuckDB has to use its
@@ -161,7 +161,9 @@ def _connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         with duckdb.connect(config=_SETTINGS) as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
+        if "interrupted" in str(error)[:40].lower():  # DuckDB's form of Ctrl-C
+            raise KeyboardInterrupt from error
         raise _explain(path, str(error)) from error
 
 
