@@ -49,6 +49,7 @@ def test_a_loaded_model_gives_the_same_numbers(path, similarity, container):
     assert loaded.n_landmarks_ == model.n_landmarks_ > 0
 
 
+@pytest.mark.filterwarnings("ignore:No landmark was kept")
 def test_a_model_without_landmarks_round_trips(path):
     assert reopened(fit(penalty=100), path).predict_proba(X[:1]).tolist() == [[0.5, 0.5]]
 
