@@ -21,10 +21,13 @@ nav:
       - cluster.md
   - Methods:
       - default.md
+      - method.md
+      - theory.md
       - baselines.md
       - solver.md
   - Measurements:
       - benchmarks.md
+      - experiments.md
       - scale.md
   - Look up:
       - reference.md

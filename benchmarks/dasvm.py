@@ -1,5 +1,6 @@
 """Our DASVM beside skada's, on the moons and on the real shifts with two classes."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -45,8 +46,12 @@ class SkadaDASVM:
             svc = SVC(C=C, gamma=gamma, class_weight="balanced")
         domain = np.repeat([1, -2], [len(y), X_target.shape[0]])
         masked = np.concatenate([y, np.full(X_target.shape[0], -1)])
-        self.model_ = self.kind(svc).fit(self.reduce_.transform(both), masked, sample_domain=domain)
-        self.n_landmarks_ = len(self.model_.base_estimator_.support_)
+        model = self.kind(svc, save_estimators=True)
+        # It raises if it uses up the whole target; its last machine then stands for it.
+        with suppress(np.exceptions.AxisError):
+            model.fit(self.reduce_.transform(both), masked, sample_domain=domain)
+        self.model_ = model.estimators[-1]
+        self.n_landmarks_ = len(self.model_.support_)
         return self
 
     def predict(self, X):
