@@ -70,7 +70,7 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
         self
         """
         self._check_parameters()
-        vars(self).pop("_model", None)  # a fit that fails must not leave the last one half alive
+        self.__dict__.pop("_model", None)  # a failed fit must not leave the last one half alive
         self._objects = callable(getattr(self, "similarity", None)) and holds_objects(X)
         X = check_rows(self, X, objects=self._objects, reset=True)
         if X_target is not None:
