@@ -16,11 +16,16 @@ from dasf.parallel import single_threaded
 
 @dataclass(frozen=True)
 class Result:
-    """`seconds` is processor time on one core."""
+    """`seconds` is processor time on one core.
+
+    The default also has a `verdict`, and a `gain` over its source-only labels on the given rows.
+    """
 
     score: float
     size: int
     seconds: float
+    verdict: str | None = None
+    gain: float | None = None
 
 
 def arguments(description: str, *, data: bool = True) -> argparse.ArgumentParser:
@@ -58,7 +63,16 @@ def _cached(method: str, make: Callable[[], Any], case: Case, data: Path | None)
             start = time.process_time()
             model.fit(task.X_source, task.y_source, X_target=task.X_target)
             seconds = time.process_time() - start
-            score = task.score(model.predict(task.X_test))
-        return {"score": score, "size": int(model.n_landmarks_), "seconds": seconds}
+            predicted = model.predict(task.X_test)
+        found = {
+            "score": task.score(predicted),
+            "size": int(model.n_landmarks_),
+            "seconds": seconds,
+        }
+        if hasattr(model, "adaptation_") and case.suite != "moons":
+            account, given = model.adaptation_, slice(task.X_target.shape[0])
+            gain = task.score(predicted, given) - task.score(account.source_only_labels, given)
+            found |= {"verdict": account.verdict, "gain": gain}
+        return found
 
     return cached(method, astuple(case), measure)

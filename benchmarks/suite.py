@@ -39,6 +39,17 @@ SHIFTS = {
     "wine": ["red>white", "white>red"],
 }
 
+# Pairs that played no part in any choice of method or constant.
+UNSEEN = {
+    "amazon_reviews": ["dvd>kitchen", "electronics>books"],
+    "cytof": ["p2_baseline_day1>p2_baseline_day2", "p1_3month_day1>p2_3month_day2"],
+    "gas_drift": ["batch1>batch4", "batch3>batch5", "batch6>batch8", "batch8>batch9"],
+    "heart": ["va>cleveland", "hungary>switzerland"],
+    "newsgroups_rec_sci": ["baseball_med>autos_crypt", "hockey_space>motorcycles_electronics"],
+    "office_caltech_googlenet": ["webcam>dslr", "dslr>webcam"],
+    "office_caltech_surf": ["amazon>webcam", "caltech>dslr", "dslr>caltech"],
+}
+
 
 def preprocessing(family: str) -> Any:
     """The usual treatment of each family's kind of data."""
@@ -92,7 +103,7 @@ class Case:
         """Draw the task; every suite but the moons needs the data folder."""
         if self.suite == "moons":
             return _moons(float(self.name), self.seed)
-        if self.suite == "shifts":
+        if self.suite in ("shifts", "unseen"):
             return _shift(data, self.family, self.name, self.seed)
         if self.suite == "concepts":
             task = _shift(data, self.family, "voc2007>msrc", self.seed)
@@ -107,9 +118,11 @@ class Case:
 
 
 def cases(suite: str, seeds: Any) -> list[Case]:
-    """List the tasks of "shifts", "concepts", "no-shift", "proportions" or "both"."""
+    """List the tasks of "shifts", "unseen", "concepts", "no-shift", "proportions" or "both"."""
     if suite == "concepts":
         names = [("msrc_voc", str(number + 1)) for number in range(CONCEPTS)]
+    elif suite == "unseen":
+        names = [(family, pair) for family, pairs in UNSEEN.items() for pair in pairs]
     else:
         kept = {"shifts": None, "no-shift": 1, "proportions": 1, "both": 1}[suite]
         names = [(family, pair) for family, pairs in SHIFTS.items() for pair in pairs[:kept]]

@@ -3,14 +3,20 @@
 import numpy as np
 
 from dasf.adaptation import Adaptation, ShiftKind, Verdict
+from dasf.auto import graph
 from dasf.auto.method import Findings
+from dasf.auto.ridge import macro_f
 from dasf.domains import Domains
 
 # The share of rows that must change class, beyond chance, to be called a shift of proportions.
 NOTABLE_MOVE = 0.05
 
-# Under this share of changed labels, scores seldom differ by 2 points.
-FEW_CHANGES = 0.04
+# Labellings that score this F-measure against each other seldom differ by 2 points on the truth.
+ALIKE = 0.96
+
+# The gain in agreement between neighbours that any self-trained labelling shows, and how much more
+# is asked for each unit of doubt about the proportions. Both were set on the suite's seeds 0 and 1.
+LEAST_GAIN, DOUBT_WEIGHT = 0.02, 0.5
 
 
 def give_account(
@@ -45,5 +51,17 @@ def _kind(findings: Findings, domains: Domains) -> ShiftKind:
 
 
 def _verdict(findings: Findings, predicted: np.ndarray) -> Verdict:
-    changed = np.mean(predicted != findings.source_only)
-    return "little changed" if changed < FEW_CHANGES else "cannot tell"
+    """Adapting likely helped if its labels follow the target's clusters clearly better."""
+    both = np.unique(np.r_[predicted, findings.source_only], return_inverse=True)[1]
+    if macro_f(both[: len(predicted)], both[len(predicted) :], both.max() + 1) >= ALIKE:
+        return "little changed"
+    if findings.trust < 0.5:
+        return "cannot tell"
+    n_classes = len(findings.prior)
+    ours, theirs = (
+        graph.agreement(findings.links, labels[findings.linked_rows], n_classes)
+        for labels in (predicted, findings.source_only)
+    )
+    # Adapting fails mostly by forcing wrong proportions, so doubt about them raises the bar.
+    doubt = np.abs(findings.proportions - findings.shift.mixture).sum() / 2
+    return "likely helped" if ours - theirs > LEAST_GAIN + DOUBT_WEIGHT * doubt else "cannot tell"

@@ -47,8 +47,8 @@ def anchor(
     batch: Batch, beliefs: np.ndarray, spaces: list[tuple[str, float]], trust: float
 ) -> Anchored:
     """Spread the batch's labels over its graph, then self-train from there in `spaces`."""
-    given, n = views.as_given(batch.X), batch.n_source
-    spread = spread_labels(graph.neighbour_links(given[n:, n:], batch.n_classes), beliefs, batch)
+    given = views.as_given(batch.X)
+    spread = spread_labels(graph.target_links(batch, given), beliefs, batch)
     if not spaces:
         return spread
     kernels = (ridge.kernel(views.view(view, given, batch.groups), g) for view, g in spaces)

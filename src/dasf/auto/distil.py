@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -26,7 +27,7 @@ RELAXATION = 0.2
 
 # The share of rows that a landmark must put right to be kept. Adapted labels are uncertain, so a
 # close copy of them gains little; labels from a source that still holds are worth copying.
-ADAPTED_PRICE, STILL_PRICE = 5e-4, 1e-4
+ADAPTED_PRICE, STILL_PRICE = 3e-4, 1e-4
 
 # Rows on which landmarks are chosen. Their weights are then fitted to all rows.
 CHOOSING_ROWS = 3000
@@ -117,7 +118,7 @@ def _solve_all(
     warm_starts: list[HingeResult] | None = None,
 ) -> list[HingeResult]:
     classes = output_classes(lessons.beliefs.shape[1])
-    jobs = list(zip(classes, warm_starts or [None] * len(classes), strict=True))
+    jobs = list(zip_longest(classes, warm_starts or []))
     return parallel_map(partial(_solve, features, lessons, penalty), jobs, n_jobs, description)
 
 

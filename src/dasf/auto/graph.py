@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import solve
 
+from dasf.auto.batches import Batch
 from dasf.auto.ridge import one_hot
 
 # Enough neighbours to join a cluster up, and few enough not to bridge two.
@@ -16,14 +17,19 @@ ONE_SIDED = 0.05
 MOST_SMOOTHING = 0.99
 
 
+def target_links(batch: Batch, distances: np.ndarray) -> sparse.csr_array:
+    """The graph of the batch's target rows, from the `distances` between all of its rows."""
+    return neighbour_links(distances[batch.n_source :, batch.n_source :], batch.n_classes)
+
+
 def neighbour_links(distances: np.ndarray, n_classes: int) -> sparse.csr_array:
     """Symmetric weights between each row and its nearest others; a lone row links to itself."""
     n = len(distances)
     count = int(np.clip(n // (2 * n_classes), 1, NEIGHBOURS))
-    # Rounded and stably sorted, so that ties fall the same way whatever the units.
+    # Rounded, so that ties fall the same way whatever the units.
     apart = distances.astype(np.float32)
     np.fill_diagonal(apart, np.inf)
-    nearest = np.argsort(apart, axis=1, kind="stable")[:, :count]
+    nearest = np.argpartition(apart, count - 1, axis=1)[:, :count]
     layout = np.ones(nearest.size), nearest.ravel(), np.arange(0, nearest.size + 1, count)
     chosen = sparse.csr_array(layout, shape=(n, n))
     return chosen * chosen.T + ONE_SIDED * (chosen + chosen.T)

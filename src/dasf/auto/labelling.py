@@ -17,12 +17,10 @@ LATER_SPACES = 2
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """Beliefs for the whole target, and how the first batch's candidates fared."""
+    """Beliefs for the whole target, and the spaces that gave them the most weight."""
 
     beliefs: np.ndarray
     best_spaces: list[tuple[str, float]]
-    candidates: list[Candidate]
-    shares: np.ndarray
 
 
 def adapt(
@@ -38,7 +36,7 @@ def adapt(
     if len(batches) > 1:
         label = partial(_label, best, mixture)
         parts += parallel_map(label, batches[1:], n_jobs, "Labelling the other rows")
-    return Labelling(combine(batches, parts, n_target), best, found, shares)
+    return Labelling(combine(batches, parts, n_target), best)
 
 
 def _propose(
@@ -54,6 +52,6 @@ def _label(spaces: list[tuple[str, float]], mixture: np.ndarray, batch: Batch) -
 
 
 def _average(found: list[Candidate], batch: Batch, given: np.ndarray) -> np.ndarray:
-    shares, n = candidates.weigh(found, batch), batch.n_source
+    shares = candidates.weigh(found, batch)
     beliefs = np.tensordot(shares, [candidate.beliefs for candidate in found], axes=1)
-    return graph.smooth(graph.neighbour_links(given[n:, n:], batch.n_classes), beliefs)
+    return graph.smooth(graph.target_links(batch, given), beliefs)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from dasf.auto import anchors, labelling, shift, source_only, sources, views
+from dasf.auto import anchors, graph, labelling, shift, source_only, sources, views
 from dasf.auto.batches import Batch, combine, draw_batches
 from dasf.auto.distil import distil
-from dasf.auto.labelling import Labelling
 from dasf.auto.lessons import make_lessons
 from dasf.auto.projection import Choices
 from dasf.auto.shift import Shift
@@ -28,8 +28,9 @@ class Findings:
     prior: np.ndarray
     proportions: np.ndarray
     source_only: np.ndarray
-    adapted: Labelling | None
     beliefs: np.ndarray
+    links: sparse.csr_array  # the neighbour graph of some target rows
+    linked_rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +70,13 @@ def label_target(
         unadapted = source_only.fit_source(vectors, weights, first).probabilities(vectors.X_target)
     proportions = source_only.estimate_proportions(unadapted, prior)
     beliefs = source_only.beliefs(unadapted, prior, proportions)
-    trust, adapted = found.trust, None
+    trust, spaces = found.trust, []
     if trust > 0:
         adapted = labelling.adapt(batches, given, found.mixture, vectors.n_target, n_jobs)
-        beliefs = (1 - trust) * beliefs + trust * adapted.beliefs
+        beliefs, spaces = (1 - trust) * beliefs + trust * adapted.beliefs, adapted.best_spaces
         proportions = (1 - trust) * proportions + trust * adapted.beliefs.mean(axis=0)
     if len(vectors.labelled):
-        anchor = partial(_anchor, adapted.best_spaces if adapted else [], trust)
+        anchor = partial(_anchor, spaces, trust)
         jobs = [(batch, beliefs[batch.target_rows]) for batch in batches]
         parts = parallel_map(anchor, jobs, n_jobs, "Using the target's labels")
         beliefs = combine(batches, [part.beliefs for part in parts], vectors.n_target)
@@ -83,7 +84,8 @@ def label_target(
         trust = 1 - (1 - trust) * float(np.mean([part.reliance for part in parts]))
         proportions = (1 - trust) * proportions + trust * beliefs.mean(axis=0)
     plain = source_only.beliefs(unadapted, prior, prior).argmax(axis=1)
-    return Findings(found, trust, prior, proportions, plain, adapted, beliefs)
+    links = graph.target_links(first, given)
+    return Findings(found, trust, prior, proportions, plain, beliefs, links, first.target_rows)
 
 
 def _anchor(

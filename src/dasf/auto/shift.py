@@ -50,22 +50,18 @@ def measure_shift(batch: Batch, distances: np.ndarray) -> Shift:
     between, to_target = means.T @ to_class[:n], to_class[n:].mean(axis=0)
     # The squared MMD of a mixture p is p @ gaps @ p.
     gaps = between - to_target - to_target[:, None] + K[n:, n:].mean()
-    # The kernel of the source rows' noise about their class means, with Bessel's correction.
-    noise = K[:n, :n] - to_class[:n, y] - to_class[:n, y].T + between[np.ix_(y, y)]
-    counts = np.bincount(y)
-    correction = np.sqrt(counts / np.maximum(counts - 1, 1))[y]
-    noise *= np.outer(correction, correction)
-    # Noise in the class means would draw the mixture towards equal shares.
-    unbiased = gaps - np.diag(noise.diagonal() @ means**2)
-    mixture = _nearest_mixture(unbiased + 1)
+    # Noise in the class means draws this towards equal shares, which steadies it under a shift.
+    mixture = _nearest_mixture(gaps)
+    left = max(mixture @ gaps @ mixture, 0)
 
-    # With no shift, what is left is a quadratic form in that noise.
-    load = (means @ mixture) / n_target + (means @ mixture) ** 2
-    left, expected = max(mixture @ gaps @ mixture, 0), max(load @ noise.diagonal(), ROUND_OFF)
+    # With no shift, what is left is a quadratic form in the rows' noise about their class means.
+    noise = K[:n, :n] - to_class[:n, y] - to_class[:n, y].T + between[np.ix_(y, y)]
+    counts, row_shares = np.bincount(y), means @ mixture
+    load = (row_shares / n_target + row_shares**2) * (counts / np.maximum(counts - 1, 1))[y]
+    expected = max(load @ noise.diagonal(), ROUND_OFF)
     np.fill_diagonal(noise, 0)
     deviation = max(np.sqrt(2 * load @ noise**2 @ load), ROUND_OFF)
-    excess = max(left - expected, 0)
-    explained = batch.prior @ unbiased @ batch.prior - mixture @ unbiased @ mixture
+    excess, explained = max(left - expected, 0), batch.prior @ gaps @ batch.prior - left
 
     certainty = np.interp(excess / deviation, SIGNIFICANCE, (0, 1))
     relevance = np.interp(excess / (excess + max(explained, ROUND_OFF)), UNEXPLAINED, (0, 1))

@@ -72,7 +72,8 @@ def _cover(points: np.ndarray, weights: np.ndarray, covered: np.ndarray, count: 
     nearest = distances.max(axis=1)
     if len(covered):
         nearest = np.minimum(nearest, np.sqrt(squared_distances(points, covered).min(axis=1)))
-    weights, nearest, chosen = weights.astype(np.float32), nearest.astype(np.float32), []
+    weights, nearest = weights.astype(np.float32), nearest.astype(np.float32)
+    chosen: list[int] = []
     for _ in range(count):
         costs = np.minimum(distances, nearest) @ weights
         costs[chosen] = np.inf

@@ -1,0 +1,165 @@
+"""The default with one step removed, changed or added."""
+
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple, replace
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from benchmarks.cache import cached
+from benchmarks.run import arguments
+from benchmarks.shifts import DEFAULT
+from benchmarks.suite import cases, moons_cases, suite_mean
+from benchmarks.tables import publish
+from dasf import DASFClassifier
+from dasf.auto import candidates, distil, graph, method, ridge, self_training, shift, source_only
+from dasf.auto.lessons import make_lessons
+
+SEED = 2
+PAIRS_PER_CLASS = 100
+
+
+def setting(module, **values):
+    """A variant that gives some of a module's names other values."""
+    return partial(patch.multiple, module, **values)
+
+
+def trusting(trust):
+    measure = shift.measure_shift
+    return setting(shift, measure_shift=lambda *given: replace(measure(*given), trust=trust))
+
+
+def without_source_rows(domains, beliefs, weights, _):
+    return make_lessons(domains, beliefs, weights, 1.0)
+
+
+@contextmanager
+def with_algorithm_1():
+    """Offer DASF's own labels as one more candidate."""
+    propose = candidates.propose
+
+    def more(batch, distances, name, mixture):
+        found, n = propose(batch, distances, name, mixture), batch.n_source
+        if name != ("given", 2.0):
+            return found
+        model = DASFClassifier(class_weight="balanced", fit_intercept=True, random_state=0)
+        model.fit(batch.X[:n], batch.y_source, X_target=batch.X[n:])
+        beliefs, K = model.predict_proba(batch.X[n:]), ridge.kernel(distances, name[1])
+        root = ridge.inverse_root(K[n:, n:], ridge.RIDGE * ridge.variance(K[n:, n:]))
+        merit = candidates._merit(K[:n, n:], root, batch, beliefs.argmax(axis=1))
+        return [*found, candidates.Candidate(name, beliefs, merit)]
+
+    with patch.object(candidates, "propose", more):
+        yield
+
+
+def match_within_classes(domains, projection, lessons):
+    """Source and target rows, paired by minimum-cost matching in the projection space."""
+    target = lessons.take(lessons.rows >= domains.n_source)
+    pairs = []
+    for code in np.unique(target.labels):
+        ours = np.flatnonzero(domains.y_source == code)[:PAIRS_PER_CLASS]
+        theirs = target.rows[target.labels == code][:PAIRS_PER_CLASS] - domains.n_source
+        costs = cdist(projection(domains.X_source[ours]), projection(domains.X_target[theirs]))
+        left, right = linear_sum_assignment(costs)
+        pairs.append([ours[left], theirs[right]])
+    return np.hstack(pairs)
+
+
+@contextmanager
+def with_pair_penalty():
+    """Problem (3), with beta set so that the pair term equals lambda on average.
+
+    Raising a column's penalty is the same as shrinking the column, which needs no other program.
+    """
+    features, model, state = distil._features, distil.LandmarkModel, {}
+
+    def shrunk(projection, domains, lessons):
+        if not state:
+            state["pairs"] = match_within_classes(domains, projection, lessons)
+        source, target = state["pairs"]
+        gaps = np.abs(projection(domains.X_source[source]) - projection(domains.X_target[target]))
+        state["factors"] = 1 + gaps.mean(axis=0) / state.setdefault("unit", gaps.mean())
+        return features(projection, domains, lessons) / np.r_[1, state["factors"]].astype("f")
+
+    def restored(projection, coef, *rest):
+        return model(projection, coef / state["factors"], *rest)
+
+    with patch.multiple(distil, _features=shrunk, LandmarkModel=restored):
+        yield
+
+
+VARIANTS = {
+    "The default": ExitStack,
+    "No test for shift: always adapt": trusting(1.0),
+    "Never adapt": trusting(0.0),
+    "No estimate of proportions": setting(source_only, estimate_proportions=lambda _, p: p),
+    "No view as given": setting(candidates, VIEWS=("centred", "whitened")),
+    "No centred view": setting(candidates, VIEWS=("given", "whitened")),
+    "No whitened view": setting(candidates, VIEWS=("given", "centred")),
+    "Only the wide kernel": setting(candidates, SHARPNESSES=(0.5,)),
+    "Only the narrow kernel": setting(candidates, SHARPNESSES=(2.0,)),
+    "No self-training": setting(self_training, SHARES=()),
+    "Only the first bet on proportions": setting(candidates, BETS=candidates.BETS[:1]),
+    "No reverse validation: equal weights": setting(candidates, MERIT_STEP=np.inf),
+    "The best candidate alone": setting(candidates, MERIT_STEP=1e-9),
+    "No smoothing": setting(graph, smooth=lambda _, beliefs: beliefs),
+    "No source rows in the program": setting(method, make_lessons=without_source_rows),
+    "One lambda, 0.025": setting(distil, PENALTIES=(0.025,)),
+    "No relaxed refit": setting(distil, RELAXATION=1.0),
+    "Added: the pair penalty": with_pair_penalty,
+    "Added: Algorithm 1 as a candidate": with_algorithm_1,
+}
+
+
+def remembered(function, key):
+    """`function`, computed once for each `key` of its arguments."""
+    results = {}
+
+    def recall(*given):
+        if (name := key(*given)) not in results:
+            results[name] = function(*given)
+        return results[name]
+
+    return recall
+
+
+def measure(case, data):
+    """Each variant's score and size. The slow steps that variants share are computed once."""
+    task, found = case.load(data), {}
+    propose = remembered(
+        candidates.propose, lambda *given: (given[2], candidates.BETS, self_training.SHARES)
+    )
+    fit_source = remembered(source_only.fit_source, lambda *_: None)
+    with setting(candidates, propose=propose)(), setting(source_only, fit_source=fit_source)():
+        for name, variant in VARIANTS.items():
+            with variant():
+                model = DEFAULT().fit(task.X_source, task.y_source, X_target=task.X_target)
+            found[name] = task.score(model.predict(task.X_test)), model.n_landmarks_
+    return found
+
+
+def main():
+    options = arguments(__doc__).parse_args()
+    suites = [cases(suite, [SEED]) for suite in ("shifts", "no-shift", "proportions")]
+    suites.append(moons_cases([50, -50], draws=4))
+    chosen = [case for suite in suites for case in suite]
+    found = Parallel(options.jobs)(
+        delayed(cached)("ablations", astuple(case), partial(measure, case, options.data))
+        for case in chosen
+    )
+    results, rows = dict(zip(chosen, found, strict=True)), []
+    for name in VARIANTS:
+        scores = [suite_mean({case: results[case][name][0] for case in each}) for each in suites]
+        size = suite_mean({case: results[case][name][1] for case in suites[0]})
+        rows.append([name, f"{scores[0]:.1f}", f"{size:.0f}", *(f"{s:.1f}" for s in scores[1:])])
+    header = ["Change", "Real shifts", "Landmarks", "No shift", "Proportions", "Moons at ±50°"]
+    publish("docs/default.md", "ablations", header, rows)
+
+
+if __name__ == "__main__":
+    main()
