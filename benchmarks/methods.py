@@ -1,0 +1,69 @@
+"""The paper's five methods and the default, on the 31 real shifts."""
+
+from functools import partial
+
+from benchmarks.run import arguments, mean, run
+from benchmarks.suite import SHIFTS, cases
+from benchmarks.tables import publish
+from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier
+from dasf.baselines import DASVMClassifier, SVMClassifier, TSVMClassifier
+
+PAGE = "docs/experiments.md"
+BALANCED = {"class_weight": "balanced", "random_state": 0}
+METHODS = {
+    "svm": partial(SVMClassifier, **BALANCED),
+    "sf": partial(SFClassifier, **BALANCED),
+    "tsvm": partial(TSVMClassifier, **BALANCED),
+    "dasvm": partial(DASVMClassifier, **BALANCED),
+    "dasf": partial(DASFClassifier, **BALANCED),
+    "auto": partial(AutoDASFClassifier, random_state=0),
+    "sf-intercept": partial(SFClassifier, fit_intercept=True, **BALANCED),
+    "dasf-intercept": partial(DASFClassifier, fit_intercept=True, **BALANCED),
+}
+NAMES = {
+    "svm": "SVM",
+    "sf": "SF",
+    "tsvm": "T-SVM",
+    "dasvm": "DASVM",
+    "dasf": "DASF",
+    "auto": "Default",
+    "sf-intercept": "SF with intercept",
+    "dasf-intercept": "DASF with intercept",
+}
+SIX = list(METHODS)[:6]
+
+
+def parse(description, *, data=True):
+    """The shared options, and a way to leave methods out."""
+    parser = arguments(description, data=data)
+    parser.add_argument("--skip", nargs="+", default=[], choices=METHODS, help="methods to omit")
+    return parser.parse_args()
+
+
+def measure(methods, chosen, options):
+    """Each method's results on the `chosen` cases, under the method's name in the tables."""
+    data = getattr(options, "data", None)
+    return {
+        NAMES[method]: run(method, METHODS[method], chosen, data, options.jobs)
+        for method in methods
+        if method not in options.skip
+    }
+
+
+def score_and_size(results, **where):
+    return f"{mean(results, **where):.1f} ({mean(results, 'size', **where):.0f})"
+
+
+def main():
+    results = measure(SIX, cases("shifts", [0]), parse(__doc__))
+    columns = results.values()
+    rows = [[name, *(score_and_size(each, family=name) for each in columns)] for name in SHIFTS]
+    rows.append(["**Mean**", *(f"**{score_and_size(each)}**" for each in columns)])
+    rows.append(["Seconds a task", *(f"{mean(each, 'seconds'):.1f}" for each in columns)])
+    longest = [max(result.seconds for result in each.values()) for each in columns]
+    rows.append(["Seconds, longest", *(f"{seconds:.1f}" for seconds in longest)])
+    publish(PAGE, "shifts", ["Family", *results], rows)
+
+
+if __name__ == "__main__":
+    main()
