@@ -16,7 +16,17 @@ from benchmarks.shifts import DEFAULT
 from benchmarks.suite import cases, moons_cases, suite_mean
 from benchmarks.tables import publish
 from dasf import DASFClassifier
-from dasf.auto import candidates, distil, graph, method, ridge, self_training, shift, source_only
+from dasf.auto import (
+    candidates,
+    distil,
+    graph,
+    method,
+    projection,
+    ridge,
+    self_training,
+    shift,
+    source_only,
+)
 from dasf.auto.lessons import make_lessons
 
 SEED = 2
@@ -57,14 +67,14 @@ def with_algorithm_1():
         yield
 
 
-def match_within_classes(domains, projection, lessons):
-    """Source and target rows, paired by minimum-cost matching in the projection space."""
+def match_within_classes(domains, phi, lessons):
+    """Source and target rows, paired by minimum-cost matching in the projection space `phi`."""
     target = lessons.take(lessons.rows >= domains.n_source)
     pairs = []
     for code in np.unique(target.labels):
         ours = np.flatnonzero(domains.y_source == code)[:PAIRS_PER_CLASS]
         theirs = target.rows[target.labels == code][:PAIRS_PER_CLASS] - domains.n_source
-        costs = cdist(projection(domains.X_source[ours]), projection(domains.X_target[theirs]))
+        costs = cdist(phi(domains.X_source[ours]), phi(domains.X_target[theirs]))
         left, right = linear_sum_assignment(costs)
         pairs.append([ours[left], theirs[right]])
     return np.hstack(pairs)
@@ -76,18 +86,19 @@ def with_pair_penalty():
 
     Raising a column's penalty is the same as shrinking the column, which needs no other program.
     """
-    features, model, state = distil._features, distil.LandmarkModel, {}
+    features, model, pools, state = distil._features, distil.LandmarkModel, {}, {}
 
-    def shrunk(projection, domains, lessons):
-        if not state:
-            state["pairs"] = match_within_classes(domains, projection, lessons)
-        source, target = state["pairs"]
-        gaps = np.abs(projection(domains.X_source[source]) - projection(domains.X_target[target]))
-        state["factors"] = 1 + gaps.mean(axis=0) / state.setdefault("unit", gaps.mean())
-        return features(projection, domains, lessons) / np.r_[1, state["factors"]].astype("f")
+    def shrunk(phi, domains, lessons):
+        pool = pools.setdefault(phi.similarity, {})  # settled on all candidates, which come first
+        if not pool:
+            pool["pairs"] = match_within_classes(domains, phi, lessons)
+        source, target = pool["pairs"]
+        gaps = np.abs(phi(domains.X_source[source]) - phi(domains.X_target[target]))
+        state["factors"] = 1 + gaps.mean(axis=0) / pool.setdefault("unit", gaps.mean())
+        return features(phi, domains, lessons) / np.r_[1, state["factors"]].astype("f")
 
-    def restored(projection, coef, *rest):
-        return model(projection, coef / state["factors"], *rest)
+    def restored(phi, coef, *rest):
+        return model(phi, coef / state["factors"], *rest)
 
     with patch.multiple(distil, _features=shrunk, LandmarkModel=restored):
         yield
@@ -110,6 +121,7 @@ VARIANTS = {
     "No smoothing": setting(graph, smooth=lambda _, beliefs: beliefs),
     "No source rows in the program": setting(method, make_lessons=without_source_rows),
     "One lambda, 0.025": setting(distil, PENALTIES=(0.025,)),
+    "Only the wide final similarity": setting(projection, SHARPNESSES=(1.0,)),
     "No relaxed refit": setting(distil, RELAXATION=1.0),
     "Added: the pair penalty": with_pair_penalty,
     "Added: Algorithm 1 as a candidate": with_algorithm_1,

@@ -28,9 +28,13 @@ RELAXATION = 0.2
 # The share of rows that a landmark must put right to be kept. Adapted labels are uncertain, so a
 # close copy of them gains little; labels from a source that still holds are worth copying.
 ADAPTED_PRICE, STILL_PRICE = 3e-4, 1e-4
+PRICED_ROWS = 2000
 
 # Rows on which landmarks are chosen. Their weights are then fitted to all rows.
-CHOOSING_ROWS = 3000
+CHOOSING_ROWS = 20_000
+
+# Rows copied out of the user's data at a time.
+GATHERED_ROWS = 2000
 
 # The weight left to a row whose label is a toss-up.
 LEAST_CONFIDENCE = 0.01
@@ -38,9 +42,9 @@ LEAST_CONFIDENCE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Some landmarks, as indices, and the lambda to refit them with."""
+    """Some landmarks, the lambda to refit them with, and their regret plus their price."""
 
-    landmarks: np.ndarray
+    projection: Projection
     penalty: float
     cost: float
 
@@ -58,16 +62,17 @@ def distil(
     kept, drawn = sample_by_class(lessons.labels, CHOOSING_ROWS, rng)
     some = lessons.take(kept)
     some = Lessons(some.rows, some.beliefs, some.weights / drawn)
-    pool = projections.candidate_projection(domains, vectors, some, choices, rng)
     # Evidence for a landmark grows with the root of the rows.
-    discount = np.sqrt(len(some.rows) / len(lessons.rows))
+    discount = min(np.sqrt(PRICED_ROWS / len(lessons.rows)), 1)
     price = discount * (trust * ADAPTED_PRICE + (1 - trust) * STILL_PRICE)
     with stage("Choosing landmarks"):
-        best = _select(_features(pool, domains, some), some, price, n_jobs)
+        pools = projections.candidate_projections(domains, vectors, some, choices, rng)
+        found = [_select(pool, domains, some, price, n_jobs) for pool in pools]
+    best = min(found, key=lambda selection: selection.cost)
 
-    chosen = pool.take(best.landmarks)
+    chosen = best.projection
     features = _features(chosen, domains, lessons)
-    solved = _solve_all(features, lessons, discount * best.penalty, n_jobs, "Fitting the weights")
+    solved = _solve_all(features, lessons, best.penalty, n_jobs, "Fitting the weights")
     coef = np.array([result.coef for result in solved])
     temperature = fit_temperature(features @ coef.T.astype(np.float32), lessons.beliefs)
     return LandmarkModel(chosen, coef[:, 1:], coef[:, 0], temperature)
@@ -80,9 +85,12 @@ def regret(scores: np.ndarray, lessons: Lessons) -> float:
     return float(np.average(lost, weights=_half_balanced(labels, lessons.weights)))
 
 
-def _select(features: np.ndarray, lessons: Lessons, price: float, n_jobs: int | None) -> Selection:
+def _select(
+    pool: Projection, domains: Domains, lessons: Lessons, price: float, n_jobs: int | None
+) -> Selection:
     """Walk down the path of lambda until landmarks cost more than they could gain."""
-    best, solved = Selection(np.arange(0), PENALTIES[0], np.inf), None
+    features = _features(pool, domains, lessons)
+    best, solved = Selection(pool, PENALTIES[0], np.inf), None
     for penalty in PENALTIES:
         solved = _solve_all(features, lessons, penalty, n_jobs, warm_starts=solved)
         used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
@@ -93,7 +101,7 @@ def _select(features: np.ndarray, lessons: Lessons, price: float, n_jobs: int | 
         coef = np.array([result.coef for result in relaxed])
         cost = regret(reduced @ coef.T, lessons) + price * coef[:, 1:].any(axis=0).sum()
         if cost < best.cost:
-            best = Selection(used, RELAXATION * penalty, cost)
+            best = Selection(pool.take(used), RELAXATION * penalty, cost)
     return best
 
 
@@ -103,8 +111,8 @@ def _features(projection: Projection, domains: Domains, lessons: Lessons) -> np.
     what = f"Projecting {n_rows:,} rows on {projection.size:,} landmarks"
     require_memory(n_rows * width, what, "Lower max_landmarks (--max-landmarks).")
     features = np.ones((n_rows, width), dtype=np.float32)
-    for start in range(0, n_rows, CHOOSING_ROWS):
-        block = slice(start, start + CHOOSING_ROWS)
+    for start in range(0, n_rows, GATHERED_ROWS):
+        block = slice(start, start + GATHERED_ROWS)
         features[block, 1:] = projection(lessons.take(block).gather(domains))
     return features
 

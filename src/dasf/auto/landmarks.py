@@ -5,7 +5,8 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from dasf.rows import Rows
+from dasf.rows import Rows, sample
+from dasf.similarity import squared_distances
 
 # Clusters of each class. The linear program takes the fine ones only where it needs them.
 LEVELS = (1, 4, 16, 64)
@@ -13,23 +14,24 @@ LEVELS = (1, 4, 16, 64)
 # A level needs this many rows a cluster on average, or its centres would be single rows.
 CLUSTER_ROWS = 3
 
+# Rows of a class that Ward's method, which is quadratic, finds the first centres from.
+WARD_ROWS = 1000
 
-def find_clusters(distances: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """The rows of each cluster, coarsest first, by Ward's method on squared `distances`."""
+# Rounds of k-means that then settle the centres on all of the class's rows.
+ROUNDS = 5
+
+
+def find_clusters(
+    points: Rows, labels: np.ndarray, unit: float, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The rows of each distinct cluster, coarsest first. `unit` is a typical squared distance."""
     levels: dict[tuple[int, ...], int] = {}
     for code in np.unique(labels):
         rows = np.flatnonzero(labels == code)
         levels[tuple(rows)] = 1
-        wanted = [level for level in LEVELS if level > 1 and len(rows) >= CLUSTER_ROWS * level]
-        if not wanted:
-            continue
-        # Rounded, so that ties fall the same way whatever the units or the storage of the rows.
-        lengths = np.sqrt(distances[np.ix_(rows, rows)]).astype(np.float32)
-        tree = linkage(squareform(lengths, checks=False), method="ward")
-        for level in wanted:
-            parts = fcluster(tree, level, criterion="maxclust")
-            for part in np.unique(parts):
-                levels.setdefault(tuple(rows[parts == part]), level)
+        for level, parts in _partitions(points[rows], unit, rng).items():
+            for part in parts:
+                levels.setdefault(tuple(rows[part]), level)
     return [np.array(rows) for rows in sorted(levels, key=levels.__getitem__)]
 
 
@@ -40,7 +42,31 @@ def centres(X: Rows, clusters: list[np.ndarray]) -> Rows:
     return sparse.csr_array(layout, shape=(len(clusters), X.shape[0])) @ X
 
 
-def medoids(distances: np.ndarray, clusters: list[np.ndarray]) -> np.ndarray:
+def medoids(points: Rows, clusters: list[np.ndarray], unit: float) -> np.ndarray:
     """The distinct rows that lie nearest the clusters' centres."""
-    spreads = [distances[np.ix_(rows, rows)].sum(axis=1).astype(np.float32) for rows in clusters]
-    return np.unique([rows[s.argmin()] for rows, s in zip(clusters, spreads, strict=True)])
+    gaps = _rounded(points, centres(points, clusters), unit)
+    return np.unique([rows[gaps[rows, number].argmin()] for number, rows in enumerate(clusters)])
+
+
+def _partitions(points: Rows, unit: float, rng: np.random.Generator) -> dict[int, list[np.ndarray]]:
+    wanted = [level for level in LEVELS if level > 1 and points.shape[0] >= CLUSTER_ROWS * level]
+    if not wanted:
+        return {}
+    some = points[sample(points.shape[0], WARD_ROWS, rng)]
+    tree = linkage(squareform(np.sqrt(_rounded(some, some, unit)), checks=False), method="ward")
+    found = {}
+    for level in wanted:
+        means = centres(some, _members(fcluster(tree, level, criterion="maxclust")))
+        for _ in range(ROUNDS):
+            found[level] = _members(_rounded(points, means, unit).argmin(axis=1))
+            means = centres(points, found[level])
+    return found
+
+
+def _members(assignment: np.ndarray) -> list[np.ndarray]:
+    return [np.flatnonzero(assignment == part) for part in np.unique(assignment)]
+
+
+def _rounded(points: Rows, others: Rows, unit: float) -> np.ndarray:
+    """Squared distances whose ties fall the same way whatever the units or storage of the rows."""
+    return np.minimum(squared_distances(points, others) / unit, 1e30).astype(np.float32)

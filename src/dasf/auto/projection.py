@@ -12,11 +12,16 @@ from dasf.model import Projection
 from dasf.rows import Rows, sample
 from dasf.similarity import Similarity, squared_distances
 
-# Standard deviations at which a similarity is cut off, so that no one row can own a landmark.
-CLIP = 3.0
+# Standard deviations at which a similarity is cut off, so that no one row can own a landmark. A
+# tighter cut would flatten the peak of a landmark that stands for a small cluster.
+CLIP = 10.0
 
 # The Gaussian's gamma, times the median squared distance between the rows that are learned from.
-SHARPNESS = 1.0
+# The first suits smooth boundaries, and the second classes of many clusters.
+SHARPNESSES = (1.0, 6.0)
+
+# Rows behind that median, and behind each landmark's mean and spread.
+SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +34,26 @@ class Choices:
     max_landmarks: int | None
 
 
-def candidate_projection(
+def candidate_projections(
     domains: Domains, vectors: Domains, lessons: Lessons, choices: Choices, rng: np.random.Generator
-) -> Projection:
-    """Landmarks from the `lessons`' clusters, with similarities standardised on their rows."""
-    X, points, similarity = lessons.gather(domains), lessons.gather(vectors), choices.similarity
-    distances = squared_distances(points, points)
-    unit = median_distance(distances)
-    distances /= unit
-    if similarity.kind == "gaussian" and choices.gamma is None:
-        similarity = replace(similarity, gamma=SHARPNESS / unit)
+) -> list[Projection]:
+    """Landmarks from the `lessons`' clusters, with each similarity that is worth trying."""
+    X, similarities = lessons.gather(domains), [choices.similarity]
+    points = X if vectors is domains else lessons.gather(vectors)
+    some = sample(X.shape[0], SAMPLE_ROWS, rng)
+    unit = median_distance(squared_distances(points[some], points[some]))
+    if choices.similarity.kind == "gaussian" and choices.gamma is None:
+        similarities = [replace(choices.similarity, gamma=each / unit) for each in SHARPNESSES]
     if choices.landmarks is not None:
         landmarks = choices.landmarks
-    elif similarity.kind == "projected":
+    elif choices.similarity.kind == "projected":
         landmarks = sample(X.shape[1], choices.max_landmarks or X.shape[1], rng)
     else:
-        clusters = find_clusters(distances, lessons.labels)[: choices.max_landmarks]
+        clusters = find_clusters(points, lessons.labels, unit, rng)[: choices.max_landmarks]
         # A user's own function may be defined only on real rows.
-        averaged = similarity.function is None
-        landmarks = centres(X, clusters) if averaged else X[medoids(distances, clusters)]
-    values = Projection.plain(similarity, landmarks)(X)
-    return Projection.standardised(similarity, landmarks, values, CLIP)
+        averaged = choices.similarity.function is None
+        landmarks = centres(X, clusters) if averaged else X[medoids(points, clusters, unit)]
+    return [
+        Projection.standardised(each, landmarks, Projection.plain(each, landmarks)(X[some]), CLIP)
+        for each in similarities
+    ]
