@@ -43,8 +43,8 @@ def trusting(trust):
     return setting(shift, measure_shift=lambda *given: replace(measure(*given), trust=trust))
 
 
-def without_source_rows(domains, beliefs, weights, _):
-    return make_lessons(domains, beliefs, weights, 1.0)
+def without_source_rows(domains, beliefs, weights, _, opinions):
+    return make_lessons(domains, beliefs, weights, 1.0, opinions)
 
 
 @contextmanager
@@ -86,15 +86,14 @@ def with_pair_penalty():
 
     Raising a column's penalty is the same as shrinking the column, which needs no other program.
     """
-    features, model, pools, state = distil._features, distil.LandmarkModel, {}, {}
+    features, model, state = distil._features, distil.LandmarkModel, {}
 
     def shrunk(phi, domains, lessons):
-        pool = pools.setdefault(phi.similarity, {})  # settled on all candidates, which come first
-        if not pool:
-            pool["pairs"] = match_within_classes(domains, phi, lessons)
-        source, target = pool["pairs"]
+        if not state:  # the first call has all candidates
+            state["pairs"] = match_within_classes(domains, phi, lessons)
+        source, target = state["pairs"]
         gaps = np.abs(phi(domains.X_source[source]) - phi(domains.X_target[target]))
-        state["factors"] = 1 + gaps.mean(axis=0) / pool.setdefault("unit", gaps.mean())
+        state["factors"] = 1 + gaps.mean(axis=0) / state.setdefault("unit", gaps.mean())
         return features(phi, domains, lessons) / np.r_[1, state["factors"]].astype("f")
 
     def restored(phi, coef, *rest):
@@ -121,7 +120,7 @@ VARIANTS = {
     "No smoothing": setting(graph, smooth=lambda _, beliefs: beliefs),
     "No source rows in the program": setting(method, make_lessons=without_source_rows),
     "One lambda, 0.025": setting(distil, PENALTIES=(0.025,)),
-    "Only the wide final similarity": setting(projection, SHARPNESSES=(1.0,)),
+    "A fixed, wide final Gaussian": setting(projection, SHARPEST=1.0),
     "No relaxed refit": setting(distil, RELAXATION=1.0),
     "Added: the pair penalty": with_pair_penalty,
     "Added: Algorithm 1 as a candidate": with_algorithm_1,

@@ -153,7 +153,7 @@ def test_class_weight_wins_rows_for_its_class(shifted):
 
 def test_without_a_target_it_learns_the_source_and_says_so():
     with pytest.warns(NoTargetWarning):
-        model = AutoDASFClassifier().fit(*blobs([50] * 3, 0))
+        model = AutoDASFClassifier(random_state=0).fit(*blobs([50] * 3, 0))
     assert model.adaptation_ is None
     assert model.score(*blobs([50] * 3, 1)) > 0.9
 

@@ -27,8 +27,10 @@ RELAXATION = 0.2
 
 # The share of rows that a landmark must put right to be kept. Adapted labels are uncertain, so a
 # close copy of them gains little; labels from a source that still holds are worth copying.
-ADAPTED_PRICE, STILL_PRICE = 3e-4, 1e-4
-PRICED_ROWS = 2000
+ADAPTED_PRICE, STILL_PRICE = 3.5e-4, 2e-4
+
+# The rows that the penalties and the prices are meant for.
+USUAL_ROWS = 1000
 
 # Rows on which landmarks are chosen. Their weights are then fitted to all rows.
 CHOOSING_ROWS = 20_000
@@ -54,6 +56,7 @@ def distil(
     vectors: Domains,
     lessons: Lessons,
     trust: float,
+    sharpness: float,
     choices: Choices,
     n_jobs: int | None,
     rng: np.random.Generator,
@@ -63,12 +66,11 @@ def distil(
     some = lessons.take(kept)
     some = Lessons(some.rows, some.beliefs, some.weights / drawn)
     # Evidence for a landmark grows with the root of the rows.
-    discount = min(np.sqrt(PRICED_ROWS / len(lessons.rows)), 1)
+    discount = np.sqrt(USUAL_ROWS / len(lessons.rows))
     price = discount * (trust * ADAPTED_PRICE + (1 - trust) * STILL_PRICE)
     with stage("Choosing landmarks"):
-        pools = projections.candidate_projections(domains, vectors, some, choices, rng)
-        found = [_select(pool, domains, some, price, n_jobs) for pool in pools]
-    best = min(found, key=lambda selection: selection.cost)
+        pool = projections.candidate_projection(domains, vectors, some, choices, sharpness, rng)
+        best = _select(pool, domains, some, price, n_jobs)
 
     chosen = best.projection
     features = _features(chosen, domains, lessons)
@@ -91,7 +93,8 @@ def _select(
     """Walk down the path of lambda until landmarks cost more than they could gain."""
     features = _features(pool, domains, lessons)
     best, solved = Selection(pool, PENALTIES[0], np.inf), None
-    for penalty in PENALTIES:
+    # Few rows are easily memorised, so their path ends sooner.
+    for penalty in np.multiply(PENALTIES, max(np.sqrt(USUAL_ROWS / len(features)), 1)):
         solved = _solve_all(features, lessons, penalty, n_jobs, warm_starts=solved)
         used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
         if price * len(used) >= best.cost:

@@ -1,5 +1,6 @@
 """The labelled rows that the sparse model learns from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from dasf.rows import Rows, stack
 
 # The least weight of source rows whose class no target row was given, so the model still knows it.
 ABSENT_WEIGHT = 0.1
+
+# The source-only model's say about a source row, just short of overruling its label.
+DOUBT = 0.49
 
 # Rows with less weight than this would cost time and change nothing.
 LEAST_WEIGHT = 0.02
@@ -38,17 +42,31 @@ class Lessons:
 
 
 def make_lessons(
-    domains: Domains, beliefs: np.ndarray, source_weights: np.ndarray, trust: float
+    domains: Domains,
+    beliefs: np.ndarray,
+    source_weights: np.ndarray,
+    trust: float,
+    opinions: Callable[[np.ndarray], np.ndarray],
 ) -> Lessons:
-    """The target with its `beliefs`, and the source as far as adaptation is not trusted."""
-    if domains.n_target:
-        tilted = beliefs * domains.class_weight + 1e-300
-        beliefs = tilted / tilted.sum(axis=1, keepdims=True)
+    """The target with its `beliefs`, and the source as far as adaptation is not trusted.
+
+    `opinions` gives the source-only model's beliefs about some source rows.
+    """
+    beliefs = _tilted(beliefs, domains.class_weight)
     known = domains.labelled
     beliefs[known] = one_hot(domains.y_target[known], domains.n_classes)
     absent = ~np.isin(domains.y_source, beliefs.argmax(axis=1))
     source = source_weights * np.maximum(1 - trust, ABSENT_WEIGHT * absent)
     weights = np.r_[source, np.ones(domains.n_target)]
     rows = np.flatnonzero(weights >= LEAST_WEIGHT)
-    beliefs = np.vstack([one_hot(domains.y_source, domains.n_classes), beliefs])[rows]
+    used = rows[rows < domains.n_source]
+    # A label that a smooth model cannot fit is likely noise: it stands, but earns no landmark.
+    doubted = DOUBT * _tilted(opinions(used), domains.class_weight)
+    labelled = (1 - DOUBT) * one_hot(domains.y_source[used], domains.n_classes) + doubted
+    beliefs = np.vstack([labelled, beliefs])
     return Lessons(rows, beliefs, weights[rows] * domains.class_weight[beliefs.argmax(axis=1)])
+
+
+def _tilted(beliefs: np.ndarray, class_weight: np.ndarray) -> np.ndarray:
+    tilted = beliefs * class_weight + 1e-300
+    return tilted / tilted.sum(axis=1, keepdims=True)

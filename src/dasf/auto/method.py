@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from dasf.auto import anchors, graph, labelling, shift, source_only, sources, views
+from dasf.auto import anchors, candidates, graph, labelling, shift, source_only, sources, views
 from dasf.auto.batches import Batch, combine, draw_batches
 from dasf.auto.distil import distil
 from dasf.auto.lessons import make_lessons
 from dasf.auto.projection import Choices
 from dasf.auto.shift import Shift
+from dasf.auto.source_only import SourceModel
 from dasf.auto.vectors import as_vectors
 from dasf.domains import Domains
 from dasf.model import LandmarkModel
@@ -48,26 +49,36 @@ def fit_auto(
     """Label the target well, then fit the sparse model to those labels."""
     vectors = as_vectors(domains, choices.similarity, rng)
     weights = sources.weigh_sources(vectors, rng)
+    batches = draw_batches(vectors, weights, rng)
+    with stage("Learning from the source"):
+        teacher = source_only.fit_source(vectors, weights, batches[0])
     findings, beliefs, trust = None, np.zeros((0, domains.n_classes)), 0.0
+    proportions = prior = batches[0].prior
     if domains.n_target:
-        findings = label_target(vectors, weights, n_jobs, rng)
-        beliefs, trust = findings.beliefs, findings.trust
-    lessons = make_lessons(domains, beliefs, weights, trust)
-    model = distil(domains, vectors, lessons, trust, choices, n_jobs, rng)
+        findings = label_target(vectors, batches, teacher, n_jobs)
+        beliefs, trust, proportions = findings.beliefs, findings.trust, findings.proportions
+
+    def opinions(rows: np.ndarray) -> np.ndarray:
+        unadapted = teacher.probabilities(vectors.X_source[rows])
+        return source_only.beliefs(unadapted, prior, proportions)
+
+    lessons = make_lessons(domains, beliefs, weights, trust, opinions)
+    # Adapted labels hold no finer detail than the sharpest kernel that made them.
+    adapted = min(teacher.sharpness, max(candidates.SHARPNESSES))
+    sharpness = trust * adapted + (1 - trust) * teacher.sharpness
+    model = distil(domains, vectors, lessons, trust, sharpness, choices, n_jobs, rng)
     return AutoFit(model, weights, findings)
 
 
 def label_target(
-    vectors: Domains, weights: np.ndarray, n_jobs: int | None, rng: np.random.Generator
+    vectors: Domains, batches: list[Batch], teacher: SourceModel, n_jobs: int | None
 ) -> Findings:
     """Blend source-only and adapted beliefs, by how surely the domains differ."""
-    batches = draw_batches(vectors, weights, rng)
     first, prior = batches[0], batches[0].prior
     with stage("Testing for shift"):
         given = views.as_given(first.X)
         found = shift.measure_shift(first, given)
-    with stage("Learning from the source"):
-        unadapted = source_only.fit_source(vectors, weights, first).probabilities(vectors.X_target)
+        unadapted = teacher.probabilities(vectors.X_target)
     proportions = source_only.estimate_proportions(unadapted, prior)
     beliefs = source_only.beliefs(unadapted, prior, proportions)
     trust, spaces = found.trust, []

@@ -16,11 +16,11 @@ from dasf.similarity import Similarity, squared_distances
 # tighter cut would flatten the peak of a landmark that stands for a small cluster.
 CLIP = 10.0
 
-# The Gaussian's gamma, times the median squared distance between the rows that are learned from.
-# The first suits smooth boundaries, and the second classes of many clusters.
-SHARPNESSES = (1.0, 6.0)
+# A few landmarks cannot cancel each other's tails as all rows can, so their Gaussian is this much
+# sharper than the kernel that suits the source, up to a limit that still leaves no gaps.
+NARROWING, SHARPEST = 2.0, 8.0
 
-# Rows behind that median, and behind each landmark's mean and spread.
+# Rows behind the median distance, and behind each landmark's mean and spread.
 SAMPLE_ROWS = 1000
 
 
@@ -34,26 +34,32 @@ class Choices:
     max_landmarks: int | None
 
 
-def candidate_projections(
-    domains: Domains, vectors: Domains, lessons: Lessons, choices: Choices, rng: np.random.Generator
-) -> list[Projection]:
-    """Landmarks from the `lessons`' clusters, with each similarity that is worth trying."""
-    X, similarities = lessons.gather(domains), [choices.similarity]
+def candidate_projection(
+    domains: Domains,
+    vectors: Domains,
+    lessons: Lessons,
+    choices: Choices,
+    sharpness: float,
+    rng: np.random.Generator,
+) -> Projection:
+    """Landmarks from the `lessons`' clusters, with similarities standardised on their rows.
+
+    `sharpness` is that of the kernel that validated best on the source.
+    """
+    X, similarity = lessons.gather(domains), choices.similarity
     points = X if vectors is domains else lessons.gather(vectors)
     some = sample(X.shape[0], SAMPLE_ROWS, rng)
     unit = median_distance(squared_distances(points[some], points[some]))
-    if choices.similarity.kind == "gaussian" and choices.gamma is None:
-        similarities = [replace(choices.similarity, gamma=each / unit) for each in SHARPNESSES]
+    if similarity.kind == "gaussian" and choices.gamma is None:
+        similarity = replace(similarity, gamma=min(NARROWING * sharpness, SHARPEST) / unit)
     if choices.landmarks is not None:
         landmarks = choices.landmarks
-    elif choices.similarity.kind == "projected":
+    elif similarity.kind == "projected":
         landmarks = sample(X.shape[1], choices.max_landmarks or X.shape[1], rng)
     else:
         clusters = find_clusters(points, lessons.labels, unit, rng)[: choices.max_landmarks]
         # A user's own function may be defined only on real rows.
-        averaged = choices.similarity.function is None
+        averaged = similarity.function is None
         landmarks = centres(X, clusters) if averaged else X[medoids(points, clusters, unit)]
-    return [
-        Projection.standardised(each, landmarks, Projection.plain(each, landmarks)(X[some]), CLIP)
-        for each in similarities
-    ]
+    values = Projection.plain(similarity, landmarks)(X[some])
+    return Projection.standardised(similarity, landmarks, values, CLIP)

@@ -35,6 +35,7 @@ class SourceModel:
     basis: Rows
     unit: float  # the median squared distance
     weights: dict[float, np.ndarray]  # dual weights for each sharpness
+    sharpness: float  # their geometric mean, by weight
     slope: float
     offsets: np.ndarray
 
@@ -71,7 +72,8 @@ def fit_source(domains: Domains, weights: np.ndarray, batch: Batch) -> SourceMod
         for share, (sharpness, _), (dual, errors) in zip(shares, settings, fits, strict=True):
             duals[sharpness] = duals[sharpness] + share * dual
             scores -= share * errors
-    return SourceModel(basis, unit, duals, *_calibrate(scores, batch))
+    typical = float(np.exp(shares @ np.log(settings)[:, 0]))
+    return SourceModel(basis, unit, duals, typical, *_calibrate(scores, batch))
 
 
 def estimate_proportions(probabilities: np.ndarray, prior: np.ndarray) -> np.ndarray:
