@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 from sklearn import config_context
+from typer.testing import CliRunner
 
 import dasf
+from dasf.cli import app
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^ *```python\b[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
@@ -37,6 +39,18 @@ def run_examples(page):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(page)
+
+
+def test_the_tutorials_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    commands = [
+        line for block in re.findall("```sh\n(.*?)```", text, re.S) for line in block.splitlines()
+    ]
+    for command in commands:
+        result = CliRunner().invoke(app, command.split()[1:])
+        assert result.exit_code == 0, f"{command}\n{result.output}"
+    assert Path("labels.csv").read_bytes() == Path("run/predictions.csv").read_bytes()
 
 
 def test_a_broken_example_fails_at_its_line(tmp_path):
