@@ -1,7 +1,8 @@
 """Independent pieces of a fit, run through joblib."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -13,14 +14,31 @@ from dasf.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 
+_lock = threading.Lock()
+_limit = ExitStack()
+_holders = 0
 
-def single_threaded() -> AbstractContextManager[object]:
-    """Hold BLAS and OpenMP to one thread.
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Hold BLAS to one thread.
 
     `n_jobs` then never oversubscribes the cores, and sums are taken in one order, so a seed gives
-    the same model however the work is spread.
+    the same model however the work is spread. The limit is the whole process's, so only the last
+    thread to leave lifts it.
     """
-    return _controller().limit(limits=1)
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_blas().limit(limits=1))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
 
 
 def parallel_map(
@@ -45,9 +63,8 @@ def _call(function: Callable[[T], R], item: T) -> R:
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    # A controller sees only the libraries loaded before it: these bring BLAS and OpenMP.
+def _blas() -> ThreadpoolController:
+    # A controller sees only the libraries loaded before it, and SciPy brings its own BLAS.
     import scipy.linalg  # noqa: F401
-    import sklearn.cluster  # noqa: F401
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -140,7 +140,7 @@ def test_a_similarity_on_strings_keeps_real_rows_as_landmarks():
 def test_a_user_may_settle_the_landmarks_and_the_scale(shifted):
     X, y, X_target, y_target, _ = shifted
     model = fit(X, y, X_target, landmarks=CENTRES + 2.5, gamma=0.05)
-    assert all((CENTRES + 2.5 == landmark).all(axis=1).any() for landmark in model.landmarks_)
+    assert all((landmark == CENTRES + 2.5).all(axis=1).any() for landmark in model.landmarks_)
     assert model.score(X_target, y_target) > 0.9
     assert fit(X, y, X_target, max_landmarks=2).n_landmarks_ <= 2
 
@@ -195,3 +195,22 @@ def test_awkward_input_gives_a_sensible_model(name):
 def test_rows_that_are_all_equal_get_the_commonest_class():
     model = fit(np.ones((30, 2)), [0] * 10 + [1] * 20, np.ones((20, 2)))
     assert (model.n_landmarks_, model.predict([[1, 1]])[0]) == (0, 1)
+
+
+def test_a_projection_that_cannot_fit_is_refused_before_any_work():
+    X = sparse.eye_array(300_000, 5_000_000, format="csr")
+    with pytest.raises(MemoryError, match="max_landmarks"):
+        fit(X, np.arange(300_000) % 2, X, similarity="projected", max_landmarks=None)
+
+
+def test_noisy_labels_are_not_memorised():
+    X, y = blobs([100] * 3, 0)
+    noisy = np.where(np.arange(300) % 5 == 0, (y + 1) % 3, y)
+    assert fit(X, noisy, blobs([50] * 3, 1)[0]).score(*blobs([500] * 3, 2)) > 0.93
+
+
+def test_classes_of_many_small_clusters_are_followed():
+    corners = 3.0 * np.indices((6, 6)).reshape(2, -1).T
+    X, cluster = make_blobs(1500, centers=corners, cluster_std=0.4, random_state=0)
+    y = corners[cluster].sum(axis=1) % 2
+    assert fit(X[:500], y[:500], X[500:1000]).score(X[1000:], y[1000:]) > 0.95

@@ -7,6 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from dasf.auto import projection as projections
+from dasf.auto.landmarks import LEVELS
 from dasf.auto.lessons import Lessons
 from dasf.auto.projection import Choices
 from dasf.calibration import fit_temperature
@@ -49,6 +50,20 @@ class Selection:
     projection: Projection
     penalty: float
     cost: float
+
+
+def require_room(domains: Domains, choices: Choices) -> None:
+    """Refuse, before any work, a model whose projection could not be held."""
+    n_rows = domains.n_source + domains.n_target
+    if choices.landmarks is not None:
+        size, remedy = choices.landmarks.shape[0], "Give fewer landmarks."
+    else:
+        projected = choices.similarity.kind == "projected"
+        size = domains.X_source.shape[1] if projected else domains.n_classes * sum(LEVELS)
+        size = min(size, choices.max_landmarks or size)
+        remedy = "Lower max_landmarks (--max-landmarks)."
+    # Features take half a double each, and the solver may need as much again.
+    require_memory(n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy)
 
 
 def distil(
@@ -110,10 +125,8 @@ def _select(
 
 def _features(projection: Projection, domains: Domains, lessons: Lessons) -> np.ndarray:
     """A column of ones, then the projection, in float32 to halve the memory."""
-    n_rows, width = len(lessons.rows), projection.size + 1
-    what = f"Projecting {n_rows:,} rows on {projection.size:,} landmarks"
-    require_memory(n_rows * width, what, "Lower max_landmarks (--max-landmarks).")
-    features = np.ones((n_rows, width), dtype=np.float32)
+    n_rows = len(lessons.rows)
+    features = np.ones((n_rows, projection.size + 1), dtype=np.float32)
     for start in range(0, n_rows, GATHERED_ROWS):
         block = slice(start, start + GATHERED_ROWS)
         features[block, 1:] = projection(lessons.take(block).gather(domains))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from dasf.auto import anchors, candidates, graph, labelling, shift, source_only, sources, views
 from dasf.auto.batches import Batch, combine, draw_batches
-from dasf.auto.distil import distil
+from dasf.auto.distil import distil, require_room
 from dasf.auto.lessons import make_lessons
 from dasf.auto.projection import Choices
 from dasf.auto.shift import Shift
@@ -47,6 +47,7 @@ def fit_auto(
     domains: Domains, choices: Choices, n_jobs: int | None, rng: np.random.Generator
 ) -> AutoFit:
     """Label the target well, then fit the sparse model to those labels."""
+    require_room(domains, choices)
     vectors = as_vectors(domains, choices.similarity, rng)
     weights = sources.weigh_sources(vectors, rng)
     batches = draw_batches(vectors, weights, rng)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dasf.parallel import single_threaded
 from dasf.solver.arguments import check_features, check_labels, check_penalty, check_weights
 from dasf.solver.certificate import Solution, measure, unperturbed
 from dasf.solver.compiling import announcing_compilation
 from dasf.solver.program import Program, make_program
 from dasf.solver.search import search, start
-from dasf.solver.threads import one_blas_thread
 from dasf.solver.vertex import EMPTY, Basis, origin
 
 # Each attempt raises the margins by random amounts up to a size, so that no two rows tie, and
@@ -101,7 +101,8 @@ def solve_hinge_l1(
     with _first_use:
         _load_kernels(features.dtype)
     # Overflow needs no warning: a round that meets it fails to gain, and is dropped.
-    with one_blas_thread(), np.errstate(all="ignore"):
+    # The products are small, so more threads would only wait for each other.
+    with single_threaded(), np.errstate(all="ignore"):
         program = make_program(features, y, penalty, weights, basis.rows)
         first = Basis(program.rows.searchsorted(basis.rows), basis.columns.copy())
         solution, last, pivots = _solve(program, first)
