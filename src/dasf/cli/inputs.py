@@ -1,6 +1,6 @@
 """From the command line's words to tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ _SPELLINGS = {
     "separator": {"tab": "\t", "\\t": "\t", "space": " "},
     "decimal": {"point": ".", "comma": ","},
 }
+_FOR_EACH = "If the files differ, give it once for each file in turn, with 0 for none."
 
 
 def read_options(
@@ -52,14 +53,56 @@ def read_problem(
     if len(files) < 2:
         raise InputError(files[0], "give a second file, the target, after the labelled source.")
     *options, for_sheet = read_options(layout, len(files), with_sheet=target_labels is not None)
-    *sources, target = map(read_table, files, options)
     roles = Roles(**{name: value for name, value in vars(columns).items() if value is not None})
-    problem = prepare(sources, target, roles)
+    try:
+        *sources, target = map(read_table, files, options)
+        problem = prepare(sources, target, roles)
+    except InputError as error:
+        origin, cause = error.args
+        raise InputError(origin, cause + _skip_hint(str(origin), cause, files, layout)) from error
+    problem.findings.warnings.extend(_file_warnings(files, options, layout))
     if target_labels is None:
         return problem, None
     label, table = problem.encoder.label, problem.target.table
     given = read_sheet(target_labels, for_sheet, table, problem.classes, label, roles.id_column)
     return problem, given
+
+
+def _skip_hint(origin: str, cause: str, files: Sequence[Path], layout: Layout) -> str:
+    """How to skip lines of one file only, since advice taken as it stands would cut all files."""
+    about_header = any(words in cause for words in ("--no-header", "--skip-rows", "no column"))
+    if _given_once(layout.skip_rows) and about_header:
+        return f" Note that --skip-rows, given once, holds for every file. {_FOR_EACH}"
+    names = [str(file) for file in files]
+    for option in ("--skip-rows", "--skip-footer"):
+        if f"with {option}" in cause and origin in names:
+            each = " ".join(f"{option} {int(name == origin)}" for name in names)
+            return f" To skip one line of this file alone: {each}"
+    return ""
+
+
+def _file_warnings(
+    files: Sequence[Path], options: list[ReadOptions], layout: Layout
+) -> Iterator[str]:
+    """Slips on the command line that still give a result."""
+    if count := _given_once(layout.skip_footer):
+        yield (
+            f"--skip-footer is given once, so the target, like every file, lost "
+            f"{counted(count, 'row')} at its end. {_FOR_EACH}"
+        )
+    # With a header, a line too many is the header, whose loss is an error.
+    if (count := _given_once(layout.skip_rows)) and not all(one.header for one in options):
+        yield (
+            f"--skip-rows is given once, so the target, like every file, lost "
+            f"{counted(count, 'line')} at its start. {_FOR_EACH}"
+        )
+    sources = zip(files[:-1], options, strict=False)
+    if any(file.samefile(files[-1]) and own == options[-1] for file, own in sources):
+        yield f"The target, {files[-1]}, is also a source, so its scores will be too high."
+
+
+def _given_once(counts: list[int] | None) -> int:
+    return counts[0] if counts and len(counts) == 1 else 0
 
 
 def read_sheet(
