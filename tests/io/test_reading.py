@@ -142,6 +142,16 @@ def test_a_file_without_a_header_matches_by_position_with_or_without_labels(clea
         np.testing.assert_array_equal(features.toarray(), clean.target.X.toarray())
 
 
+@pytest.mark.parametrize("columns", [range(6), (3, 5)], ids=["mixed", "categories"])
+def test_a_header_is_not_taken_for_data(path, columns):
+    header, *rows = ([row[at] for at in columns] for row in (HEADER, *ROWS))
+    with pytest.raises(InputError, match=r"looks like one.*--header.*--skip-rows"):
+        read(write_csv(path, rows, header), header=False)
+    assert len(read(path, header=False, skip_rows=1)) == len(rows)
+    rows[0][-1] = "quince"  # one rare value does not make a header
+    assert len(read(write_csv(path, rows, None), header=False)) == len(rows)
+
+
 def frame():
     return (
         pd.DataFrame(ROWS, columns=HEADER).replace("", None).astype({"size": float, "dose": float})

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from dasf.io.cells import TEXT, is_plain_number, tidy
-from dasf.io.errors import InputError, counted, quoted
+from dasf.io.errors import InputError, counted, listed, quoted
 from dasf.io.options import ReadOptions
 from dasf.io.table import Table, check_names, positions
 
 Row = Sequence[Any]  # text, then None for each cell that a short row lacks
 
 _TITLE = "Pass over lines above the header with --skip-rows."
+
+# Above fewer rows than this, a row of data may be unlike all the others by chance.
+TELLING_ROWS = 20
 
 
 def grid_tables(origin: str, batches: Iterable[list[Any]], options: ReadOptions) -> Iterator[Table]:
@@ -57,6 +60,13 @@ def _layout(origin: str, rows: list[Row], header: bool) -> Table:
     first, no_rows = rows[0], np.arange(0)
     numbers = positions(len(first))
     if not header:
+        if _names_columns(first, rows[1:]):
+            raise InputError(
+                origin,
+                f"it is read without a header, but its first line, {listed(filter(None, first))}, "
+                "looks like one. Give --header to match columns by name, or keep them by position "
+                "and pass over that line with --skip-rows.",
+            )
         return Table(origin, numbers, (), no_rows, header=False)
     # A header may leave the name of an index blank, but a title fills far fewer cells than a row.
     usual = int(np.median([_filled(row) for row in rows[:100]]))
@@ -76,6 +86,23 @@ def _layout(origin: str, rows: list[Row], header: bool) -> Table:
         names = tuple(name or spare[number] for name, number in zip(given, numbers, strict=True))
         unnamed = tuple(spare.values())
     return Table(origin, names, (), no_rows, unnamed=unnamed)
+
+
+def _names_columns(first: Row, below: list[Row]) -> bool:
+    """Whether a row is all different words, which their columns of numbers or codes never hold."""
+    words = {place: cell for place, cell in enumerate(first) if cell and cell.strip()}
+    if len(set(words.values())) < len(words) or len(below) < TELLING_ROWS:
+        return False
+    telling = 0
+    for place, word in words.items():
+        if is_plain_number(word.strip()) or not any(map(str.isalpha, word)):
+            return False
+        cells = Counter(row[place] or "" for row in below)
+        if word in cells:
+            return False
+        numbers = sum(count for cell, count in cells.items() if is_plain_number(cell.strip()))
+        telling += numbers > len(below) / 2 or len(cells) <= len(below) / 4
+    return telling >= max(len(words) / 2, 2)
 
 
 def _even(layout: Table, rows: list[Row], done: int) -> list[Row]:
