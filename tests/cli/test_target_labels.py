@@ -82,3 +82,20 @@ def test_a_suggested_sheet_comes_back_as_target_labels(shell, given, prefix):
     more = read_csv(Path("more.csv"))
     assert len({row["row"] for row in more}) == 8
     assert {int(row["row"]): row["kind"] for row in more if row["kind"]} == given
+
+
+def test_row_numbers_survive_a_spreadsheet_but_not_a_sorted_target(shell, given):
+    options = ["--label", "kind", "--ignore", "id", "--text", "note", "--method", "svm"]
+    fit = ["fit", "source.csv", "target.csv", *options, "--out", "out"]
+    shell.run(*fit)
+    shell.run(*SUGGEST, "--out", SHEET)
+    rows = read_csv(SHEET)
+    for row in rows:
+        row["kind"], row["id"] = TARGET[int(row["row"]) - 1][-1], int(row["id"])
+        row["dose"] = f"{float(row['dose']):.1f}".replace(".", ",")
+    write_csv(SHEET, [row.values() for row in rows], list(rows[0]), "utf-8-sig", delimiter=";")
+    shell.run(*fit, "--target-labels", SHEET)
+    assert given == {int(row["row"]): row["kind"] for row in rows}
+
+    write_csv(Path("target.csv"), TARGET[::-1])
+    assert "but that row of target.csv has" in shell.error(*fit, "--target-labels", SHEET)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dasf.io.cells import name_key, tidy, value_key
+from dasf.io.copies import differs
 from dasf.io.errors import InputError, listed, quoted
 from dasf.io.labels import Classes
 from dasf.io.options import ReadOptions
@@ -62,7 +63,9 @@ def read_labels(
     key, find = _matcher(sheet, target, id_column)
     written = {inert(str(value)): value for value in classes.values}
     labels = np.full(len(target), None, dtype=object)
-    for name, text in zip(sheet.text(key).tolist(), sheet.text(heading).tolist(), strict=True):
+    matched: dict[int, int] = {}  # a line of the sheet: its place in the target
+    lines = zip(sheet.text(key).tolist(), sheet.text(heading).tolist(), strict=True)
+    for line, (name, text) in enumerate(lines):
         if (found := written.get(text, classes.find(text))) is None:
             continue
         what, places = f"{key} {quoted(name)}", find.places(name)
@@ -77,10 +80,28 @@ def read_labels(
             )
         if (earlier := labels[places[0]]) not in (None, found):
             raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")
-        labels[places[0]] = found
+        labels[places[0]], matched[line] = found, places[0]
     if all(value is None for value in labels):
         raise InputError(sheet.origin, f"no label is filled in, in column {quoted(heading)}.")
+    if key != _heading(sheet, id_column):
+        rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
+        _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     return labels
+
+
+def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
+    """Row numbers go stale if the target is sorted or replaced, which the sheet's cells show."""
+    for name in (name for name in sheet.names if name in target and name_key(name) not in apart):
+        cells = zip(target.rows, sheet.text(name).tolist(), target.text(name).tolist(), strict=True)
+        for row, copy, original in cells:
+            if differs(copy, original):
+                raise InputError(
+                    sheet.origin,
+                    f"row {row} has {quoted(copy)} in column {quoted(name)}, but that row of "
+                    f"{target.origin} has {quoted(original)}. Use the target that the sheet was "
+                    "made from, in the same order, or match rows by --id. If the row is the right "
+                    "one, delete that column from the sheet.",
+                )
 
 
 class _Index:
