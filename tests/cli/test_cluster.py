@@ -23,8 +23,11 @@ OUT = Path("out.csv")
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(host="127.0.0.1", **options) as running:
+    # Even with no dashboard, the scheduler serves HTTP, on port 8787 unless it is given another.
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(
+        host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **options
+    ) as running:
         yield running
 
 
