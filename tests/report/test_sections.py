@@ -174,10 +174,11 @@ def test_a_verdict_comes_with_its_record(line, verdict):
         ("little changed", ["no"] * 4, False),
     ],
 )
-def test_the_page_admits_a_wrong_forecast(line, verdict, source_only, held):
+def test_the_page_and_the_terminal_admit_a_wrong_forecast(line, verdict, source_only, held):
     model, X = line
-    html = report(model.adapted(X, source_only, verdict), X, truth=FOUR).html
-    assert ("scores bear out" in html, "do not bear out" in html) == (held, not held)
+    result = report(model.adapted(X, source_only, verdict), X, truth=FOUR)
+    for text in (result.html, result.lines[-1]):
+        assert ("scores bear out" in text, "do not bear out" in text) == (held, not held)
 
 
 @pytest.mark.parametrize("other", [slice(3), slice(None, None, -1)])

@@ -71,12 +71,15 @@ def build_report(
     weights = _source_weights(study)
     method = model._method if isinstance(model, SavedModel) else type(model).__name__
 
+    outcome = None if scores is None else scores.outcome(finding.verdict)
+
     html = render(
         study=study,
         method=method,
         finding=finding,
         weights=weights,
         scores=scores,
+        outcome=outcome,
         shift=shift,
         picture=draw(study, layout, landmarks),
         layout=layout,
@@ -111,7 +114,7 @@ def build_report(
             len(finding.evidence), f"Weight of each source: {shares(names, np.array(values))}."
         )
     if scores is not None:
-        lines.append(scores.line)
+        lines += filter(None, [scores.line, outcome])
     return Report(html, summary, lines)
 
 

@@ -62,6 +62,15 @@ class Scores:
             "could get right."
         )
 
+    def outcome(self, verdict: str) -> str | None:
+        """Whether the scores bear out the verdict, if it forecast anything."""
+        if self.source_only is None or verdict == "cannot tell":
+            return None
+        gain = 100 * (self.model.macro_f - self.source_only.macro_f)
+        if gain > 0 if verdict == "likely helped" else abs(gain) <= 2:
+            return "The scores bear out the forecast above."
+        return "The scores do not bear out the forecast above; go by the scores."
+
 
 def score(study: Study, classes: np.ndarray) -> Scores | None:
     """Score the target rows whose label is known and was not given to the fit, if there are any."""
