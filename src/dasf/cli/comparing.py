@@ -19,7 +19,7 @@ from dasf.diagnostics import reverse_validate
 from dasf.io.errors import InputError
 from dasf.io.output import check_outputs, write_files
 from dasf.io.problem import Problem
-from dasf.io.spreadsheet import csv_lines
+from dasf.io.spreadsheet import check_csv_name, csv_lines
 from dasf.solver import solve_hinge_l1
 
 
@@ -46,6 +46,8 @@ def run_comparison(
 ) -> None:
     """Try each method, print the table, and save it."""
     check_outputs(filter(None, [out]), [*files, *filter(None, [target_labels])])
+    if out is not None:
+        check_csv_name(out)
     with on_cluster(effort.scheduler):
         with progress_bars() as status:
             status("Reading")

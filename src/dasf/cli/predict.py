@@ -36,9 +36,11 @@ def predict(
     from dasf.io.model_file import load
     from dasf.io.output import check_outputs, replacing
     from dasf.io.predictions import parquet_files
+    from dasf.io.spreadsheet import check_csv_name
 
     files = parquet_files(file) if file.is_dir() else [file]
     check_outputs([out], [model, *files])
+    check_csv_name(out)
     job = make_job(load(model), layout, id_column, ignore)
     with on_cluster(scheduler), progress_bars() as status, replacing(out) as output:
         status("Predicting")

@@ -34,9 +34,11 @@ def suggest(
     from dasf.io.labels import Classes
     from dasf.io.output import check_outputs, write_files
     from dasf.io.reading import read_table
+    from dasf.io.spreadsheet import check_csv_name
     from dasf.io.target_labels import holds_labels, make_sheet
 
     check_outputs([out], [model, file, *filter(None, [target_labels])])
+    check_csv_name(out)
     saved, with_sheet = dasf.load(model), target_labels is not None
     label = None if saved._encoder is None else saved._encoder.label
     if holds_labels(out, label):

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from dasf.io.cells import is_plain_number, name_key
 from dasf.io.errors import InputError, quoted
+from dasf.io.reading import PARQUET, SVMLIGHT, UNREAD, WORKBOOK
 from dasf.model import best_class, probabilities
 
 # Spreadsheets take these, and their full-width forms, for the start of a formula.
@@ -17,6 +19,12 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 # Most ids hold nothing else, and one look at a whole column is far quicker than one at each cell.
 _ORDINARY = re.compile(r"[\w./]*")
+
+
+def check_csv_name(path: Path) -> None:
+    """Refuse an output whose extension promises another format, since no program would open it."""
+    if path.suffix.lower() in (*PARQUET, *WORKBOOK, *SVMLIGHT, *UNREAD, ".npz", ".gz", ".tsv"):
+        raise InputError(path, "the output is a CSV file. Give --out a name that ends in .csv.")
 
 
 def inert(text: str) -> str:
