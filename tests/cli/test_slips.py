@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from tests.fixtures.tables import HEADER, ROLES, make_rows, read_csv, write_csv
+from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, read_csv, write_csv
 
 SOURCE, TARGET = make_rows(60, seed=0), make_rows(40, seed=1, shift=0.5)
 FIT = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
@@ -32,3 +33,37 @@ def test_a_skip_given_once_is_said_to_cut_the_target_too(shell):
 
 def test_one_file_as_both_source_and_target_is_warned_of(shell):
     assert "is also a source" in shell.fit(files=("source.csv", "./source.csv"))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("source.csv target.csv --label knid", "Did you mean 'kind'?"),
+        ("wide.csv target.csv --label outcome", "'c19', 'kind'."),
+        ("wide.csv target.csv", "'c19', 'kind'."),
+        ("source.csv target.csv --label kind --ignore id,dose", "once for each column"),
+        ("bare.csv source.csv --label kind", "source.csv has it. Labelled files come first"),
+        ("blank.csv source.csv --label kind", "Labelled files come first"),
+        ("source.csv bare.csv target.csv --label kind", "Labelled files come first"),
+        ("book.csv target.csv --label kind", "must end in .xlsx"),
+        ("sparse.txt sparse.txt", "ends in .svmlight"),
+    ],
+)
+def test_a_wrong_name_or_order_gets_its_cure(shell, words, message):
+    write_csv(Path("wide.csv"), [range(21)], [*(f"c{i}" for i in range(20)), "kind"])
+    write_csv(Path("bare.csv"), [row[:-1] for row in TARGET], HEADER[:-1])
+    write_csv(Path("blank.csv"), changed(TARGET, "kind", lambda _: ""))
+    pd.DataFrame(SOURCE, columns=HEADER).to_excel("book.xlsx")
+    Path("book.xlsx").rename("book.csv")
+    Path("sparse.txt").write_text("1 0:2 3:1\n-1 1:1\n")
+    assert message in shell.error("fit", *words.split(), "--out", "out")
+
+
+def test_a_runs_folder_is_not_its_model(shell):
+    Path("run").mkdir()
+    assert str(Path("run/model.dasf")) in shell.error("inspect", "run")
+
+
+@pytest.mark.parametrize("command", ["predict model", "suggest model", "compare source.csv"])
+def test_csv_is_not_written_under_another_formats_name(shell, command):
+    assert "ends in .csv" in shell.error(*command.split(), "target.csv", "--out", "sheet.xlsx")

@@ -144,3 +144,16 @@ def test_identifiers_and_columns_that_tell_the_files_apart_are_warned_of():
     ]
     assert set(findings.left_out) == {"board", "code"}
     assert settle().findings.warnings == []
+
+
+def test_labels_coded_otherwise_in_the_target_are_named():
+    [warning] = settle(
+        target=changed(TARGET, "kind", {"pear": "pear", "plum": "P"}.get)
+    ).findings.warnings
+    assert "labels that the source lacks, in 15 rows: 'P'" in warning
+
+
+def test_labels_that_may_be_whole_measurements_are_warned_of():
+    ages = [[*row[:-1], str(30 + i % 25)] for i, row in enumerate(SOURCE * 2)]
+    [warning] = settle(ages, ages).findings.warnings
+    assert "'kind' has 25 different numbers" in warning

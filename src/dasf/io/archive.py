@@ -41,6 +41,8 @@ def pack(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
 
 def unpack(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read a model file, or say whether it is foreign, cut short, damaged, too large or newer."""
+    if path.is_dir():
+        raise InputError(path, f"it is a folder. Name a model file, such as {path / 'model.dasf'}.")
     with path.open("rb") as file:
         start = file.read(_NAME_OFFSET + len(DESCRIPTION))
         if not start:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import is_zipfile
 
 import duckdb
 import numpy as np
@@ -148,6 +149,9 @@ def _as_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
 
 
 def _wrong_encoding(path: Path, encoding: str | None) -> InputError:
+    if is_zipfile(path):
+        cause = "it is a workbook or an archive, not text. A workbook's name must end in .xlsx."
+        return InputError(path, cause)
     return InputError(
         path,
         f"it is not {encoding or 'UTF-8'} text. Name its encoding with --encoding: cp1252 and "

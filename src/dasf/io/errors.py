@@ -6,6 +6,9 @@ from collections.abc import Iterable
 QUOTED_CHARACTERS = 40
 LISTED_ITEMS = 6
 
+# Someone who looks for a column needs more, since labels are often the last.
+LISTED_COLUMNS = 30
+
 
 class InputError(ValueError):
     """A file cannot be used. The message names it, the cause and, if there is one, the cure."""
@@ -27,10 +30,10 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= QUOTED_CHARACTERS else text[:QUOTED_CHARACTERS] + "...")
 
 
-def listed(values: Iterable[object]) -> str:
+def listed(values: Iterable[object], most: int = LISTED_ITEMS) -> str:
     """The first few `values`, quoted, and how many more there are."""
     items = list(values)
-    shown, more = ", ".join(map(quoted, items[:LISTED_ITEMS])), len(items) - LISTED_ITEMS
+    shown, more = ", ".join(map(quoted, items[:most])), len(items) - most
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

@@ -12,7 +12,7 @@ def sheet_rows(path: Path, options: ReadOptions) -> list[list[str]]:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError as error:
-        cure = "pip install 'dasf[excel]'"
+        cure = "pip install 'dasf[excel]', or save the sheet as CSV."
         raise InputError(path, f"reading a workbook needs the excel extra: {cure}") from error
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

@@ -16,6 +16,8 @@ from dasf.io.table import Table
 # More different numbers than this, as fractions or in under two rows each, are a measurement.
 FEW_CLASSES = 20
 
+ORDER = "Labelled files come first, and the one to label comes last."
+
 
 @dataclass(frozen=True, eq=False)
 class Classes:
@@ -51,12 +53,14 @@ def settle_classes(
     missing, origin = NO_LABEL | frozenset(own_missing), ", ".join(t.origin for t in sources)
     counts: Counter[str] = Counter()
     for table in sources:
+        if name not in table:
+            raise table.lacks(name, ORDER)
         texts, codes = distinct(table[name])
         found: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
             found[tidy(text)] += 0 if is_missing(text, missing) else count
         if not +found:
-            raise InputError(table.origin, f"column {quoted(name)} holds no labels.")
+            raise InputError(table.origin, f"column {quoted(name)} holds no labels. {ORDER}")
         if similar is None:
             _refuse_similar(table.origin, +found)
         counts += found

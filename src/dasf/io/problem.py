@@ -1,14 +1,15 @@
 """From source and target tables to what an estimator is fitted on."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.io.cells import MISSING, as_text, name_key, value_key
+from dasf.io.cells import MISSING, as_text, is_plain_number, name_key, value_key
 from dasf.io.encoder import Encoder, by_position, needs_sparse, what_it_has
-from dasf.io.errors import InputError, listed, quoted
-from dasf.io.labels import Classes, settle_classes
+from dasf.io.errors import LISTED_COLUMNS, InputError, counted, listed, quoted
+from dasf.io.labels import FEW_CLASSES, ORDER, Classes, settle_classes
 from dasf.io.settling import Findings, Settled, Settler
 from dasf.io.table import Table
 from dasf.rows import Rows
@@ -51,7 +52,7 @@ class Problem:
 def prepare(sources: list[Table], target: Table, roles: Roles) -> Problem:
     """Settle the classes and the columns, and encode every file."""
     first = sources[0]
-    label = _label(first, roles)
+    label = _label(first, target, roles)
     own_missing = sorted({value_key(text) for text in roles.missing})
     without_label = [name for name in first.names if name != label]
     *sources, target = (
@@ -79,20 +80,42 @@ def prepare(sources: list[Table], target: Table, roles: Roles) -> Problem:
     truth = classes.read(target, label) if label in target else None
     if truth is not None and all(value is None for value in truth):
         truth = None
+    findings.warnings.extend(_label_warnings(label, classes, truth))
     return Problem(parts, Part(target, X[-1], truth), encoder, classes, findings)
 
 
-def _label(source: Table, roles: Roles) -> str:
+def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[str]:
+    values = classes.values
+    if len(values) > FEW_CLASSES and all(is_plain_number(str(value)) for value in values):
+        yield (
+            f"Column {quoted(label)} has {len(values):,} different numbers, and each is taken as "
+            "a class. If they are measurements, group them or choose another --label."
+        )
+    known = {None, *values}
+    if truth is not None and (others := [value for value in truth if value not in known]):
+        yield (
+            f"The target has labels that the source lacks, in {counted(len(others), 'row')}: "
+            f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
+            "both files code the classes alike."
+        )
+
+
+def _label(source: Table, target: Table, roles: Roles) -> str:
     if source.label is not None:  # the format has a place for labels, so --label adds nothing
         if source.label not in source:
             raise InputError(source.origin, f"a source needs labels, in an array {source.label}.")
         return source.label
     if roles.label is None:
-        cause = f"name its label column with --label. Its columns are {listed(source.names)}."
+        names = listed(source.names, LISTED_COLUMNS)
+        cause = f"name its label column with --label. Its columns are {names}."
+        if len(source.names) == 1 and re.search(r" \d+:", source.names[0]):
+            cause = "it looks like svmlight, which is read only from a name that ends in .svmlight."
         raise InputError(source.origin, cause)
     if source.header and roles.label not in source:
-        cause = f"there is no column {quoted(roles.label)}. {what_it_has(source)}"
-        raise InputError(source.origin, cause)
+        if target.header and roles.label in target:
+            raise source.lacks(roles.label, f"{target.origin} has it. {ORDER}")
+        hint = "If its first line is not the header, give --skip-rows or --no-header."
+        raise source.lacks(roles.label, hint)
     return source.spelling(roles.label)
 
 

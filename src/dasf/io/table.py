@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.io.cells import TEXT, as_text, name_key
-from dasf.io.errors import InputError, listed, quoted
+from dasf.io.errors import LISTED_COLUMNS, InputError, listed, quoted
 from dasf.io.limits import MAX_COLUMNS
 from dasf.io.numbers import AMBIGUOUS, NOT_A_NUMBER, decimal_marks, parse_numbers
 
@@ -74,6 +75,18 @@ class Table:
         place = f"row {self.rows[index]}, column {quoted(name)}"
         return InputError(self.origin, f"{place}: {quoted(self[name][index])} {cause}")
 
+    def lacks(self, name: str, more: str = "") -> InputError:
+        """The error for a column that is not there, with what may have been meant."""
+        if not self.header:
+            cure = f"Without a header, columns go by position, from 1 to {len(self.names):,}."
+        elif "," in name and all(part in self for part in name.split(",")):
+            cure = "Give the option once for each column."
+        elif not name.isdigit() and (near := get_close_matches(name_key(name), self._positions)):
+            cure = f"Did you mean {quoted(self.spelling(near[0]))}?"
+        else:
+            cure = f"Its columns are {listed(self.names, LISTED_COLUMNS)}."
+        return InputError(self.origin, f"there is no column {quoted(name)}. {cure} {more}".strip())
+
     def take(self, kept: np.ndarray | slice) -> "Table":
         """Some of the rows, which keep their numbers."""
         matrix = None if self.matrix is None else self.matrix[kept]
@@ -89,11 +102,7 @@ class Table:
     def _position(self, name: str) -> int:
         if name in self:
             return self._positions[name_key(name)]
-        if not self.header:
-            cure = f"Without a header, columns go by position, from 1 to {len(self.names):,}."
-        else:
-            cure = f"Its columns are {listed(self.names)}."
-        raise InputError(self.origin, f"there is no column {quoted(name)}. {cure}")
+        raise self.lacks(name)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
