@@ -31,10 +31,13 @@ def test_similarities_equal_scikit_learns(similarity, reference, store, other, d
 
 
 @pytest.mark.parametrize(("origin", "outlier"), [(1e8, 0), (0, 1e12)])
-def test_distances_keep_their_digits(origin, outlier):
+@pytest.mark.parametrize("store", STORES)
+def test_distances_keep_their_digits(origin, outlier, store):
     X = np.random.default_rng(0).normal(size=(30, 3)) + origin
     X[0] += outlier
-    assert squared_distances(X, X) == pytest.approx(cdist(X, X, "sqeuclidean"), rel=1e-6)
+    assert squared_distances(store(X), store(X)) == pytest.approx(
+        cdist(X, X, "sqeuclidean"), rel=1e-6
+    )
 
 
 def test_the_default_scale_is_the_median_between_distinct_rows():

@@ -40,24 +40,29 @@ class Predictor(ABC):
         """Check `X` and return it as the similarity takes it."""
 
     @property
+    def _fitted(self) -> LandmarkModel:
+        """The model; an estimator first checks that it has one."""
+        return self._model
+
+    @property
     def landmarks_(self) -> Rows:
         """The landmarks that prediction needs; column numbers for ``similarity="projected"``."""
-        return self._model.projection.landmarks
+        return self._fitted.projection.landmarks
 
     @property
     def n_landmarks_(self) -> int:
         """The number of distinct landmarks that prediction needs."""
-        return self._model.projection.size
+        return self._fitted.projection.size
 
     @property
     def coef_(self) -> np.ndarray:
         """The landmarks' weights, of shape (1 or n_classes, n_landmarks)."""
-        return self._model.coef
+        return self._fitted.coef
 
     @property
     def intercept_(self) -> np.ndarray:
         """The constant in each score, of shape (1 or n_classes,)."""
-        return self._model.intercept
+        return self._fitted.intercept
 
     def project(self, X: Any) -> np.ndarray:
         """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""

@@ -1,6 +1,6 @@
 """Samples of rows, whichever way they are held."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,17 @@ BLOCK_CELLS = 2**20
 def as_objects(items: Any) -> np.ndarray:
     """One object a row, even where the objects are lists of equal length."""
     return np.fromiter(items, dtype=object)
+
+
+def check_objects(X: Any) -> np.ndarray:
+    """A user's sequence of objects as rows. A frame or a dict would yield only its keys."""
+    framed = hasattr(X, "columns") or isinstance(X, str | Mapping)
+    if framed or len(X) == 0:
+        raise ValueError(
+            "Expected a sequence of one or more objects, with one for each row. From a data frame, "
+            'pass one column, such as frame["text"].'
+        )
+    return as_objects(X.to_list() if hasattr(X, "to_list") else X)
 
 
 def stack(parts: Sequence[Rows]) -> Rows:

@@ -51,7 +51,7 @@ class Similarity:
         X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
         values = _products(X, landmarks)
         if self.kind == "cosine":
-            norms = np.sqrt(np.outer(_squared_norms(X), _squared_norms(landmarks)))
+            norms = np.sqrt(np.outer(squared_norms(X), squared_norms(landmarks)))
             np.divide(values, norms, out=values, where=norms > 0)
         return values
 
@@ -79,9 +79,18 @@ def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
     if not sparse.issparse(X):
         # The expansion below loses the digits that all rows share, so move the origin to them.
         landmarks = _dense(landmarks)
-        origin = np.median(landmarks[:: len(landmarks) // 9 + 1], axis=0)
+        origin = _middle(landmarks)
         X, landmarks = X - origin, landmarks - origin
-    norms = np.add.outer(_squared_norms(X), _squared_norms(landmarks))
+    elif (full := np.flatnonzero(np.bincount(X.indices) == X.shape[0])).size:
+        # Only a column without zeros can be far from the origin, and moving it adds no entries.
+        origin = sparse.csr_array(
+            (_middle(X[:, full]), full, [0, len(full)]), shape=(1, X.shape[1])
+        )
+        X, landmarks = (
+            sparse.csr_array(rows) - origin[np.zeros(rows.shape[0], dtype=int)]
+            for rows in (X, landmarks)
+        )
+    norms = np.add.outer(squared_norms(X), squared_norms(landmarks))
     if not np.isfinite(norms.max(initial=0)):
         raise ValueError("The values are too large: squared distances overflow. Rescale them.")
     distances = _products(X, landmarks)
@@ -98,13 +107,19 @@ def typical_distance(distances: np.ndarray) -> float:
     return float(np.median(distinct)) if distinct.size else 1.0
 
 
+def _middle(rows: Rows) -> np.ndarray:
+    """A point among the `rows` that no outlier can move."""
+    return np.median(_dense(rows[:: rows.shape[0] // 9 + 1]), axis=0)
+
+
 def _products(X: Rows, landmarks: Rows) -> np.ndarray:
     if sparse.issparse(landmarks) and landmarks.nnz > DENSE_LANDMARKS * np.prod(landmarks.shape):
         landmarks = landmarks.toarray()
     return _dense(X @ landmarks.T)
 
 
-def _squared_norms(X: Rows) -> np.ndarray:
+def squared_norms(X: Rows) -> np.ndarray:
+    """The squared length of each row."""
     if sparse.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 
 from dasf import AutoDASFClassifier
 from dasf.datasets import make_rotated_moons
@@ -191,9 +191,9 @@ def test_awkward_input_gives_a_sensible_model(name):
     assert model.adaptation_.class_proportions.sum() == pytest.approx(1)
 
 
-@pytest.mark.filterwarnings("error")
-def test_rows_that_are_all_equal_get_the_commonest_class():
-    model = fit(np.ones((30, 2)), [0] * 10 + [1] * 20, np.ones((20, 2)))
+def test_rows_that_are_all_equal_get_the_commonest_class_and_a_warning():
+    with pytest.warns(UserWarning, match="No landmark was kept"):
+        model = fit(np.ones((30, 2)), [0] * 10 + [1] * 20, np.ones((20, 2)))
     assert (model.n_landmarks_, model.predict([[1, 1]])[0]) == (0, 1)
 
 
@@ -214,3 +214,30 @@ def test_classes_of_many_small_clusters_are_followed():
     X, cluster = make_blobs(1500, centers=corners, cluster_std=0.4, random_state=0)
     y = corners[cluster].sum(axis=1) % 2
     assert fit(X[:500], y[:500], X[500:1000]).score(X[1000:], y[1000:]) > 0.95
+
+
+@pytest.mark.parametrize("copies", [2, 5])
+def test_copies_of_rows_are_no_evidence_of_shift(copies):
+    X, y = load_digits(return_X_y=True)
+    rows = np.random.default_rng(0).permutation(1000)[:120].repeat(copies).reshape(2, -1)
+    assert fit(X[rows[0]], y[rows[0]], X[rows[1]]).adaptation_.trust == 0
+
+
+def test_filling_classes_that_the_target_may_lack_is_never_endorsed():
+    X, y = load_digits(return_X_y=True)
+    assert fit(X[:300], y[:300], X[300:][y[300:] == 0] + 3).adaptation_.verdict == "cannot tell"
+
+
+def test_class_weight_is_not_credited_to_adapting():
+    model = fit(*blobs([80] * 3, 0), blobs([80] * 3, 1)[0], class_weight={1: 20})
+    assert model.adaptation_.verdict == "little changed"
+
+
+@pytest.mark.parametrize("factor", [1e-12, 1e30])
+def test_cosine_ignores_units_even_in_float32(shifted, factor):
+    X, X_target = (rows.astype(np.float32) for rows in shifted[:3:2])
+    plain, scaled = (
+        fit(X * unit, shifted[1], X_target * unit, similarity="cosine").predict(X_target * unit)
+        for unit in (np.float32(1), np.float32(factor))
+    )
+    assert np.mean(plain == scaled) > 0.98

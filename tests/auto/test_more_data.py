@@ -85,3 +85,18 @@ def test_tiny_and_one_class_sources_are_borne():
     ids[0] = 3
     model = AutoDASFClassifier(random_state=0).fit(X, y, sample_domain=ids)
     assert model.score(X[150:], y[150:]) > 0.9
+
+
+def test_a_class_that_one_source_alone_holds_is_kept():
+    X, y = make_blobs(480, centers=3 * np.eye(4), random_state=0)
+    ids = np.where(np.arange(480) < 240, 1 + (y == 3), -1)
+    X[ids < 0] += 1
+    model = AutoDASFClassifier(random_state=0).fit(X, y, sample_domain=ids)
+    assert np.mean(model.predict(X[(ids < 0) & (y == 3)]) == 3) > 0.8
+
+
+def test_many_tiny_sources_are_pooled():
+    X, y = make_blobs(400, centers=3 * np.eye(4), random_state=0)
+    ids = np.where(np.arange(400) < 200, np.arange(400) // 4, -1)
+    model = AutoDASFClassifier(random_state=0).fit(X, y, sample_domain=ids)
+    assert model.adaptation_.source_weights == pytest.approx(dict.fromkeys(range(50), 0.02))

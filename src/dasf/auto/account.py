@@ -14,6 +14,10 @@ NOTABLE_MOVE = 0.05
 # Labellings that score this F-measure against each other seldom differ by 2 points on the truth.
 ALIKE = 0.96
 
+# If source-only labels are this far from the source's proportions, either that model has broken
+# down or classes are missing from the target, and without labels the two look the same.
+LOPSIDED = 1 / 3
+
 # The gain in agreement between neighbours that any self-trained labelling shows, and how much more
 # is asked for each unit of doubt about the proportions. Both were set on the suite's seeds 0 and 1.
 LEAST_GAIN, DOUBT_WEIGHT = 0.02, 0.5
@@ -55,9 +59,10 @@ def _verdict(findings: Findings, predicted: np.ndarray) -> Verdict:
     both = np.unique(np.r_[predicted, findings.source_only], return_inverse=True)[1]
     if macro_f(both[: len(predicted)], both[len(predicted) :], both.max() + 1) >= ALIKE:
         return "little changed"
-    if findings.trust < 0.5:
-        return "cannot tell"
     n_classes = len(findings.prior)
+    unadapted = np.bincount(findings.source_only, minlength=n_classes) / len(predicted)
+    if findings.trust < 0.5 or np.abs(unadapted - findings.prior).sum() / 2 > LOPSIDED:
+        return "cannot tell"
     ours, theirs = (
         graph.agreement(findings.links, labels[findings.linked_rows], n_classes)
         for labels in (predicted, findings.source_only)

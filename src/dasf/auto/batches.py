@@ -65,6 +65,12 @@ def draw_batches(domains: Domains, weights: np.ndarray, rng: np.random.Generator
     return batches
 
 
+def self_standing(owner: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whether each source 0, 1, ... has the rows and classes to be centred and judged alone."""
+    classes = np.bincount(np.unique(np.c_[owner, labels], axis=0)[:, 0])
+    return (np.bincount(owner) >= GROUP_ROWS) & (classes > (labels.max() + 1) / 2)
+
+
 def combine(batches: list[Batch], parts: list[np.ndarray], n_target: int) -> np.ndarray:
     """Beliefs for the whole target, from each batch's for its own rows."""
     beliefs = np.zeros((n_target, batches[0].n_classes))
@@ -86,8 +92,10 @@ def _window(rows: np.ndarray, number: int, size: int) -> np.ndarray:
 
 def gather(domains: Domains, weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> Batch:
     """The batch of these `source` and `target` rows."""
-    _, group, sizes = np.unique(domains.source_ids[source], return_inverse=True, return_counts=True)
-    group = np.where(sizes[group] >= GROUP_ROWS, group, sizes.argmax())
+    _, group = np.unique(domains.source_ids[source], return_inverse=True)
+    group = np.where(
+        self_standing(group, domains.y_source[source])[group], group, np.bincount(group).argmax()
+    )
     order = np.argsort(group, kind="stable")
     source = source[order]
     edges = [0, *(np.flatnonzero(np.diff(group[order])) + 1), len(source)]

@@ -64,7 +64,9 @@ def make_lessons(
     doubted = DOUBT * _tilted(opinions(used), domains.class_weight)
     labelled = (1 - DOUBT) * one_hot(domains.y_source[used], domains.n_classes) + doubted
     beliefs = np.vstack([labelled, beliefs])
-    return Lessons(rows, beliefs, weights[rows] * domains.class_weight[beliefs.argmax(axis=1)])
+    # Class weights have tilted the target's labels; true ones cannot bend, so they are weighed.
+    weights[: domains.n_source] *= domains.class_weight[domains.y_source]
+    return Lessons(rows, beliefs, weights[rows])
 
 
 def _tilted(beliefs: np.ndarray, class_weight: np.ndarray) -> np.ndarray:

@@ -95,7 +95,7 @@ def label_target(
         # Labels can show a shift that the rows alone do not: the same rows with other meanings.
         trust = 1 - (1 - trust) * float(np.mean([part.reliance for part in parts]))
         proportions = (1 - trust) * proportions + trust * beliefs.mean(axis=0)
-    plain = source_only.beliefs(unadapted, prior, prior).argmax(axis=1)
+    plain = (source_only.beliefs(unadapted, prior, prior) * vectors.class_weight).argmax(axis=1)
     links = graph.target_links(first, given)
     return Findings(found, trust, prior, proportions, plain, beliefs, links, first.target_rows)
 

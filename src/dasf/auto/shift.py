@@ -57,9 +57,12 @@ def measure_shift(batch: Batch, distances: np.ndarray) -> Shift:
     # With no shift, what is left is a quadratic form in the rows' noise about their class means.
     noise = K[:n, :n] - to_class[:n, y] - to_class[:n, y].T + between[np.ix_(y, y)]
     counts, row_shares = np.bincount(y), means @ mixture
-    load = (row_shares / n_target + row_shares**2) * (counts / np.maximum(counts - 1, 1))[y]
+    # Copies of a row add no evidence, so they count as that row with more weight.
+    same = distances == 0
+    load = row_shares * same[n:, n:].mean() + row_shares**2 * same[:n, :n].sum(axis=1)
+    load *= (counts / np.maximum(counts - 1, 1))[y]
     expected = max(load @ noise.diagonal(), ROUND_OFF)
-    np.fill_diagonal(noise, 0)
+    noise[same[:n, :n]] = 0
     deviation = max(np.sqrt(2 * load @ noise**2 @ load), ROUND_OFF)
     excess, explained = max(left - expected, 0), batch.prior @ gaps @ batch.prior - left
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dasf.auto import ridge, self_training, views
-from dasf.auto.batches import BATCH_ROWS, Batch, gather
+from dasf.auto.batches import BATCH_ROWS, Batch, gather, self_standing
 from dasf.domains import Domains
 from dasf.rows import sample, sample_by_class
 
@@ -33,7 +33,10 @@ def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
     target = sample(domains.n_target, BATCH_ROWS, rng)
     batch = gather(replace(domains, source_ids=owner), equal, drawn, target)
     K = ridge.kernel(views.view(SPACE[0], views.as_given(batch.X), batch.groups), SPACE[1])
-    members = [np.flatnonzero(batch.source_ids == source) for source in range(owner.max() + 1)]
+    judged = np.flatnonzero(self_standing(batch.source_ids, batch.y_source))
+    if len(judged) < 2:
+        return equal
+    members = [np.flatnonzero(batch.source_ids == source) for source in judged]
 
     votes = sum(_vote(K, batch, rows) for rows in members)
     labels = self_training.first_beliefs(np.asarray(votes), batch.prior, 0.7).argmax(axis=1)
@@ -42,7 +45,9 @@ def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
     transfers = np.array([_skill(back[rows], batch.y_source[rows]) for rows in members])
     if transfers.max() == 0:
         return equal
-    weights = (transfers / transfers.max())[owner]
+    by_source = np.ones(owner.max() + 1)  # one that cannot be judged is simply pooled
+    by_source[judged] = transfers / transfers.max()
+    weights = by_source[owner]
     weights[weights < LEAST_WEIGHT] = 0
     # A class that only such sources show must still be learned from something.
     weights[np.bincount(domains.y_source, weights)[domains.y_source] == 0] = LEAST_WEIGHT
@@ -51,8 +56,6 @@ def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
 
 def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray) -> np.ndarray:
     """One source's scores for the target, scaled to its leave-one-out skill."""
-    if len(rows) < 2:
-        return np.zeros((len(K) - batch.n_source, batch.n_classes))
     labels = batch.y_source[rows]
     dual, held_out = _fit(K, rows, labels, batch.n_classes)
     scores = K[batch.n_source :, rows] @ dual
@@ -70,8 +73,6 @@ def _fit(
 
 def _skill(scores: np.ndarray, labels: np.ndarray) -> float:
     """The correlation of `scores` with one-hot `labels`, less what chance could give."""
-    if len(labels) < 2:
-        return 0.0
     truth = ridge.one_hot(labels, scores.shape[1])
     truth, scores = truth - truth.mean(axis=0), scores - scores.mean(axis=0)
     correlation = np.sum(truth * scores) / (np.linalg.norm(truth) * np.linalg.norm(scores) + 1e-12)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.preprocessing import normalize
+from scipy import sparse
 
 from dasf.domains import Domains
 from dasf.rows import Rows, blocks, sample, stack
-from dasf.similarity import Similarity
+from dasf.similarity import Similarity, squared_norms
 
 # Rows of each domain whose similarities stand in for an object.
 BASIS_ROWS = 250
@@ -38,4 +38,5 @@ def as_vectors(domains: Domains, similarity: Similarity, rng: np.random.Generato
 
 
 def _unit(X: Rows) -> Rows:
-    return normalize(X) if X.shape[0] else X
+    lengths = np.sqrt(squared_norms(X.astype(float, copy=False)))
+    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ X if X.shape[0] else X

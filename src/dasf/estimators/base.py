@@ -70,8 +70,13 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
         self
         """
         self._check_parameters()
-        self.__dict__.pop("_model", None)  # a failed fit must not leave the last one half alive
-        self._objects = callable(getattr(self, "similarity", None)) and holds_objects(X)
+        # Nothing of the last fit may outlive it, even if this one fails.
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+            delattr(self, name)
+        self._objects = callable(getattr(self, "similarity", None)) and (
+            holds_objects(X)
+            or (isinstance(X, list) and isinstance(X_target, list) and holds_objects(X_target))
+        )
         X = check_rows(self, X, objects=self._objects, reset=True)
         if X_target is not None:
             try:
@@ -88,6 +93,12 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
             )
         with single_threaded(), listening(print_step) if self.verbose else nullcontext():
             model = self._learn(domains, labels, make_rng(self.random_state))
+        if not model.coef.any():
+            warnings.warn(
+                "No landmark was kept, so every row gets the same label. Either the similarity "
+                "does not tell the classes apart, or a penalty is too large.",
+                stacklevel=2,
+            )
         order = np.argsort(labels)
         self.classes_ = labels[order]
         self._model = model.pruned().reordered(order)
@@ -106,6 +117,11 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any) -> Rows:
         check_is_fitted(self)
         return check_rows(self, X, objects=self._objects, reset=False)
+
+    @property
+    def _fitted(self) -> LandmarkModel:
+        check_is_fitted(self)
+        return self._model
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

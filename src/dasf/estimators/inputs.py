@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from dasf.domains import UNKNOWN, Domains
-from dasf.rows import Rows, as_objects
+from dasf.rows import Rows, check_objects
 
 
 def holds_objects(X: Any) -> bool:
@@ -27,9 +27,7 @@ def holds_objects(X: Any) -> bool:
 def check_rows(estimator: BaseEstimator, X: Any, *, objects: bool, reset: bool) -> Rows:
     """Return `X` as rows, after recording (`reset`) or checking its columns."""
     if objects:
-        if isinstance(X, str) or len(X) == 0:
-            raise ValueError("Expected a sequence of one or more objects, with one for each row.")
-        return as_objects(X)
+        return check_objects(X)
     # What a cell may hold is for a user's own similarity to say.
     own = callable(getattr(estimator, "similarity", None))
     dtype = None if own else [np.float64, np.float32]
@@ -53,8 +51,8 @@ def gather_domains(
         ids = _domain_ids(sample_domain, X.shape[0])
         check_consistent_length(X, y)
         source, target = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
-        if y_target is not None and len(y_target) == len(ids):
-            y_target = _entries(y_target)[target]
+        if y_target is not None and len(y_target := _entries(y_target, "y_target")) == len(ids):
+            y_target = y_target[target]
         X, X_target, y, source_ids = X[source], X[target], _take(y, source), ids[source]
     if sparse.issparse(X) != sparse.issparse(X_target):
         X, X_target = sparse.csr_array(X), sparse.csr_array(X_target)
@@ -77,15 +75,22 @@ def _domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
     return ids.astype(int)
 
 
-def _entries(values: Any) -> np.ndarray:
-    # As objects, so that a NaN or None among the labels changes the type of none.
-    return column_or_1d(np.asarray(values, dtype=object))
+def _entries(values: Any, name: str) -> np.ndarray:
+    """The labels as objects, so that a missing one changes the type of no other."""
+    if np.ma.isMaskedArray(values):
+        values = values.tolist()  # None where masked
+    elif hasattr(values, "to_list"):
+        values = values.to_list()
+    entries = np.asarray(values, dtype=object)
+    if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must be a sequence with one label for each row.")
+    return entries.ravel()
 
 
 def _take(y: Any, rows: np.ndarray) -> np.ndarray:
     if isinstance(y, np.ndarray) and y.dtype != object:
         return y[rows]
-    return _entries(y)[rows]
+    return _entries(y, "y")[rows]
 
 
 def _is_missing(value: Any) -> bool:
@@ -118,7 +123,7 @@ def code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.n
     codes = np.full(n_target, UNKNOWN)
     if y_target is None:
         return codes
-    entries = _entries(y_target)
+    entries = _entries(y_target, "y_target")
     if len(entries) != n_target:
         raise ValueError(
             f"y_target has {len(entries)} entries for {n_target} target rows. Give one for each "

@@ -1,6 +1,5 @@
 """The SF classifier, and what DASF shares with it."""
 
-import warnings
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -41,14 +40,7 @@ class SimilarityClassifier(CandidateClassifier):
                 X_target, y_target = domains.X_target[known], domains.y_target[known]
                 domains = replace(domains, X_target=X_target, y_target=y_target)
             space = project_domains(domains, projection, bool(self.fit_intercept))
-        model = self._solve(space, rng)
-        if not model.coef.any():
-            warnings.warn(
-                "No landmark was kept, so every row gets the same label. Either a penalty is too "
-                "large, or the similarity does not tell the classes apart.",
-                stacklevel=3,
-            )
-        return model
+        return self._solve(space, rng)
 
     @abstractmethod
     def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:

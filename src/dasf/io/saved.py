@@ -13,7 +13,7 @@ from dasf.io.errors import InputError, counted, listed
 from dasf.io.table import Table, from_arrays, from_frame, positions
 from dasf.model import LandmarkModel
 from dasf.predictor import Predictor
-from dasf.rows import Rows, as_objects
+from dasf.rows import Rows, check_objects
 
 
 class SavedModel(Predictor):
@@ -62,9 +62,7 @@ class SavedModel(Predictor):
 
     def _rows(self, X: Any) -> Rows:
         if self._width is None:
-            if isinstance(X, str) or len(X) == 0:
-                raise ValueError("Expected a sequence of one or more objects, one for each row.")
-            return as_objects(X)
+            return check_objects(X)
         if isinstance(X, Table):
             return self._from_table(X, self._width)
         if self._encoder is not None:
