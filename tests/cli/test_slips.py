@@ -12,7 +12,12 @@ FIT = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
 
 
 @pytest.mark.parametrize(
-    "lines", [[["Harvest"], HEADER, *SOURCE], [HEADER, *SOURCE, ["Total", *[""] * 5]]]
+    "lines",
+    [
+        [["Harvest"], HEADER, *SOURCE],
+        [HEADER, *SOURCE, ["Total", *[""] * 5]],
+        [HEADER, *SOURCE, ["Source: us"]],
+    ],
 )
 def test_the_advice_to_skip_a_line_spares_the_other_file(shell, lines):
     write_csv(Path("source.csv"), lines, None)
@@ -40,6 +45,7 @@ def test_one_file_as_both_source_and_target_is_warned_of(shell):
     [
         ("source.csv target.csv --label knid", "Did you mean 'kind'?"),
         ("wide.csv target.csv --label outcome", "'c19', 'kind'."),
+        ("source.csv target.csv --label dosage_mg", "Its columns are"),
         ("wide.csv target.csv", "'c19', 'kind'."),
         ("source.csv target.csv --label kind --ignore id,dose", "once for each column"),
         ("bare.csv source.csv --label kind", "source.csv has it. Labelled files come first"),

@@ -1,5 +1,6 @@
 """From the command line's words to tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -74,8 +75,11 @@ def _skip_hint(origin: str, cause: str, files: Sequence[Path], layout: Layout) -
     if _given_once(layout.skip_rows) and about_header:
         return f" Note that --skip-rows, given once, holds for every file. {_FOR_EACH}"
     names = [str(file) for file in files]
-    for option in ("--skip-rows", "--skip-footer"):
-        if f"with {option}" in cause and origin in names:
+    for option in (
+        "--skip-footer",
+        "--skip-rows",
+    ):  # a short row, offered both, is more often a note
+        if re.search(rf"with (\S+ or )?{option}", cause) and origin in names:
             each = " ".join(f"{option} {int(name == origin)}" for name in names)
             return f" To skip one line of this file alone: {each}"
     return ""

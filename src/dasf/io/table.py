@@ -17,6 +17,9 @@ from dasf.io.numbers import AMBIGUOUS, NOT_A_NUMBER, decimal_marks, parse_number
 # Cells searched for proof of the decimal mark. A file that has decimals shows them early.
 MARK_SAMPLE_CELLS = 20_000
 
+# One wrong letter in four is a typo; difflib's default would offer "age" for "target".
+TYPO_LIKENESS = 0.75
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -77,11 +80,12 @@ class Table:
 
     def lacks(self, name: str, more: str = "") -> InputError:
         """The error for a column that is not there, with what may have been meant."""
+        near = get_close_matches(name_key(name), self._positions, cutoff=TYPO_LIKENESS)
         if not self.header:
             cure = f"Without a header, columns go by position, from 1 to {len(self.names):,}."
         elif "," in name and all(part in self for part in name.split(",")):
             cure = "Give the option once for each column."
-        elif not name.isdigit() and (near := get_close_matches(name_key(name), self._positions)):
+        elif near and not name.isdigit():
             cure = f"Did you mean {quoted(self.spelling(near[0]))}?"
         else:
             cure = f"Its columns are {listed(self.names, LISTED_COLUMNS)}."
