@@ -18,7 +18,8 @@ FOUND = {
     "none": "No shift was found: the target looks like more of the source.",
     "proportions": "The class proportions have shifted, but each class looks as it did in the "
     "source.",
-    "features": "The measurements have shifted, and the class proportions look much the same.",
+    "features": "The measurements have shifted. No change of class proportions was seen, but such "
+    "a shift can hide one.",
     "both": "Both the measurements and the class proportions have shifted.",
 }
 
