@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.cache import cached
 from benchmarks.run import arguments
+from benchmarks.sharing import sharing_slow_steps
 from benchmarks.shifts import DEFAULT
 from benchmarks.suite import cases, moons_cases, suite_mean
 from benchmarks.tables import publish
@@ -127,26 +128,10 @@ VARIANTS = {
 }
 
 
-def remembered(function, key):
-    """`function`, computed once for each `key` of its arguments."""
-    results = {}
-
-    def recall(*given):
-        if (name := key(*given)) not in results:
-            results[name] = function(*given)
-        return results[name]
-
-    return recall
-
-
 def measure(case, data):
-    """Each variant's score and size. The slow steps that variants share are computed once."""
+    """Each variant's score and size."""
     task, found = case.load(data), {}
-    propose = remembered(
-        candidates.propose, lambda *given: (given[2], candidates.BETS, self_training.SHARES)
-    )
-    fit_source = remembered(source_only.fit_source, lambda *_: None)
-    with setting(candidates, propose=propose)(), setting(source_only, fit_source=fit_source)():
+    with sharing_slow_steps():
         for name, variant in VARIANTS.items():
             with variant():
                 model = DEFAULT().fit(task.X_source, task.y_source, X_target=task.X_target)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.cache import cached
 from benchmarks.peers import TunedSVC, tune
 from benchmarks.run import arguments
+from benchmarks.sharing import sharing_slow_steps
 from benchmarks.shifts import DEFAULT, with_best
 from benchmarks.suite import cases, moons_cases, suite_mean
 from benchmarks.tables import ROOT, publish
@@ -44,8 +45,13 @@ def svm_predictions(task, rows, setting):
 
 def measure(case, data):
     """Each method's score at each count, on the rows that were not labelled."""
-    task, scores = case.load(data), {}
-    order = np.random.default_rng(case.seed).permutation(task.X_target.shape[0])
+    with sharing_slow_steps():
+        return measure_counts(case.load(data), case.seed)
+
+
+def measure_counts(task, seed):
+    scores = {}
+    order = np.random.default_rng(seed).permutation(task.X_target.shape[0])
     setting, everything = tune(task.X_source, task.y_source), np.arange(len(task.y_test))
     models = {count: fit_default(task, task.y_test, order[:count]) for count in COUNTS}
     for count, model in models.items():
@@ -55,13 +61,19 @@ def measure(case, data):
             **svm_predictions(task, order[:count], setting),
         }
         scores |= {f"{name} {count}": task.score(labels, rest) for name, labels in found.items()}
+    return scores | measure_suggestions(task, models[0])
+
+
+def measure_suggestions(task, model):
+    """Each choice is scored on the rows that none labelled, so taking hard rows earns nothing."""
+    scores, n_rows = {}, task.X_target.shape[0]
     for count in SUGGESTED:
-        rows = suggest(models[0], task.X_target, count=count, random_state=0)
-        # Both are scored on the rows that neither labelled, so removing hard rows earns nothing.
-        rest = np.setdiff1d(everything, np.r_[rows, order[:count]])
-        rivals = {"suggested": fit_default(task, task.y_test, rows), "random": models[count]}
-        for name, model in rivals.items():
-            scores[f"{name} {count}"] = task.score(model.predict(task.X_test), rest)
+        choices = [suggest(model, task.X_target, count=count, random_state=0)]
+        choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in range(3)]
+        rest = np.setdiff1d(np.arange(len(task.y_test)), choices)
+        models = (fit_default(task, task.y_test, rows) for rows in choices)
+        suggested, *random = (task.score(each.predict(task.X_test), rest) for each in models)
+        scores |= {f"suggested {count}": suggested, f"random {count}": np.mean(random)}
     return scores
 
 

@@ -68,6 +68,13 @@ def spread_labels(links: sparse.csr_array, beliefs: np.ndarray, batch: Batch) ->
     neutral /= neutral.sum()
     means = [neutral + kept * (beliefs - neutral) for kept in KEPT]
     kernels = [_diffusion(links, reach)[:, known] + SHARED for reach in REACHES]
+    # "All rows are of the common class" explains a few labels well, so it must not unseat beliefs
+    # that are clearly better than guessing. This is their log-likelihood ratio against that.
+    guess, hits = (
+        1 / batch.n_classes,
+        np.mean(truth.argmax(axis=1) == beliefs[known].argmax(axis=1)),
+    )
+    credit = len(known) * max(hits - guess, 0) ** 2 / (2 * guess * (1 - guess))
     evidence, fits = [], []
     for kernel, amplitude, noise in product(kernels, AMPLITUDES, NOISES):
         covariance = amplitude * kernel[known] + noise * np.eye(len(known))
@@ -76,13 +83,27 @@ def spread_labels(links: sparse.csr_array, beliefs: np.ndarray, batch: Batch) ->
             weights = precision @ (truth - mean[known])
             # A label is one observation however many classes there are, so its variance is scaled.
             surprise = np.sum((truth - mean[known]) * weights) / (1 - 1 / batch.n_classes)
-            evidence.append(kept - (surprise + volume) / 2)
+            evidence.append(kept + credit * (kept > 0) - (surprise + volume) / 2)
             fits.append((kept, mean, kernel, amplitude * weights))
     scores, reliance = np.zeros_like(beliefs), 0.0
     for share, (kept, mean, kernel, weights) in zip(softmax(evidence), fits, strict=True):
         scores += share * (mean + kernel @ weights)
         reliance += share * (kept > 0)
     return Anchored(softmax(scores / TEMPERATURE, axis=1), min(float(reliance), 1.0))
+
+
+def most_telling(links: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
+    """`count` more rows, each the one that most lowers the variance left to `spread_labels`."""
+    covariance = np.sum([_diffusion(links, reach) for reach in REACHES], axis=0, dtype=np.float32)
+    noise, rows = float(np.median(NOISES)), list(known)
+    for step in range(len(known) + count):
+        if step >= len(known):
+            gains = np.einsum("ij,ij->j", covariance, covariance) / (covariance.diagonal() + noise)
+            gains[rows] = -1
+            rows.append(gains.argmax())
+        link = covariance[rows[step]].copy()
+        covariance -= np.outer(link, link / (link[rows[step]] + noise))
+    return np.array(rows[len(known) :])
 
 
 def _diffusion(links: sparse.csr_array, reach: float) -> np.ndarray:

@@ -4,20 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from dasf.auto.anchors import most_telling
+from dasf.auto.graph import neighbour_links
+from dasf.auto.views import as_given
 from dasf.domains import UNKNOWN
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_count, make_rng
-from dasf.model import probabilities
 from dasf.parallel import single_threaded
 from dasf.predictor import Predictor
 from dasf.rows import sample
-from dasf.similarity import squared_distances
 
 # Rows to choose among: plenty for the few that a person will label.
 POOL_ROWS = 2000
-
-# The weight of a row that the model is sure of. Under a shift it may be sure and wrong.
-LEAST_DOUBT = 0.1
 
 
 def suggest(
@@ -30,8 +28,8 @@ def suggest(
 ) -> np.ndarray:
     """Choose target rows whose labels should most improve the next fit.
 
-    Each row in turn is the one that brings the most others near to a label in the model's
-    projection space. Rows that the model doubts count for more.
+    The default method spreads labels along the target's neighbour graph. Each row in turn is the
+    one whose label would settle the most of that graph.
 
     Parameters
     ----------
@@ -57,26 +55,12 @@ def suggest(
     free = np.flatnonzero(~known)
     if count > len(free):
         raise ValueError(f"count is {count}, but only {len(free)} rows have no label yet.")
-    pool = free[sample(len(free), max(POOL_ROWS, count), rng)]
-    points = model._model.projection(rows[pool])
-    beliefs = probabilities(model._model.scores(rows[pool]), model._model.temperature)
-    doubt = LEAST_DOUBT + 1 - beliefs.max(axis=1)
-    covered = model._model.projection(rows[np.flatnonzero(known)])
+    anchors = np.flatnonzero(known)
+    anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
+    pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]
+    projection, points = model._model.projection, rows[pool]
     with single_threaded():
-        return pool[_cover(points, doubt, covered, count)]
-
-
-def _cover(points: np.ndarray, weights: np.ndarray, covered: np.ndarray, count: int) -> np.ndarray:
-    """Greedy k-medoids: each row in turn is the one that brings the rest nearest to a label."""
-    distances = np.sqrt(squared_distances(points, points)).astype(np.float32)
-    nearest = distances.max(axis=1)
-    if len(covered):
-        nearest = np.minimum(nearest, np.sqrt(squared_distances(points, covered).min(axis=1)))
-    weights, nearest = weights.astype(np.float32), nearest.astype(np.float32)
-    chosen: list[int] = []
-    for _ in range(count):
-        costs = np.minimum(distances, nearest) @ weights
-        costs[chosen] = np.inf
-        chosen.append(int(costs.argmin()))
-        nearest = np.minimum(nearest, distances[chosen[-1]])
-    return np.array(chosen)
+        if projection.similarity.kind != "gaussian":
+            points = projection(points)
+        links = neighbour_links(as_given(points), len(model.classes_))
+        return pool[most_telling(links, np.arange(len(anchors)), count)]
