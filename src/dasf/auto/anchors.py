@@ -94,7 +94,7 @@ def spread_labels(links: sparse.csr_array, beliefs: np.ndarray, batch: Batch) ->
 
 def most_telling(links: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
     """`count` more rows, each the one that most lowers the variance left to `spread_labels`."""
-    covariance = np.sum([_diffusion(links, reach) for reach in REACHES], axis=0, dtype=np.float32)
+    covariance = np.asarray(sum(_diffusion(links, reach) for reach in REACHES), dtype=np.float32)
     noise, rows = float(np.median(NOISES)), list(known)
     for step in range(len(known) + count):
         if step >= len(known):
