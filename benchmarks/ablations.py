@@ -104,11 +104,8 @@ def with_pair_penalty():
         yield
 
 
-VARIANTS = {
-    "The default": ExitStack,
-    "No test for shift: always adapt": trusting(1.0),
-    "Never adapt": trusting(0.0),
-    "No estimate of proportions": setting(source_only, estimate_proportions=lambda _, p: p),
+# These change only the adapted labels, which a fit that does not trust adaptation never makes.
+ADAPTING = {
     "No view as given": setting(candidates, VIEWS=("centred", "whitened")),
     "No centred view": setting(candidates, VIEWS=("given", "whitened")),
     "No whitened view": setting(candidates, VIEWS=("given", "centred")),
@@ -119,23 +116,34 @@ VARIANTS = {
     "No reverse validation: equal weights": setting(candidates, MERIT_STEP=np.inf),
     "The best candidate alone": setting(candidates, MERIT_STEP=1e-9),
     "No smoothing": setting(graph, smooth=lambda _, beliefs: beliefs),
+    "Added: Algorithm 1 as a candidate": with_algorithm_1,
+}
+VARIANTS = {
+    "The default": ExitStack,
+    "No test for shift: always adapt": trusting(1.0),
+    "Never adapt": trusting(0.0),
+    "No estimate of proportions": setting(source_only, estimate_proportions=lambda _, p: p),
+    **ADAPTING,
     "No source rows in the program": setting(method, make_lessons=without_source_rows),
     "One lambda, 0.025": setting(distil, PENALTIES=(0.025,)),
     "A fixed, wide final Gaussian": setting(projection, SHARPEST=1.0),
     "No relaxed refit": setting(distil, RELAXATION=1.0),
     "Added: the pair penalty": with_pair_penalty,
-    "Added: Algorithm 1 as a candidate": with_algorithm_1,
 }
 
 
 def measure(case, data):
     """Each variant's score and size."""
-    task, found = case.load(data), {}
+    task, found, still = case.load(data), {}, False
     with sharing_slow_steps():
         for name, variant in VARIANTS.items():
+            if still and name in ADAPTING:
+                found[name] = found["The default"]
+                continue
             with variant():
                 model = DEFAULT().fit(task.X_source, task.y_source, X_target=task.X_target)
             found[name] = task.score(model.predict(task.X_test)), model.n_landmarks_
+            still |= name == "The default" and model.adaptation_.trust == 0
     return found
 
 

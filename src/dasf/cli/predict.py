@@ -74,11 +74,20 @@ def _predict_folder(
     n_jobs = -1 if on_cluster else min(jobs or cpu_count(), len(files))
     with TemporaryDirectory(prefix=".dasf-", dir=out.resolve().parent) as scratch:
         parts = [Path(scratch, f"{number}.csv") for number in range(len(files))]
-        tallies = Parallel(n_jobs, return_as="generator", batch_size=1)(
-            delayed(job.write_part)(path.absolute(), path.relative_to(folder).as_posix(), part)
+        total, errors = Tally(), list[InputError]()
+        # After a bad file no new one starts, but those begun must end before their folder goes.
+        results = Parallel(n_jobs, return_as="generator", batch_size=1)(
+            delayed(_write_part)(job, path.absolute(), path.relative_to(folder).as_posix(), part)
             for path, part in zip(files, parts, strict=True)
+            if not errors
         )
-        total = sum(track(tallies, "Files", len(files)), Tally())
+        for result in track(results, "Files", len(files)):
+            if isinstance(result, InputError):
+                errors.append(result)
+            else:
+                total += result
+        if errors:
+            raise errors[0]
         header = None
         for path, part in zip(files, parts, strict=True):
             if not part.exists():
@@ -94,3 +103,10 @@ def _predict_folder(
     if total.rows == 0:
         raise InputError(folder, "its files have no rows of data.")
     return total
+
+
+def _write_part(job: "Job", path: Path, name: str, part: Path) -> "Tally | InputError":
+    try:
+        return job.write_part(path, name, part)
+    except InputError as error:
+        return error
