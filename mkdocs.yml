@@ -9,16 +9,14 @@ nav:
   - Start:
       - index.md
       - tutorial.md
-      - choosing.md
-      - limits.md
   - Use:
+      - python.md
       - command-line.md
       - files.md
       - report.md
       - more-data.md
       - strings.md
-      - toolchains.md
-      - cluster.md
+      - choosing.md
   - Methods:
       - default.md
       - method.md

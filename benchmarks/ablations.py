@@ -28,7 +28,7 @@ from dasf.auto import (
     shift,
     source_only,
 )
-from dasf.auto.lessons import make_lessons
+from dasf.auto.training_set import make_training_set
 
 SEED = 2
 PAIRS_PER_CLASS = 100
@@ -44,8 +44,8 @@ def trusting(trust):
     return setting(shift, measure_shift=lambda *given: replace(measure(*given), trust=trust))
 
 
-def without_source_rows(domains, beliefs, weights, _, opinions):
-    return make_lessons(domains, beliefs, weights, 1.0, opinions)
+def without_source_rows(domains, beliefs, weights, _, source_beliefs):
+    return make_training_set(domains, beliefs, weights, 1.0, source_beliefs)
 
 
 @contextmanager
@@ -61,16 +61,16 @@ def with_algorithm_1():
         model.fit(batch.X[:n], batch.y_source, X_target=batch.X[n:])
         beliefs, K = model.predict_proba(batch.X[n:]), ridge.kernel(distances, name[1])
         root = ridge.inverse_root(K[n:, n:], ridge.RIDGE * ridge.variance(K[n:, n:]))
-        merit = candidates._merit(K[:n, n:], root, batch, beliefs.argmax(axis=1))
-        return [*found, candidates.Candidate(name, beliefs, merit)]
+        score = candidates._validation_score(K[:n, n:], root, batch, beliefs.argmax(axis=1))
+        return [*found, candidates.Candidate(name, beliefs, score)]
 
     with patch.object(candidates, "propose", more):
         yield
 
 
-def match_within_classes(domains, phi, lessons):
+def match_within_classes(domains, phi, training):
     """Source and target rows, paired by minimum-cost matching in the projection space `phi`."""
-    target = lessons.take(lessons.rows >= domains.n_source)
+    target = training.take(training.rows >= domains.n_source)
     pairs = []
     for code in np.unique(target.labels):
         ours = np.flatnonzero(domains.y_source == code)[:PAIRS_PER_CLASS]
@@ -89,13 +89,13 @@ def with_pair_penalty():
     """
     features, model, state = distil._features, distil.LandmarkModel, {}
 
-    def shrunk(phi, domains, lessons):
+    def shrunk(phi, domains, training):
         if not state:  # the first call has all candidates
-            state["pairs"] = match_within_classes(domains, phi, lessons)
+            state["pairs"] = match_within_classes(domains, phi, training)
         source, target = state["pairs"]
         gaps = np.abs(phi(domains.X_source[source]) - phi(domains.X_target[target]))
         state["factors"] = 1 + gaps.mean(axis=0) / state.setdefault("unit", gaps.mean())
-        return features(phi, domains, lessons) / np.r_[1, state["factors"]].astype("f")
+        return features(phi, domains, training) / np.r_[1, state["factors"]].astype("f")
 
     def restored(phi, coef, *rest):
         return model(phi, coef / state["factors"], *rest)
@@ -112,9 +112,9 @@ ADAPTING = {
     "Only the wide kernel": setting(candidates, SHARPNESSES=(0.5,)),
     "Only the narrow kernel": setting(candidates, SHARPNESSES=(2.0,)),
     "No self-training": setting(self_training, SHARES=()),
-    "Only the first bet on proportions": setting(candidates, BETS=candidates.BETS[:1]),
-    "No reverse validation: equal weights": setting(candidates, MERIT_STEP=np.inf),
-    "The best candidate alone": setting(candidates, MERIT_STEP=1e-9),
+    "Only the first bet on proportions": setting(candidates, PRIORS=candidates.PRIORS[:1]),
+    "No reverse validation: equal weights": setting(candidates, SCORE_STEP=np.inf),
+    "The best candidate alone": setting(candidates, SCORE_STEP=1e-9),
     "No smoothing": setting(graph, smooth=lambda _, beliefs: beliefs),
     "Added: Algorithm 1 as a candidate": with_algorithm_1,
 }
@@ -124,7 +124,7 @@ VARIANTS = {
     "Never adapt": trusting(0.0),
     "No estimate of proportions": setting(source_only, estimate_proportions=lambda _, p: p),
     **ADAPTING,
-    "No source rows in the program": setting(method, make_lessons=without_source_rows),
+    "No source rows in the program": setting(method, make_training_set=without_source_rows),
     "One lambda, 0.025": setting(distil, PENALTIES=(0.025,)),
     "A fixed, wide final Gaussian": setting(projection, SHARPEST=1.0),
     "No relaxed refit": setting(distil, RELAXATION=1.0),

@@ -11,7 +11,7 @@ from benchmarks.run import arguments, mean, run
 from benchmarks.suite import cases, moons_cases
 from benchmarks.tables import publish
 from dasf.baselines import DASVMClassifier
-from dasf.rows import stack
+from dasf.core.rows import stack
 
 ANGLES = (20, 30, 40)
 

@@ -15,8 +15,8 @@ from benchmarks.shifts import DEFAULT, with_best
 from benchmarks.suite import cases, moons_cases, suite_mean
 from benchmarks.tables import ROOT, publish
 from dasf import suggest
+from dasf.core.rows import stack
 from dasf.datasets import make_rotated_moons
-from dasf.rows import stack
 
 PAGE = "docs/more-data.md"
 COUNTS = (0, 5, 10, 20, 50)

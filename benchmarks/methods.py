@@ -1,11 +1,11 @@
-"""The paper's five methods and the default, on the 31 real shifts."""
+"""The paper's five methods, on the 31 real shifts."""
 
 from functools import partial
 
 from benchmarks.run import arguments, mean, run
 from benchmarks.suite import SHIFTS, cases
 from benchmarks.tables import publish
-from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier
+from dasf import DASFClassifier, SFClassifier
 from dasf.baselines import DASVMClassifier, SVMClassifier, TSVMClassifier
 
 PAGE = "docs/experiments.md"
@@ -16,7 +16,6 @@ METHODS = {
     "tsvm": partial(TSVMClassifier, **BALANCED),
     "dasvm": partial(DASVMClassifier, **BALANCED),
     "dasf": partial(DASFClassifier, **BALANCED),
-    "auto": partial(AutoDASFClassifier, random_state=0),
     "sf-intercept": partial(SFClassifier, fit_intercept=True, **BALANCED),
     "dasf-intercept": partial(DASFClassifier, fit_intercept=True, **BALANCED),
 }
@@ -26,11 +25,10 @@ NAMES = {
     "tsvm": "T-SVM",
     "dasvm": "DASVM",
     "dasf": "DASF",
-    "auto": "Default",
     "sf-intercept": "SF with intercept",
     "dasf-intercept": "DASF with intercept",
 }
-SIX = list(METHODS)[:6]
+FIVE = list(METHODS)[:5]
 
 
 def parse(description, *, data=True):
@@ -55,7 +53,7 @@ def score_and_size(results, **where):
 
 
 def main():
-    results = measure(SIX, cases("shifts", [0]), parse(__doc__))
+    results = measure(FIVE, cases("shifts", [0]), parse(__doc__))
     columns = results.values()
     rows = [[name, *(score_and_size(each, family=name) for each in columns)] for name in SHIFTS]
     rows.append(["**Mean**", *(f"**{score_and_size(each)}**" for each in columns)])

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from benchmarks.methods import METHODS, NAMES, PAGE, SIX, measure, parse, score_and_size
+from benchmarks.methods import FIVE, METHODS, NAMES, PAGE, measure, parse, score_and_size
+from benchmarks.shifts import DEFAULT
 from benchmarks.suite import Case, moons_cases
 from benchmarks.tables import ROOT, publish
 
@@ -14,9 +15,9 @@ COLOURS = np.array(["#0072b2", "#d55e00"])
 REACH = 2.0
 
 
-def draw(axes, method, task):
+def draw(axes, name, make, task):
     """One method's boundary and landmarks, and its pairs if it has any."""
-    model = METHODS[method]().fit(task.X_source, task.y_source, X_target=task.X_target)
+    model = make().fit(task.X_source, task.y_source, X_target=task.X_target)
     x, y = np.meshgrid(*[np.linspace(-REACH, REACH, 250)] * 2)
     scores = model.decision_function(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     axes.contourf(x, y, scores, [-np.inf, 0, np.inf], colors=COLOURS, alpha=0.1)
@@ -29,16 +30,16 @@ def draw(axes, method, task):
         ends = np.stack([task.X_source[source], task.X_target[target]], axis=1)
         axes.add_collection(LineCollection(ends, colors="#009e73", lw=0.6, label="Pair"))
     accuracy = task.score(model.predict(task.X_test))
-    title = f"{NAMES[method]}: {accuracy:.0f}%, {model.n_landmarks_} landmarks"
+    title = f"{name}: {accuracy:.0f}%, {model.n_landmarks_} landmarks"
     axes.set(title=title, xticks=[], yticks=[], aspect="equal")
     axes.set(xlim=(-REACH, REACH), ylim=(-0.8 * REACH, 0.8 * REACH))
 
 
 def picture(methods):
     figure, task, legend = Figure(figsize=(11, 7.2), layout="constrained"), PICTURED.load(), {}
-    for place, method in enumerate(methods, start=1):
+    for place, (name, make) in enumerate(methods.items(), start=1):
         axes = figure.add_subplot(2, 3, place)
-        draw(axes, method, task)
+        draw(axes, name, make, task)
         handles, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, handles, strict=True))
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
@@ -47,13 +48,14 @@ def picture(methods):
 
 def main():
     options = parse(__doc__, data=False)
-    results = measure(SIX, moons_cases(ANGLES), options)
+    results = measure(FIVE, moons_cases(ANGLES), options)
     rows = [
         [angle, *(score_and_size(each, name=str(angle)) for each in results.values())]
         for angle in ANGLES
     ]
     publish(PAGE, "moons", ["Degrees", *results], rows)
-    picture([method for method in SIX if method not in options.skip])
+    pictured = {NAMES[method]: METHODS[method] for method in FIVE if method not in options.skip}
+    picture(pictured | {"Default": DEFAULT})
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from sklearn.svm import SVC
 
 from benchmarks.run import arguments, mean, run
 from benchmarks.suite import cases
-from dasf.rows import stack
-from dasf.similarity import typical_distance
+from dasf.core.rows import stack
+from dasf.core.similarity import typical_distance
 
 COSTS = (1, 10, 100)
 GAMMAS = (0.25, 1, 4)  # over the median squared distance

@@ -14,7 +14,7 @@ from benchmarks.run import arguments
 from benchmarks.shifts import DEFAULT
 from benchmarks.suite import SHIFTS, Case
 from benchmarks.tables import publish
-from dasf.parallel import single_threaded
+from dasf.utils.parallel import single_threaded
 
 
 def measure(case, data):

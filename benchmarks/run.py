@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.cache import cached
 from benchmarks.suite import Case, suite_mean
-from dasf.parallel import single_threaded
+from dasf.utils.parallel import single_threaded
 
 
 @dataclass(frozen=True)

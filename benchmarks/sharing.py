@@ -25,7 +25,7 @@ def sharing_slow_steps():
     It holds only for one task that fits in one batch.
     """
     propose = remembered(
-        candidates.propose, lambda *given: (given[2], candidates.BETS, self_training.SHARES)
+        candidates.propose, lambda *given: (given[2], candidates.PRIORS, self_training.SHARES)
     )
     fit_source = remembered(source_only.fit_source, lambda *_: None)
     with (

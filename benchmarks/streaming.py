@@ -3,7 +3,7 @@
     python -m benchmarks.streaming [--rows 10000000]
 
 Each run is the real command in a process of its own, on made-up rows with an id, two numbers and
-a category. The table goes to docs/command-line.md.
+a category. The table goes to docs/scale.md.
 """
 
 import argparse
@@ -70,7 +70,7 @@ def main() -> None:
                 figures = (n_rows, file.stat().st_size / 1e6, peak, seconds, n_rows / seconds)
                 table.append([title, *(f"{figure:,.0f}" for figure in figures)])
     header = ["Format", "Rows", "File, MB", "Peak memory, MB", "CPU seconds", "Rows a second"]
-    publish("docs/command-line.md", "streaming", header, table)
+    publish("docs/scale.md", "streaming", header, table)
 
 
 if __name__ == "__main__":

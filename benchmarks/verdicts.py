@@ -42,7 +42,7 @@ def main():
     wins = [sum(everything[case].score > reference[case].score for case in g) for g in groups]
     rows.append(["Runs that beat the tuned SVM", *wins])
     publish(PAGE, "verdicts", ["Suite", *(name.capitalize() for name in HOLDS)], rows)
-    (ROOT / "src/dasf/verdicts.json").write_text(json.dumps(whole) + "\n")
+    (ROOT / "src/dasf/report/verdicts.json").write_text(json.dumps(whole) + "\n")
 
 
 if __name__ == "__main__":

@@ -4,13 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dasf.encode.transformer import TableEncoder
     from dasf.estimators.auto import AutoDASFClassifier
     from dasf.estimators.dasf import DASFClassifier
     from dasf.estimators.sf import SFClassifier
     from dasf.estimators.suggestion import suggest
     from dasf.estimators.transformer import LandmarkTransformer
-    from dasf.io.model_file import load, save
+    from dasf.persist.model_file import load, save
     from dasf.report.write import write_report
+    from dasf.workflow.api import fit
 
 __version__ = "0.1.0"
 
@@ -19,6 +21,8 @@ __all__ = [
     "DASFClassifier",
     "LandmarkTransformer",
     "SFClassifier",
+    "TableEncoder",
+    "fit",
     "load",
     "save",
     "suggest",
@@ -31,8 +35,10 @@ _HOMES = {
     "DASFClassifier": "dasf.estimators.dasf",
     "LandmarkTransformer": "dasf.estimators.transformer",
     "SFClassifier": "dasf.estimators.sf",
-    "load": "dasf.io.model_file",
-    "save": "dasf.io.model_file",
+    "TableEncoder": "dasf.encode.transformer",
+    "fit": "dasf.workflow.api",
+    "load": "dasf.persist.model_file",
+    "save": "dasf.persist.model_file",
     "suggest": "dasf.estimators.suggestion",
     "write_report": "dasf.report.write",
 }

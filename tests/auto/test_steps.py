@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 
 from dasf import AutoDASFClassifier
 from dasf.auto import batches, graph, ridge, self_training, shift, source_only, views
+from dasf.core.metrics import class_f, macro_f
 from dasf.estimators.inputs import gather_domains
 
 
@@ -29,7 +30,7 @@ def test_scores_equal_refitting_without_each_row():
     X, y = draw(rng, 120)
     _, (batch,) = batches_of(X, y, draw(rng, 110)[0] + 1)
     K = ridge.kernel(views.as_given(batch.X), 2.0)
-    space = self_training.Space.given_source(K, batch)
+    space = self_training.TargetRidge.given_source(K, batch)
     for rows in np.arange(0, 110, 3), np.arange(110):
         labels = rng.integers(2, size=len(rows))
         scores = space.scores(rows, labels)
@@ -89,7 +90,9 @@ def test_a_full_pull_meets_the_prior_and_none_changes_nothing():
 def test_macro_f_is_scikit_learns(pairs):
     truth, predicted = np.array(pairs).T
     expected = f1_score(truth, predicted, labels=range(4), average="macro", zero_division=0)
-    assert ridge.macro_f(truth, predicted, 4) == pytest.approx(expected)
+    assert class_f(truth, predicted, 4).mean() == pytest.approx(expected)
+    present = f1_score(truth, predicted, labels=np.unique(truth), average="macro")
+    assert macro_f(truth, predicted) == pytest.approx(present)
 
 
 def test_smoothing_mends_stray_labels_only_where_neighbours_agree():

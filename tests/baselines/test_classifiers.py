@@ -117,7 +117,7 @@ def test_a_tiny_target_and_a_class_of_one_row(method, n_target, blobs):
 @every_baseline
 def test_too_many_rows_are_refused_with_a_remedy(method):
     X, y = np.zeros((1_000_000, 1)), np.arange(1_000_000) % 2
-    with pytest.raises(MemoryError, match=r"GB.*fewer rows.*--method auto"):
+    with pytest.raises(MemoryError, match=r"GB.*fewer rows.*default method"):
         method().fit(X, y, X_target=X)
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from dasf.baselines import dasvm, tsvm
-from dasf.baselines.machine import Problem, one_against_rest, supervised, train
+from dasf.baselines.machine import KernelProblem, one_against_rest, supervised, train
 from dasf.datasets import make_rotated_moons
 
 
@@ -16,7 +16,9 @@ def make_problem(X_source, y, X_pool, gamma, n_anchors=0):
     X = np.vstack([X_source, X_pool])
     source, anchors, pool = np.split(np.arange(len(X)), [len(y) - n_anchors, len(y)])
     codes = np.r_[y, np.full(len(pool), -1)]
-    return Problem(rbf_kernel(X, gamma=gamma), codes, 1.0 * (codes >= 0), source, anchors, pool, 2)
+    return KernelProblem(
+        rbf_kernel(X, gamma=gamma), codes, 1.0 * (codes >= 0), source, anchors, pool, 2
+    )
 
 
 def moons_problem(degrees=20, n_anchors=0):

@@ -13,8 +13,8 @@ import pytest
 from distributed import Client, LocalCluster, get_client
 
 import dasf
-from dasf.cli import cluster as cluster_module
-from dasf.cli import fitting
+from dasf.workflow import cluster as cluster_module
+from dasf.workflow import fit as fitting
 from tests.fixtures.tables import ROLES
 
 MODEL = Path(__file__).parents[1] / "fixtures" / "format-1" / "frame.dasf"

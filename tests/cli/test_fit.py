@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import dasf
-from dasf.cli import fitting
 from dasf.cli.options import Method
+from dasf.utils.errors import Message, Option, TooLargeError
+from dasf.workflow import fit as fitting
 from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, read_csv, with_cell, write_csv
 
 SOURCE, TARGET = make_rows(60, seed=0), make_rows(40, seed=1, shift=0.5)
@@ -130,7 +131,7 @@ def test_a_run_that_fails_late_leaves_the_last_outputs(shell, monkeypatch):
     shell.fit()
 
     def refuse(*_, **__):
-        raise MemoryError("Lower max_landmarks.")
+        raise TooLargeError(None, "", Message("Lower {}.", Option("max_landmarks")))
 
     monkeypatch.setattr(fitting, "build_report", refuse)
     line = shell.error("fit", "target.csv", "source.csv", *ROLES, "--method", "svm", "--out", "out")

@@ -9,7 +9,8 @@ import pytest
 
 import dasf
 from dasf.baselines import SVMClassifier
-from dasf.io import database, predictions
+from dasf.read import database
+from dasf.workflow import predict
 from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -45,7 +46,7 @@ def test_a_model_fitted_on_arrays_takes_columns_by_position(shell):
 
 def test_the_size_of_a_block_changes_nothing(shell, monkeypatch):
     shell.run("predict", MODEL, "target.csv", "--out", "whole.csv")
-    monkeypatch.setattr(predictions, "BLOCK_CELLS", 14)
+    monkeypatch.setattr(predict, "BLOCK_CELLS", 14)
     shell.run("predict", MODEL, "target.csv", "--out", OUT)
     assert OUT.read_bytes() == Path("whole.csv").read_bytes()
 
@@ -103,7 +104,7 @@ def imported_by(*words):
 
 def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
     modules = imported_by("predict", MODEL, "target.csv", "--out", OUT)
-    assert "dasf.model" in modules
+    assert "dasf.core.model" in modules
     fitting = {f"dasf.{name}" for name in ("solver", "estimators", "paper", "auto", "baselines")}
     assert not modules & {"numba", "sklearn", *fitting}
     assert not imported_by("--help") & {"numpy", "duckdb"}

@@ -47,7 +47,7 @@ def test_one_file_as_both_source_and_target_is_warned_of(shell):
         ("wide.csv target.csv --label outcome", "'c19', 'kind'."),
         ("source.csv target.csv --label dosage_mg", "Its columns are"),
         ("wide.csv target.csv", "'c19', 'kind'."),
-        ("source.csv target.csv --label kind --ignore id,dose", "once for each column"),
+        ("source.csv target.csv --label kind --ignore id,dose", "each column on its own"),
         ("bare.csv source.csv --label kind", "source.csv has it. Labelled files come first"),
         ("blank.csv source.csv --label kind", "Labelled files come first"),
         ("source.csv bare.csv target.csv --label kind", "Labelled files come first"),

@@ -12,7 +12,7 @@ from dasf.datasets import make_rotated_moons
 from dasf.diagnostics import distance_trace, domain_distance, error_bound, goodness, sparsity_bound
 from dasf.diagnostics.covering import cover
 from dasf.paper.problems import pair_gaps, problem_3
-from dasf.paper.space import Sample
+from dasf.paper.space import WeightedRows
 
 SHIFT = make_rotated_moons(30, random_state=0)
 ROWS = SHIFT.X_source, SHIFT.y_source, SHIFT.X_target
@@ -89,7 +89,7 @@ def test_lemma_1_holds_on_random_programs(seed, penalty, pair_penalty, n_pairs):
     labels = 1 * (source[:, 0] > 0)
     source[:, 0] = np.sign(source[:, 0])  # a perfect landmark, which brings the norm near its limit
     pairs = rng.integers(20, size=(n_pairs, 2))
-    sample, gaps = Sample(source, labels, rng.random(20)), pair_gaps(source, target, pairs)
+    sample, gaps = WeightedRows(source, labels, rng.random(20)), pair_gaps(source, target, pairs)
     alpha = problem_3(sample, np.ones((1, 4)), penalty, pair_penalty, gaps).coef
     bound = sparsity_bound(source, target, pairs, penalty=penalty, pair_penalty=pair_penalty)
     assert np.abs(alpha).sum() <= bound.norm_limit * (1 + 1e-9)

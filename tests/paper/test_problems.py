@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from dasf.core.folds import assign_folds
+from dasf.core.model import Projection
+from dasf.core.similarity import Similarity
 from dasf.estimators.inputs import gather_domains
-from dasf.model import Projection
-from dasf.paper.folds import assign_folds
 from dasf.paper.pairs import match, pair_sets
 from dasf.paper.problems import pair_gaps, penalty_scale, problem_2, problem_3
-from dasf.paper.reverse import Candidate, figure_1, make_folds, select
-from dasf.paper.space import Sample, project_domains
-from dasf.similarity import Similarity
+from dasf.paper.reverse import Hyperparameters, figure_1, make_folds, select
+from dasf.paper.space import WeightedRows, project_domains
 
 SEEDS = st.integers(0, 10**6)
 
@@ -120,7 +120,7 @@ def test_low_margin_pairs_are_the_rows_nearest_the_boundary():
 
 
 def candidate(penalty):
-    return Candidate(penalty, 0.0, "given", np.zeros((1, 2), int), np.zeros(6))
+    return Hyperparameters(penalty, 0.0, "given", np.zeros((1, 2), int), np.zeros(6))
 
 
 def test_held_out_labels_reach_neither_classifier():
@@ -141,7 +141,7 @@ def test_a_degenerate_candidate_scores_worst_and_the_search_goes_on():
 
 
 def test_rows_without_weight_give_no_landmarks():
-    sample = Sample(np.eye(2), np.array([0, 1]), np.zeros(2))
+    sample = WeightedRows(np.eye(2), np.array([0, 1]), np.zeros(2))
     assert not problem_2(sample, np.ones((1, 2)), 0.1).coef.any()
 
 

@@ -1,29 +1,31 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from dasf.adaptation import Adaptation
-from dasf.model import LandmarkModel, Projection
-from dasf.predictor import Predictor
-from dasf.similarity import Similarity
+from dasf.core.adaptation import Adaptation
+from dasf.core.fitted import Model, Training
+from dasf.core.heads import ClassHead
+from dasf.core.inputs import ArrayInputs
+from dasf.core.model import LandmarkModel, Projection
+from dasf.core.similarity import Similarity
 
 GAUSSIAN = Similarity("gaussian", gamma=0.5)
 
 
-class Fixed(Predictor):
+class Fixed(Model):
     """A model whose landmarks and weights a test chooses."""
 
-    def __init__(self, landmarks, coef, classes=("no", "yes"), similarity=GAUSSIAN):
+    @classmethod
+    def of(cls, landmarks, coef, classes=("no", "yes"), similarity=GAUSSIAN):
         coef = np.atleast_2d(np.asarray(coef, dtype=float))
-        projection = Projection.plain(similarity, landmarks)
-        self._model = LandmarkModel(projection, coef, np.zeros(len(coef)))
-        self.classes_ = np.array(classes)
-
-    def _rows(self, X):
-        return X
+        model = LandmarkModel(Projection.plain(similarity, landmarks), coef, np.zeros(len(coef)))
+        inputs = ArrayInputs(landmarks.shape[1] if landmarks.ndim == 2 else None)
+        return cls(inputs, model, ClassHead(np.array(classes)), "Fixed", Training(adapts=True))
 
     def adapted(self, X_target, source_only, verdict="likely helped", weights=None):
         source_only = np.array(source_only)
-        self.adaptation_ = Adaptation(
+        adaptation = Adaptation(
             shift=12.3,
             kind="features",
             class_proportions=np.full(len(self.classes_), 1 / len(self.classes_)),
@@ -33,12 +35,12 @@ class Fixed(Predictor):
             verdict=verdict,
             source_weights=weights or {1: 1.0},
         )
-        return self
+        return replace(self, training=Training(True, True, adaptation))
 
 
 @pytest.fixture(scope="session")
 def fixed():
-    return Fixed
+    return Fixed.of
 
 
 @pytest.fixture

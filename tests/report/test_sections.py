@@ -1,6 +1,7 @@
 """Each figure in a report, against an independent calculation."""
 
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,12 @@ from scipy.stats import ks_2samp
 from sklearn.decomposition import PCA
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
-from dasf import rows
-from dasf.adaptation import verdict_record
+from dasf.core import rows
 from dasf.report.build import build_report
 from dasf.report.gaps import chance_gaps, feature_gaps
 from dasf.report.picture import principal_plane
 from dasf.report.sample import Sample
+from dasf.report.verdict import verdict_record
 from dasf.report.wording import describe, percent
 
 FOUR = ["no", "no", "yes", "yes"]
@@ -114,7 +115,7 @@ def test_given_and_unknown_labels_are_not_scored(line, unknown):
 
 def test_true_labels_change_nothing_but_the_scores(cloud):
     model, X = cloud
-    model.adapted(X, ["a"] * len(X))
+    model = model.adapted(X, ["a"] * len(X))
     blind, scored = report(model, X), report(model, X, truth=["b"] * len(X))
     assert scored.summary == blind.summary | {"scores": scored.summary["scores"]}
     before, _, rest = scored.html.partition('<div id="scores"')
@@ -158,7 +159,7 @@ def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
 def test_a_verdict_comes_with_its_record(line, verdict):
     model, X = line
     result = report(model.adapted(X, ["no"] * 4, verdict), X)
-    right, runs = verdict_record(verdict)
+    right, runs = astuple(verdict_record(verdict))
     assert result.summary["adaptation"]["record"] == {"right": right, "given": runs}
     assert f'"headline">{verdict.capitalize()}<' in result.html
     assert result.lines[-1] in result.html
@@ -191,14 +192,16 @@ def test_a_verdict_is_not_passed_on_to_other_rows(line, other):
 
 def test_sources_are_weighed_by_name(line):
     model, X = line
-    model.adapted(X, FOUR, weights={7: 0.75, 2: 0.25})
+    model = model.adapted(X, FOUR, weights={7: 0.75, 2: 0.25})
     result = build_report(model, [Sample(f"data/{name}", X, FOUR) for name in "pq"], Sample("t", X))
     assert 'Weight of each source: "q" (75%), "p" (25%).' in result.lines
 
 
 def test_the_sentences_state_every_part_of_an_adaptation(line):
     model, X = line
-    lines = describe(model.adapted(X, ["no", "no", "no", "yes"]).adaptation_, model.classes_)
+    lines = describe(
+        model.adapted(X, ["no", "no", "no", "yes"]).training.adaptation, model.classes_
+    )
     parts = ["is 12 times", '"no" (50%), "yes" (50%)', "given 80%", "1 of 4 target rows (25%)"]
     assert all(part in text for part, text in zip(parts, lines, strict=True))
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 SCRIPT = """
-from dasf.progress import listening
+from dasf.utils.progress import listening
 from dasf.solver.compiling import announcing_compilation, kernel
 
 @kernel

@@ -2,7 +2,6 @@
 
 import pytest
 from sklearn.utils.estimator_checks import (
-    check_dataframe_column_names_consistency,
     check_estimator,
     check_set_output_transform_pandas,
     check_set_output_transform_polars,
@@ -10,7 +9,7 @@ from sklearn.utils.estimator_checks import (
     check_transformer_get_feature_names_out_pandas,
 )
 
-from dasf import LandmarkTransformer, SFClassifier
+from dasf import LandmarkTransformer, SFClassifier, TableEncoder
 
 # The checks pass no target, and skip the array API, which we do not claim.
 pytestmark = [
@@ -33,15 +32,15 @@ def test_transformer_conforms():
     assert failures(LandmarkTransformer()) == {}
 
 
-def test_column_names_are_checked(classifier):
-    check_dataframe_column_names_consistency(type(classifier).__name__, classifier)
+@pytest.mark.filterwarnings("ignore:Column ")
+def test_table_encoder_conforms():
+    assert failures(TableEncoder()) == {}
 
 
 @pytest.mark.filterwarnings("ignore:X .* feature names")
 @pytest.mark.parametrize(
     "check",
     [
-        check_dataframe_column_names_consistency,
         check_set_output_transform_pandas,
         check_set_output_transform_polars,
         check_transformer_get_feature_names_out,

@@ -38,6 +38,8 @@ def run_examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "dasf demo --out demo" in page.read_text(encoding="utf-8"):
+        CliRunner().invoke(app, ["demo", "--out", "demo"])
     run_examples(page)
 
 

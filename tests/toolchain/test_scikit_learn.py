@@ -126,9 +126,8 @@ def test_frames_keep_and_check_their_column_names(frame, classifier, stacked):
 
     assert classifier.feature_names_in_.tolist() == ["a", "b"]
     assert np.mean((classifier.predict(target) == "yes") == data.y_target) > 0.75
-    with pytest.raises(ValueError, match="same order"):
-        classifier.predict(target[["b", "a"]])
-    with pytest.raises(ValueError, match=r"(?s)X_target.*missing.*- b"):
+    assert_array_equal(classifier.predict(target[["b", "a"]]), classifier.predict(target))
+    with pytest.raises(ValueError, match=r"X_target.*lacks.*'b'"):
         classifier.fit(source, labels, X_target=target[["a"]])
 
 

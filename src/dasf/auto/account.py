@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dasf.adaptation import Adaptation, ShiftKind, Verdict
 from dasf.auto import graph
 from dasf.auto.method import Findings
-from dasf.auto.ridge import macro_f
-from dasf.domains import Domains
+from dasf.core.adaptation import Adaptation, ShiftKind, Verdict
+from dasf.core.domains import Domains
+from dasf.core.metrics import class_f
 
 # The share of rows that must change class, beyond chance, to be called a shift of proportions.
 NOTABLE_MOVE = 0.05
@@ -57,7 +57,7 @@ def _kind(findings: Findings, domains: Domains) -> ShiftKind:
 def _verdict(findings: Findings, predicted: np.ndarray) -> Verdict:
     """Adapting likely helped if its labels follow the target's clusters clearly better."""
     both = np.unique(np.r_[predicted, findings.source_only], return_inverse=True)[1]
-    if macro_f(both[: len(predicted)], both[len(predicted) :], both.max() + 1) >= ALIKE:
+    if class_f(both[: len(predicted)], both[len(predicted) :]).mean() >= ALIKE:
         return "little changed"
     n_classes = len(findings.prior)
     unadapted = np.bincount(findings.source_only, minlength=n_classes) / len(predicted)

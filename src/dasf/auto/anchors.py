@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from dasf.auto import graph, ridge, self_training, views
 from dasf.auto.batches import Batch
-from dasf.auto.self_training import Space
+from dasf.auto.self_training import TargetRidge
 
 # The grid that the labels' evidence is averaged over: how much of the beliefs to keep, how far a
 # correction spreads along the graph, how large it is, and how noisy a label is.
@@ -52,7 +52,9 @@ def anchor(
     if not spaces:
         return spread
     kernels = (ridge.kernel(views.view(view, given, batch.groups), g) for view, g in spaces)
-    retrained = [_retrain(Space.given_source(K, batch), spread.beliefs, batch) for K in kernels]
+    retrained = [
+        _retrain(TargetRidge.given_source(K, batch), spread.beliefs, batch) for K in kernels
+    ]
     share = RETRAINED * trust * spread.reliance
     mixed = share * np.mean(retrained, axis=0) + (1 - share) * spread.beliefs
     return Anchored(mixed, spread.reliance)
@@ -114,7 +116,7 @@ def _diffusion(links: sparse.csr_array, reach: float) -> np.ndarray:
     return covariance / scales / scales[:, None]
 
 
-def _retrain(space: Space, beliefs: np.ndarray, batch: Batch) -> np.ndarray:
+def _retrain(space: TargetRidge, beliefs: np.ndarray, batch: Batch) -> np.ndarray:
     known, labels = batch.known, batch.y_target[batch.known]
     counts = np.bincount(labels, minlength=batch.n_classes)
     prior = counts + PRIOR_LABELS * batch.n_classes * batch.prior

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from dasf.domains import UNKNOWN, Domains
-from dasf.rows import Rows, sample, stack
+from dasf.core.domains import UNKNOWN, Domains
+from dasf.core.rows import Rows, sample, stack
 
 # Rows of each domain in a batch. The cost of a batch is cubic in this, and its gain slight.
 BATCH_ROWS = 1000

@@ -8,16 +8,18 @@ import numpy as np
 
 from dasf.auto import projection as projections
 from dasf.auto.landmarks import LEVELS
-from dasf.auto.lessons import Lessons
 from dasf.auto.projection import Choices
-from dasf.calibration import fit_temperature
-from dasf.domains import Domains
-from dasf.memory import require_memory
-from dasf.model import LandmarkModel, Projection, best_class, output_classes
-from dasf.parallel import parallel_map
-from dasf.progress import stage
-from dasf.rows import sample_by_class
+from dasf.auto.training_set import TrainingSet
+from dasf.core.calibration import fit_temperature
+from dasf.core.domains import Domains
+from dasf.core.heads import best_class, output_classes
+from dasf.core.model import Calibrated, LandmarkModel, Projection
+from dasf.core.rows import sample_by_class
 from dasf.solver import HingeResult, solve_hinge_l1
+from dasf.utils.errors import Message, Option, Phrase
+from dasf.utils.memory import require_memory
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import stage
 
 # Lambda's path, from a few landmarks a class to nearly all that help.
 PENALTIES = (0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
@@ -55,13 +57,14 @@ class Selection:
 def require_room(domains: Domains, choices: Choices) -> None:
     """Refuse, before any work, a model whose projection could not be held."""
     n_rows = domains.n_source + domains.n_target
+    remedy: Phrase
     if choices.landmarks is not None:
         size, remedy = choices.landmarks.shape[0], "Give fewer landmarks."
     else:
         projected = choices.similarity.kind == "projected"
         size = domains.X_source.shape[1] if projected else domains.n_classes * sum(LEVELS)
         size = min(size, choices.max_landmarks or size)
-        remedy = "Lower max_landmarks (--max-landmarks)."
+        remedy = Message("Lower {}.", Option("max_landmarks"))
     # Features take half a double each, and the solver may need as much again.
     require_memory(n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy)
 
@@ -69,91 +72,91 @@ def require_room(domains: Domains, choices: Choices) -> None:
 def distil(
     domains: Domains,
     vectors: Domains,
-    lessons: Lessons,
+    training: TrainingSet,
     trust: float,
     sharpness: float,
     choices: Choices,
     n_jobs: int | None,
     rng: np.random.Generator,
-) -> LandmarkModel:
-    """Fit the smallest model that gives the `lessons`' labels nearly as well as a larger one."""
-    kept, drawn = sample_by_class(lessons.labels, CHOOSING_ROWS, rng)
-    some = lessons.take(kept)
-    some = Lessons(some.rows, some.beliefs, some.weights / drawn)
+) -> Calibrated:
+    """Fit the smallest model that gives the `training` labels nearly as well as a larger one."""
+    kept, drawn = sample_by_class(training.labels, CHOOSING_ROWS, rng)
+    some = training.take(kept)
+    some = TrainingSet(some.rows, some.beliefs, some.weights / drawn)
     # Evidence for a landmark grows with the root of the rows.
-    discount = np.sqrt(USUAL_ROWS / len(lessons.rows))
+    discount = np.sqrt(USUAL_ROWS / len(training.rows))
     price = discount * (trust * ADAPTED_PRICE + (1 - trust) * STILL_PRICE)
     with stage("Choosing landmarks"):
         pool = projections.candidate_projection(domains, vectors, some, choices, sharpness, rng)
         best = _select(pool, domains, some, price, n_jobs)
 
     chosen = best.projection
-    features = _features(chosen, domains, lessons)
-    solved = _solve_all(features, lessons, best.penalty, n_jobs, "Fitting the weights")
+    features = _features(chosen, domains, training)
+    solved = _solve_all(features, training, best.penalty, n_jobs, "Fitting the weights")
     coef = np.array([result.coef for result in solved])
-    temperature = fit_temperature(features @ coef.T.astype(np.float32), lessons.beliefs)
-    return LandmarkModel(chosen, coef[:, 1:], coef[:, 0], temperature)
+    temperature = fit_temperature(features @ coef.T.astype(np.float32), training.beliefs)
+    return Calibrated(LandmarkModel(chosen, coef[:, 1:], coef[:, 0]), temperature)
 
 
-def regret(scores: np.ndarray, lessons: Lessons) -> float:
+def regret(scores: np.ndarray, training: TrainingSet) -> float:
     """The share of rows that `scores` can be expected to get wrong and the labels right."""
-    beliefs, labels = lessons.beliefs, lessons.labels
+    beliefs, labels = training.beliefs, training.labels
     lost = beliefs.max(axis=1) - beliefs[np.arange(len(beliefs)), best_class(scores)]
-    return float(np.average(lost, weights=_half_balanced(labels, lessons.weights)))
+    return float(np.average(lost, weights=_half_balanced(labels, training.weights)))
 
 
 def _select(
-    pool: Projection, domains: Domains, lessons: Lessons, price: float, n_jobs: int | None
+    pool: Projection, domains: Domains, training: TrainingSet, price: float, n_jobs: int | None
 ) -> Selection:
     """Walk down the path of lambda until landmarks cost more than they could gain."""
-    features = _features(pool, domains, lessons)
+    features = _features(pool, domains, training)
     best, solved = Selection(pool, PENALTIES[0], np.inf), None
     # Few rows are easily memorised, so their path ends sooner.
     for penalty in np.multiply(PENALTIES, max(np.sqrt(USUAL_ROWS / len(features)), 1)):
-        solved = _solve_all(features, lessons, penalty, n_jobs, warm_starts=solved)
+        solved = _solve_all(features, training, penalty, n_jobs, warm_starts=solved)
         used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
         if price * len(used) >= best.cost:
             break
         reduced = features[:, np.r_[0, used + 1]]
-        relaxed = _solve_all(reduced, lessons, RELAXATION * penalty, n_jobs)
+        relaxed = _solve_all(reduced, training, RELAXATION * penalty, n_jobs)
         coef = np.array([result.coef for result in relaxed])
-        cost = regret(reduced @ coef.T, lessons) + price * coef[:, 1:].any(axis=0).sum()
+        cost = regret(reduced @ coef.T, training) + price * coef[:, 1:].any(axis=0).sum()
         if cost < best.cost:
             best = Selection(pool.take(used), RELAXATION * penalty, cost)
     return best
 
 
-def _features(projection: Projection, domains: Domains, lessons: Lessons) -> np.ndarray:
+def _features(projection: Projection, domains: Domains, training: TrainingSet) -> np.ndarray:
     """A column of ones, then the projection, in float32 to halve the memory."""
-    n_rows = len(lessons.rows)
+    n_rows = len(training.rows)
     features = np.ones((n_rows, projection.size + 1), dtype=np.float32)
     for start in range(0, n_rows, GATHERED_ROWS):
         block = slice(start, start + GATHERED_ROWS)
-        features[block, 1:] = projection(lessons.take(block).gather(domains))
+        features[block, 1:] = projection(training.take(block).gather(domains))
     return features
 
 
 def _solve_all(
     features: np.ndarray,
-    lessons: Lessons,
+    training: TrainingSet,
     penalty: float,
     n_jobs: int | None,
     description: str | None = None,
     warm_starts: list[HingeResult] | None = None,
 ) -> list[HingeResult]:
-    classes = output_classes(lessons.beliefs.shape[1])
+    classes = output_classes(training.beliefs.shape[1])
     jobs = list(zip_longest(classes, warm_starts or []))
-    return parallel_map(partial(_solve, features, lessons, penalty), jobs, n_jobs, description)
+    return parallel_map(partial(_solve, features, training, penalty), jobs, n_jobs, description)
 
 
 def _solve(
-    features: np.ndarray, lessons: Lessons, penalty: float, job: tuple[int, HingeResult | None]
+    features: np.ndarray, training: TrainingSet, penalty: float, job: tuple[int, HingeResult | None]
 ) -> HingeResult:
     """Problem (2) for one class against the rest, with a free intercept."""
     code, warm_start = job
-    inside = lessons.labels == code
-    confidence = np.abs(2 * lessons.beliefs[:, code] - 1) + LEAST_CONFIDENCE
-    weights = confidence * _half_balanced(inside.astype(int), lessons.weights)
+    inside = training.labels == code
+    confidence = np.abs(2 * training.beliefs[:, code] - 1) + LEAST_CONFIDENCE
+    weights = confidence * _half_balanced(inside.astype(int), training.weights)
     penalties = np.r_[0, np.full(features.shape[1] - 1, penalty)]
     return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
 

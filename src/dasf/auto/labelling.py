@@ -9,7 +9,7 @@ import numpy as np
 from dasf.auto import candidates, graph, views
 from dasf.auto.batches import Batch, combine
 from dasf.auto.candidates import Candidate
-from dasf.parallel import parallel_map
+from dasf.utils.parallel import parallel_map
 
 # Later batches work only in the spaces that did best on the first.
 LATER_SPACES = 2

@@ -1,12 +1,17 @@
 """Candidate landmarks: the centres of each class's clusters, at several levels of detail."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
-from dasf.rows import Rows, sample
-from dasf.similarity import squared_distances
+from dasf.core.rows import Rows, sample
+from dasf.core.similarity import squared_distances
+from dasf.utils.parallel import one_openmp_thread
 
 # Clusters of each class. The linear program takes the fine ones only where it needs them.
 LEVELS = (1, 4, 16, 64)
@@ -54,13 +59,28 @@ def _partitions(points: Rows, unit: float, rng: np.random.Generator) -> dict[int
         return {}
     some = points[sample(points.shape[0], WARD_ROWS, rng)]
     tree = linkage(squareform(np.sqrt(_rounded(some, some, unit)), checks=False), method="ward")
+    if sparse.issparse(points):  # k-means holds its centres dense, so keep only the used columns
+        used = np.union1d(points.indices, [0])
+        points, some = _narrow(points[:, used]), some[:, used]
     found = {}
     for level in wanted:
         means = centres(some, _members(fcluster(tree, level, criterion="maxclust")))
-        for _ in range(ROUNDS):
-            found[level] = _members(_rounded(points, means, unit).argmin(axis=1))
-            means = centres(points, found[level])
+        start = means.toarray() if sparse.issparse(means) else means
+        found[level] = _members(_k_means(points, start))
     return found
+
+
+def _k_means(points: Rows, start: np.ndarray) -> np.ndarray:
+    k_means = KMeans(len(start), init=start, max_iter=ROUNDS, random_state=0)
+    # A cluster that ends empty is simply no candidate.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), one_openmp_thread():
+        return k_means.fit_predict(points)
+
+
+def _narrow(matrix: sparse.csr_array) -> sparse.csr_array:
+    """scikit-learn's k-means takes only 32-bit indices."""
+    indices = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return sparse.csr_array((matrix.data, *indices), shape=matrix.shape)
 
 
 def _members(assignment: np.ndarray) -> list[np.ndarray]:

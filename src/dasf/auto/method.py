@@ -9,22 +9,22 @@ from scipy import sparse
 from dasf.auto import anchors, candidates, graph, labelling, shift, source_only, sources, views
 from dasf.auto.batches import Batch, combine, draw_batches
 from dasf.auto.distil import distil, require_room
-from dasf.auto.lessons import make_lessons
 from dasf.auto.projection import Choices
-from dasf.auto.shift import Shift
+from dasf.auto.shift import ShiftTest
 from dasf.auto.source_only import SourceModel
+from dasf.auto.training_set import make_training_set
 from dasf.auto.vectors import as_vectors
-from dasf.domains import Domains
-from dasf.model import LandmarkModel
-from dasf.parallel import parallel_map
-from dasf.progress import stage
+from dasf.core.domains import Domains
+from dasf.core.model import Calibrated
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import stage
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     """What the labelling steps learned about the target. Classes are codes."""
 
-    shift: Shift
+    shift: ShiftTest
     trust: float
     prior: np.ndarray
     proportions: np.ndarray
@@ -38,7 +38,7 @@ class Findings:
 class AutoFit:
     """The model, each source row's weight, and the findings if there was a target."""
 
-    model: LandmarkModel
+    learned: Calibrated
     source_weights: np.ndarray
     findings: Findings | None
 
@@ -52,34 +52,34 @@ def fit_auto(
     weights = sources.weigh_sources(vectors, rng)
     batches = draw_batches(vectors, weights, rng)
     with stage("Learning from the source"):
-        teacher = source_only.fit_source(vectors, weights, batches[0])
+        source_model = source_only.fit_source(vectors, weights, batches[0])
     findings, beliefs, trust = None, np.zeros((0, domains.n_classes)), 0.0
     proportions = prior = batches[0].prior
     if domains.n_target:
-        findings = label_target(vectors, batches, teacher, n_jobs)
+        findings = label_target(vectors, batches, source_model, n_jobs)
         beliefs, trust, proportions = findings.beliefs, findings.trust, findings.proportions
 
-    def opinions(rows: np.ndarray) -> np.ndarray:
-        unadapted = teacher.probabilities(vectors.X_source[rows])
+    def source_beliefs(rows: np.ndarray) -> np.ndarray:
+        unadapted = source_model.probabilities(vectors.X_source[rows])
         return source_only.beliefs(unadapted, prior, proportions)
 
-    lessons = make_lessons(domains, beliefs, weights, trust, opinions)
+    training = make_training_set(domains, beliefs, weights, trust, source_beliefs)
     # Adapted labels hold no finer detail than the sharpest kernel that made them.
-    adapted = min(teacher.sharpness, max(candidates.SHARPNESSES))
-    sharpness = trust * adapted + (1 - trust) * teacher.sharpness
-    model = distil(domains, vectors, lessons, trust, sharpness, choices, n_jobs, rng)
+    adapted = min(source_model.sharpness, max(candidates.SHARPNESSES))
+    sharpness = trust * adapted + (1 - trust) * source_model.sharpness
+    model = distil(domains, vectors, training, trust, sharpness, choices, n_jobs, rng)
     return AutoFit(model, weights, findings)
 
 
 def label_target(
-    vectors: Domains, batches: list[Batch], teacher: SourceModel, n_jobs: int | None
+    vectors: Domains, batches: list[Batch], source_model: SourceModel, n_jobs: int | None
 ) -> Findings:
     """Blend source-only and adapted beliefs, by how surely the domains differ."""
     first, prior = batches[0], batches[0].prior
     with stage("Testing for shift"):
         given = views.as_given(first.X)
         found = shift.measure_shift(first, given)
-        unadapted = teacher.probabilities(vectors.X_target)
+        unadapted = source_model.probabilities(vectors.X_target)
     proportions = source_only.estimate_proportions(unadapted, prior)
     beliefs = source_only.beliefs(unadapted, prior, proportions)
     trust, spaces = found.trust, []

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dasf.auto.landmarks import centres, find_clusters, medoids
-from dasf.auto.lessons import Lessons
+from dasf.auto.training_set import TrainingSet
 from dasf.auto.views import median_distance
-from dasf.domains import Domains
-from dasf.model import Projection
-from dasf.rows import Rows, sample
-from dasf.similarity import Similarity, squared_distances
+from dasf.core.domains import Domains
+from dasf.core.model import Projection
+from dasf.core.rows import Rows, sample
+from dasf.core.similarity import Similarity, squared_distances
 
 # Standard deviations at which a similarity is cut off, so that no one row can own a landmark. A
 # tighter cut would flatten the peak of a landmark that stands for a small cluster.
@@ -37,17 +37,17 @@ class Choices:
 def candidate_projection(
     domains: Domains,
     vectors: Domains,
-    lessons: Lessons,
+    training: TrainingSet,
     choices: Choices,
     sharpness: float,
     rng: np.random.Generator,
 ) -> Projection:
-    """Landmarks from the `lessons`' clusters, with similarities standardised on their rows.
+    """Landmarks from the training set's clusters, with similarities standardised on their rows.
 
     `sharpness` is that of the kernel that validated best on the source.
     """
-    X, similarity = lessons.gather(domains), choices.similarity
-    points = X if vectors is domains else lessons.gather(vectors)
+    X, similarity = training.gather(domains), choices.similarity
+    points = X if vectors is domains else training.gather(vectors)
     some = sample(X.shape[0], SAMPLE_ROWS, rng)
     unit = median_distance(squared_distances(points[some], points[some]))
     if similarity.kind == "gaussian" and choices.gamma is None:
@@ -57,7 +57,7 @@ def candidate_projection(
     elif similarity.kind == "projected":
         landmarks = sample(X.shape[1], choices.max_landmarks or X.shape[1], rng)
     else:
-        clusters = find_clusters(points, lessons.labels, unit, rng)[: choices.max_landmarks]
+        clusters = find_clusters(points, training.labels, unit, rng)[: choices.max_landmarks]
         # A user's own function may be defined only on real rows.
         averaged = similarity.function is None
         landmarks = centres(X, clusters) if averaged else X[medoids(points, clusters, unit)]

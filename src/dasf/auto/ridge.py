@@ -52,16 +52,24 @@ def one_hot(labels: np.ndarray, n_classes: int) -> np.ndarray:
     return (labels[:, None] == np.arange(n_classes)).astype(float)
 
 
-def macro_f(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> float:
-    """The mean F-measure over all classes: one that neither side has scores 0."""
-    hits = np.bincount(truth[truth == predicted], minlength=n_classes)
-    sizes = np.bincount(np.r_[truth, predicted], minlength=n_classes)
-    return float(np.mean(2 * hits / np.maximum(sizes, 1)))
+def classifier_root(K: np.ndarray) -> np.ndarray:
+    """`inverse_root` at the ridge for adaptation."""
+    return inverse_root(K, RIDGE * variance(K))
 
 
-def shares(merits: list[float] | np.ndarray, step: float) -> np.ndarray:
-    """Weights that sum to 1, and grow by a factor e with each `step` of merit."""
-    return softmax(np.asarray(merits, dtype=float) / step)
+def fit_labels(
+    root: np.ndarray, labels: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The dual weights for centred one-hot `labels`, and each row's leave-one-out scores."""
+    targets = one_hot(labels, n_classes)
+    targets -= targets.mean(axis=0)
+    dual, errors = solve(root, targets)
+    return dual, targets - errors
+
+
+def shares(scores: list[float] | np.ndarray, step: float) -> np.ndarray:
+    """Weights that sum to 1, and grow by a factor e with each `step` of score."""
+    return softmax(np.asarray(scores, dtype=float) / step)
 
 
 def _inverse_cholesky(matrix: np.ndarray) -> np.ndarray:

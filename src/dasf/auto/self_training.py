@@ -19,7 +19,7 @@ FIRST_TEMPERATURE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class TargetRidge:
     """Ridge regression on the source, ready to take in target rows.
 
     Seen as a Gaussian process, it has a `mean` and a `covariance` on the target. Training on some
@@ -33,7 +33,7 @@ class Space:
     centre: np.ndarray  # subtracted from one-hot labels
 
     @classmethod
-    def given_source(cls, K: np.ndarray, batch: Batch) -> "Space":
+    def given_source(cls, K: np.ndarray, batch: Batch) -> "TargetRidge":
         """Condition the kernel `K` on the batch's source rows."""
         n, noise = batch.n_source, ridge.RIDGE * ridge.variance(K)
         source_root = ridge.inverse_root(K[:n, :n], noise / batch.weights)
@@ -61,7 +61,9 @@ class Space:
         return softmax((self.scores(rows, labels) + self.centre / 2) / TEMPERATURE, axis=1)
 
 
-def self_train(space: Space, prior: np.ndarray, first_pull: float, last_pull: float) -> np.ndarray:
+def self_train(
+    space: TargetRidge, prior: np.ndarray, first_pull: float, last_pull: float
+) -> np.ndarray:
     """Class beliefs for the target, pulled towards the proportions `prior` in every round."""
     beliefs = first_beliefs(space.mean, prior, first_pull)
     for share in SHARES:

@@ -31,7 +31,7 @@ ROWS_PER_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Shift:
+class ShiftTest:
     """`size` is what is left as a multiple of sampling noise; `mixture` is the nearest mix."""
 
     size: float
@@ -40,7 +40,7 @@ class Shift:
     mixture: np.ndarray
 
 
-def measure_shift(batch: Batch, distances: np.ndarray) -> Shift:
+def measure_shift(batch: Batch, distances: np.ndarray) -> ShiftTest:
     """Test the batch, and say how far to trust adaptation, from 0 to 1."""
     n, y = batch.n_source, batch.y_source
     n_target, K = len(distances) - n, kernel(distances, SHARPNESS).astype(float)
@@ -70,7 +70,7 @@ def measure_shift(batch: Batch, distances: np.ndarray) -> Shift:
     relevance = np.interp(excess / (excess + max(explained, ROUND_OFF)), UNEXPLAINED, (0, 1))
     support = min(n_target / (ROWS_PER_CLASS * batch.n_classes), 1)
     trust = float(certainty * relevance * support)
-    return Shift(float(left / expected), bool(certainty > 0), trust, mixture)
+    return ShiftTest(float(left / expected), bool(certainty > 0), trust, mixture)
 
 
 def _nearest_mixture(gaps: np.ndarray) -> np.ndarray:

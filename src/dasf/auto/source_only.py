@@ -9,9 +9,9 @@ from scipy.special import log_softmax, softmax
 from dasf.auto import ridge
 from dasf.auto.batches import Batch
 from dasf.auto.views import median_distance
-from dasf.domains import Domains
-from dasf.rows import Rows, blocks
-from dasf.similarity import squared_distances
+from dasf.core.domains import Domains
+from dasf.core.rows import Rows, blocks
+from dasf.core.similarity import squared_distances
 
 # True labels bear narrower kernels and lighter ridges than self-training does.
 SHARPNESSES = (0.5, 2.0, 6.0)

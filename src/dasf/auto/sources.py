@@ -6,8 +6,8 @@ import numpy as np
 
 from dasf.auto import ridge, self_training, views
 from dasf.auto.batches import BATCH_ROWS, Batch, gather, self_standing
-from dasf.domains import Domains
-from dasf.rows import sample, sample_by_class
+from dasf.core.domains import Domains
+from dasf.core.rows import sample, sample_by_class
 
 # Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
 SPACE = ("centred", 0.5)
@@ -65,10 +65,7 @@ def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray) -> np.ndarray:
 def _fit(
     K: np.ndarray, rows: np.ndarray, labels: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    own, targets = K[np.ix_(rows, rows)], ridge.one_hot(labels, n_classes)
-    targets -= targets.mean(axis=0)
-    dual, errors = ridge.solve(ridge.inverse_root(own, ridge.RIDGE * ridge.variance(own)), targets)
-    return dual, targets - errors
+    return ridge.fit_labels(ridge.classifier_root(K[np.ix_(rows, rows)]), labels, n_classes)
 
 
 def _skill(scores: np.ndarray, labels: np.ndarray) -> float:

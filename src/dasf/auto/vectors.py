@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from dasf.domains import Domains
-from dasf.rows import Rows, blocks, sample, stack
-from dasf.similarity import Similarity, squared_norms
+from dasf.core.domains import Domains
+from dasf.core.rows import Rows, blocks, sample, stack
+from dasf.core.similarity import Similarity, squared_norms
 
 # Rows of each domain whose similarities stand in for an object.
 BASIS_ROWS = 250

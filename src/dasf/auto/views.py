@@ -6,8 +6,8 @@ They are made from distances alone, so wide and sparse rows cost no more than na
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from dasf.rows import Rows
-from dasf.similarity import squared_distances, typical_distance
+from dasf.core.rows import Rows
+from dasf.core.similarity import squared_distances, typical_distance
 
 # Whitening shrinks only a domain's main axes; the others are small already.
 WHITENED_AXES = 64

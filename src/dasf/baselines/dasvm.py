@@ -6,16 +6,16 @@ from math import ceil
 import numpy as np
 
 from dasf.baselines.machine import (
+    KernelProblem,
     Machine,
     Method,
-    Problem,
     accuracy,
     one_against_rest,
     scores_of,
     supervised,
     train,
 )
-from dasf.model import best_class
+from dasf.core.heads import best_class
 
 # C* / C: a new self-label is a guess, so it starts cheap to violate. Much lower, and the machine
 # underfits as the source's cost falls to it, and gives every row one label.
@@ -31,7 +31,7 @@ SETTLED = 0.03
 PATIENCE = 3
 
 
-def domain_adaptation_svm(problem: Problem, C: float, step: float) -> Machine:
+def domain_adaptation_svm(problem: KernelProblem, C: float, step: float) -> Machine:
     """Replace the source by self-labelled pool rows, a share `step` of each side a round."""
     machine = first = supervised(problem, C)
     signs, source, pool = problem.y.copy(), problem.source, problem.pool
@@ -78,7 +78,7 @@ def ramp(first: float, last: float, progress: np.ndarray | float) -> np.ndarray:
 
 
 def circular_accuracy(
-    method: Method, problem: Problem, machines: list[Machine], n_jobs: int | None = None
+    method: Method, problem: KernelProblem, machines: list[Machine], n_jobs: int | None = None
 ) -> float:
     """Adapt back from the target as `machines` label it, and score the result on the source."""
     y, class_weight = problem.y.copy(), np.zeros(problem.n_classes)

@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dasf.baselines.dasvm import circular_accuracy, domain_adaptation_svm
+from dasf.baselines.kernel_rows import KernelRows
 from dasf.baselines.machine import Machine, one_against_rest, supervised
-from dasf.baselines.sample import Sample
 from dasf.baselines.tsvm import transductive_svm
 from dasf.baselines.tuning import Setting, rank_settings
-from dasf.domains import Domains
+from dasf.core.domains import Domains
+from dasf.core.model import Calibrated
 from dasf.estimators.base import LandmarkClassifier
 from dasf.estimators.parameters import check_number
-from dasf.model import LandmarkModel
 
 
 class _KernelClassifier(LandmarkClassifier):
@@ -28,17 +28,15 @@ class _KernelClassifier(LandmarkClassifier):
         check_number("C", self.C, optional=True)
         check_number("gamma", self.gamma, optional=True)
 
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
-        sample = Sample.gather(domains, unlabelled=self._adapts, n_jobs=self.n_jobs)
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
+        sample = KernelRows.gather(domains, unlabelled=self._adapts, n_jobs=self.n_jobs)
         settings = rank_settings(sample, self.C, self.gamma, rng, self.n_jobs)
         setting, machines = self._train(sample, settings)
         self.C_, self.gamma_ = setting.C, setting.gamma
-        return sample.model(machines, setting.gamma, setting.temperature)
+        return Calibrated(sample.model(machines, setting.gamma), setting.temperature)
 
     @abstractmethod
-    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+    def _train(self, sample: KernelRows, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
         """Choose one of `settings`, which come best first, and train a machine for each output."""
 
 
@@ -86,7 +84,7 @@ class SVMClassifier(_KernelClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+    def _train(self, sample: KernelRows, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
         setting = settings[0]
         method = partial(supervised, C=setting.C)
         problem = sample.problem(setting.gamma)
@@ -136,7 +134,7 @@ class TSVMClassifier(_KernelClassifier):
         super()._check_parameters()
         check_number("target_weight", self.target_weight)
 
-    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+    def _train(self, sample: KernelRows, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
         setting = settings[0]
         method = partial(transductive_svm, C=setting.C, target_C=self.target_weight * setting.C)
         problem = sample.problem(setting.gamma)
@@ -188,17 +186,15 @@ class DASVMClassifier(_KernelClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("step", self.step)
-        if self.step > 1:
-            raise ValueError(f"step is a share of the rows, so at most 1; got {self.step!r}.")
+        check_number("step", self.step, most=1)
 
-    def _train(self, sample: Sample, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
+    def _train(self, sample: KernelRows, settings: list[Setting]) -> tuple[Setting, list[Machine]]:
         trials = [self._try(sample, setting) for setting in settings]
         best = int(np.argmax([score or 0 for score, _ in trials]))
         self.circular_accuracy_, machines = trials[best]
         return settings[best], machines
 
-    def _try(self, sample: Sample, setting: Setting) -> tuple[float | None, list[Machine]]:
+    def _try(self, sample: KernelRows, setting: Setting) -> tuple[float | None, list[Machine]]:
         problem = sample.problem(setting.gamma)
         method = partial(domain_adaptation_svm, C=setting.C, step=self.step)
         machines = one_against_rest(method, problem, self.n_jobs, "Adapting")

@@ -8,15 +8,15 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from dasf.model import best_class, output_classes
-from dasf.parallel import parallel_map
+from dasf.core.heads import best_class, output_classes
+from dasf.utils.parallel import parallel_map
 
 # libsvm stops when the margins are this exact, so smaller differences between scores mean nothing.
 TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class KernelProblem:
     """Rows that are addressed by their place in one kernel matrix."""
 
     kernel: np.ndarray
@@ -31,7 +31,7 @@ class Problem:
     def labelled(self) -> np.ndarray:
         return np.concatenate([self.source, self.anchors])
 
-    def against_rest(self, code: int) -> "Problem":
+    def against_rest(self, code: int) -> "KernelProblem":
         """The two-sided problem in which the class `code` is +1 and every other is -1."""
         return replace(self, y=np.where(self.y == code, 1, -1), n_classes=2)
 
@@ -50,7 +50,7 @@ class Machine:
     scores: np.ndarray
 
 
-Method = Callable[[Problem], Machine]
+Method = Callable[[KernelProblem], Machine]
 
 
 def train(kernel: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> Machine:
@@ -70,13 +70,16 @@ def train(kernel: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> Machine:
     return Machine(coef, intercept, kernel @ coef + intercept)
 
 
-def supervised(problem: Problem, C: float) -> Machine:
+def supervised(problem: KernelProblem, C: float) -> Machine:
     """The SVM of the labelled rows alone."""
     return train(problem.kernel, problem.y, C * problem.weights)
 
 
 def one_against_rest(
-    method: Method, problem: Problem, n_jobs: int | None = None, description: str | None = None
+    method: Method,
+    problem: KernelProblem,
+    n_jobs: int | None = None,
+    description: str | None = None,
 ) -> list[Machine]:
     """Run a two-sided method once for each output of the landmark model."""
     outputs = output_classes(problem.n_classes)
@@ -93,5 +96,5 @@ def accuracy(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     return float(np.average(best_class(scores) == y, weights=weights))
 
 
-def _run(method: Method, problem: Problem, code: int) -> Machine:
+def _run(method: Method, problem: KernelProblem, code: int) -> Machine:
     return method(problem.against_rest(code))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dasf.baselines.machine import TOLERANCE, Machine, Problem, supervised, train
+from dasf.baselines.machine import TOLERANCE, KernelProblem, Machine, supervised, train
 
 # The target's first cost, as a share of its last: too small to move the boundary.
 FIRST_COST = 1e-5
@@ -16,7 +16,7 @@ GROWTH = 4.0
 MAX_SWEEPS = 50
 
 
-def transductive_svm(problem: Problem, C: float, target_C: float) -> Machine:
+def transductive_svm(problem: KernelProblem, C: float, target_C: float) -> Machine:
     """Minimise the SVM's objective over the pool's labels too, in the labelled rows' proportion."""
     machine, pool = supervised(problem, C), problem.pool
     if len(pool) == 0:

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from dasf.baselines.machine import Problem, accuracy, one_against_rest, scores_of, supervised
-from dasf.baselines.sample import Sample
-from dasf.calibration import fit_temperature
-from dasf.paper.folds import assign_folds
-from dasf.parallel import parallel_map
-from dasf.progress import track
-from dasf.similarity import typical_distance
+from dasf.baselines.kernel_rows import KernelRows
+from dasf.baselines.machine import KernelProblem, accuracy, one_against_rest, scores_of, supervised
+from dasf.core.calibration import fit_temperature
+from dasf.core.folds import assign_folds
+from dasf.core.similarity import typical_distance
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import track
 
 # The customary coarse grid. Gamma is in units of 1 / the median squared distance.
 COSTS = (1.0, 10.0, 100.0)
@@ -30,7 +30,7 @@ class Setting:
 
 
 def rank_settings(
-    sample: Sample,
+    sample: KernelRows,
     C: float | None,
     gamma: float | None,
     rng: np.random.Generator,
@@ -49,7 +49,7 @@ def rank_settings(
     return sorted(best, key=lambda setting: -setting.accuracy)
 
 
-def _validate(problem: Problem, folds: np.ndarray, gamma: float, C: float) -> Setting:
+def _validate(problem: KernelProblem, folds: np.ndarray, gamma: float, C: float) -> Setting:
     parts = []
     for fold in range(FOLDS):
         training = replace(problem, weights=problem.weights * (folds != fold))

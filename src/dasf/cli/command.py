@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from dasf.cli.console import fail, warn
+from dasf.utils.errors import Option, spelled
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -43,7 +44,14 @@ def one_line(error: BaseException) -> str:
     """The message of `error`, in the command line's terms."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    message = " ".join(str(error).splitlines()) or type(error).__name__
-    if isinstance(error, MemoryError):
-        return message.replace("max_landmarks", "--max-landmarks").replace("n_jobs", "--jobs")
-    return message
+    return " ".join(spelled(error, as_flag).splitlines()) or type(error).__name__
+
+
+def as_flag(option: Option) -> str:
+    """`option` as the command line spells it."""
+    name = option.name.replace("_", "-")
+    if isinstance(option.value, list):
+        return " ".join(as_flag(Option(option.name, value)) for value in option.value)
+    if option.value is None or isinstance(option.value, bool):
+        return f"--no-{name}" if option.value is False else f"--{name}"
+    return f"--{name} {option.value}"

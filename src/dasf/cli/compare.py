@@ -1,11 +1,17 @@
 """`dasf compare`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dasf.cli.options import Columns, Effort, Files, Layout, Method, TargetLabels
+from dasf.cli.command import one_line
+from dasf.cli.console import progress_bars, say, show_table, warn
+from dasf.cli.options import ColumnOptions, Files, FitOptions, LayoutOptions, Method, TargetLabels
+
+if TYPE_CHECKING:
+    from dasf.workflow.compare import Comparison
 
 
 def compare(
@@ -16,12 +22,34 @@ def compare(
         list[Method] | None, Option(help="A method to run. Repeatable.", show_default="all")
     ] = None,
     target_labels: TargetLabels = None,
-    effort: Effort,
-    columns: Columns,
-    layout: Layout,
+    settings: FitOptions,
+    columns: ColumnOptions,
+    layout: LayoutOptions,
 ) -> None:
     """Run all the methods on your files, side by side."""
-    from dasf.cli.comparing import run_comparison
+    from dasf.cli.fitting import make_request, tell_reading
+    from dasf.workflow.compare import run_comparison
 
-    methods = list(dict.fromkeys(method or Method))
-    run_comparison(files, out, methods, target_labels, effort, columns, layout)
+    request = make_request(files, target_labels, settings, columns, layout)
+    methods = list(dict.fromkeys(one.value for one in method or Method))
+    with progress_bars("Comparing") as bars:
+        comparison = run_comparison(request, methods, out, partial(tell_reading, bars), one_line)
+    _show(comparison)
+    if out is not None:
+        say(f"Wrote {out}.")
+
+
+def _show(comparison: "Comparison") -> None:
+    trials, figures = comparison.trials, comparison.figures
+    say()
+    show_table(list(figures[0]), [[cell or "-" for cell in row.values()] for row in figures])
+    say("nu estimates the error without target labels, from 0 to 2. It is a rough guide at best.")
+    finished = list(comparison.agreements[0])
+    if len(finished) > 1:
+        say()
+        pairs = zip(trials, comparison.agreements, strict=True)
+        rows = [[trial.method, *row.values()] for trial, row in pairs if trial.method in finished]
+        show_table(["", *finished], rows, "Agreement, in per cent of target rows")
+    for trial in (trial for trial in trials if trial.error):
+        what = trial.method if trial.labels is None else f"The estimate of nu for {trial.method}"
+        warn(f"{what} failed: {trial.error}")

@@ -1,14 +1,16 @@
 """The terminal. Users' text is shown as text: never as markup, and never as control codes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from dasf.progress import Step, listening
+from dasf.utils.progress import Step, listening
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.progress import Progress, TaskID
 
 
 def plain(value: object) -> str:
@@ -51,15 +53,34 @@ def show_table(
     _console().print(table)
 
 
+@dataclass(frozen=True)
+class Bars:
+    """The progress bars on show."""
+
+    progress: "Progress"
+    top: "TaskID"
+
+    def status(self, text: str) -> None:
+        """Set the top line."""
+        self.progress.update(self.top, description=plain(text))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Take the bars down while the block prints, since they would capture standard output."""
+        self.progress.stop()
+        yield
+        self.progress.start()
+
+
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str], None]]:
-    """In a terminal, show a bar for each stage under way. Yields a setter for the top line."""
-    from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+def progress_bars(title: str) -> Iterator[Bars]:
+    """In a terminal, show a bar for each stage under way, below a line with this `title`."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     console = _console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    top = bars.add_task("Working", total=None)
+    top = bars.add_task(title, total=None)
     stages: dict[str, TaskID] = {}
     lock = Lock()
 
@@ -73,7 +94,7 @@ def progress_bars() -> Iterator[Callable[[str], None]]:
                 bars.update(stages[step.description], completed=step.done, total=step.total)
 
     with bars, listening(show):
-        yield lambda text: bars.update(top, description=plain(text))
+        yield Bars(bars, top)
 
 
 def _console(*, stderr: bool = False) -> "Console":

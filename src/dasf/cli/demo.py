@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import Columns, Effort, Layout, Method, Seed
+from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions, Seed
 
 # Far enough that a model of the source alone fails on the target.
 DEGREES = 40
@@ -23,22 +23,25 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Adapt between two small made-up files."""
-    from dasf.cli.fitting import OUTPUTS, run_fit
-    from dasf.io.errors import InputError
-    from dasf.io.output import check_outputs, write_files
+    from dasf.cli.fitting import fit_and_tell, make_request
+    from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
+    from dasf.utils.errors import InputError
+    from dasf.workflow.run import OUTPUTS
 
     tables = _moons(seed)
     if out is not None:
         check_outputs([out / name for name in (*FILES, *OUTPUTS)], [])
         for path, content in ((out / name, content) for name, content in tables.items()):
             if path.exists() and path.read_bytes() != content:
-                raise InputError(path, "the demo would replace this file. Choose another --out.")
+                raise InputError(path, "the demo would replace this file.", ANOTHER_OUTPUT)
     say(f"Two interleaved moons. The target is a second sample, turned by {DEGREES} degrees.")
     say(f"$ dasf fit {' '.join(FILES)} --label moon --out .", "bold")
     with TemporaryDirectory(prefix="dasf-") as folder, chdir(folder):
-        files, columns = [Path(name) for name in FILES], Columns(label="moon")
+        files, columns = [Path(name) for name in FILES], ColumnOptions(label="moon")
         write_files({Path(name): content for name, content in tables.items()})
-        run_fit(files, Path(), Method.AUTO, None, Effort(seed), columns, Layout(), announce=False)
+        fit_and_tell(
+            make_request(files, None, FitOptions(seed), columns, LayoutOptions()), "auto", Path()
+        )
         made = {name: Path(name).read_bytes() for name in (*FILES, *OUTPUTS)}
     say()
     if out is None:
@@ -50,7 +53,7 @@ def demo(
 
 def _moons(seed: int) -> dict[str, bytes]:
     from dasf.datasets import make_rotated_moons
-    from dasf.io.spreadsheet import csv_lines
+    from dasf.persist.spreadsheet import csv_lines
 
     shift = make_rotated_moons(DEGREES, random_state=seed)
     samples = (shift.X_source, shift.y_source), (shift.X_target, shift.y_target)

@@ -1,18 +1,13 @@
 """`dasf explain`."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from dasf.cli.console import say, show_table
-from dasf.cli.options import DataFile, IdColumn, Ignore, Layout, ModelFile
-from dasf.io.errors import InputError, counted
-
-if TYPE_CHECKING:
-    from dasf.io.predictions import Job
-    from dasf.io.table import Table
+from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile
+from dasf.utils.errors import counted
 
 
 def explain(
@@ -24,26 +19,25 @@ def explain(
     ],
     id_column: IdColumn = None,
     ignore: Ignore = None,
-    layout: Layout,
+    layout: LayoutOptions,
 ) -> None:
     """Show each landmark's contribution to one row's prediction."""
     import numpy as np
 
-    from dasf.cli.inputs import make_job
-    from dasf.io.model_file import load
-    from dasf.model import class_scores, probabilities
-    from dasf.report.saved import landmarks_of, layout_of
+    from dasf.core.heads import class_scores
+    from dasf.persist.model_file import load
+    from dasf.report.saved import fields_of, landmarks_of
     from dasf.report.wording import percent
+    from dasf.workflow.model_reader import ModelReader
 
-    saved = load(model)
-    job = make_job(saved, layout, id_column, ignore)
-    table = _read_row(job, file, row)
-    features = job.features(table)
+    reader = ModelReader.of(load(model), layout.checked(), id_column, ignore)
+    table = reader.read_row(file, row)
+    saved, features = reader.model_for(table)
     parts, likeness = saved.explain(features), saved.project(features)[0]
     first, second = np.argsort(-class_scores(parts.scores)[0], kind="stable")[:2]
-    chances = probabilities(parts.scores, saved._model.temperature)[0]
+    chances = saved.head.probabilities(parts.scores)[0]
     names = [f'"{label}"' for label in saved.classes_]
-    known_as = "".join(f" ({name} {cells[0]})" for name, cells in job.ids(table).items())
+    known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
     say(
         f"Row {row}{known_as} is {names[first]} ({percent(chances[first])}); the runner-up is "
         f"{names[second]} ({percent(chances[second])}).",
@@ -56,11 +50,11 @@ def explain(
         outputs, header = [first, second], [f"To {names[first]}", f"To {names[second]}"]
         say("Each class has a score, and the highest wins.")
     say("Each landmark adds its weight times the row's likeness to it.")
-    if saved._model.projection.mean.any():
+    if saved.projection.mean.any():
         say("A likeness below 0 means that the row is less like the landmark than most rows are.")
 
     shares = parts.contributions[0, outputs]
-    landmarks = landmarks_of(saved, layout_of(saved))
+    landmarks = landmarks_of(reader.model, fields_of(reader.model))
     used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -np.abs(shares[:, landmark.index]).max())
     lines = [
@@ -77,15 +71,3 @@ def explain(
 
 def _signed(values: Iterable[float]) -> list[str]:
     return [f"{value:+.6f}" if value else "0" for value in values]
-
-
-def _read_row(job: "Job", file: Path, row: int) -> "Table":
-    """Read no further than the row, since the file may be larger than memory."""
-    from dasf.io.reading import read_chunks
-
-    n_rows = 0
-    for table in read_chunks(file, job.options):
-        if row <= n_rows + len(table):
-            return table.take(slice(row - n_rows - 1, row - n_rows))
-        n_rows += len(table)
-    raise InputError(file, f"there is no row {row}: it has {counted(n_rows, 'row')}.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from dasf.cli.options import Columns, Effort, Files, Layout, Method, TargetLabels
+from dasf.cli.console import say
+from dasf.cli.options import ColumnOptions, Files, FitOptions, LayoutOptions, Method, TargetLabels
 
 
 def fit(
@@ -20,11 +21,14 @@ def fit(
     ],
     method: Annotated[Method, Option(help="How to learn; auto needs no tuning.")] = Method.AUTO,
     target_labels: TargetLabels = None,
-    effort: Effort,
-    columns: Columns,
-    layout: Layout,
+    settings: FitOptions,
+    columns: ColumnOptions,
+    layout: LayoutOptions,
 ) -> None:
     """Learn from a source, label the target, and report on it."""
-    from dasf.cli.fitting import run_fit
+    from dasf.cli.fitting import fit_and_tell, make_request
+    from dasf.workflow.run import OUTPUTS
 
-    run_fit(files, out, method, target_labels, effort, columns, layout)
+    fit_and_tell(make_request(files, target_labels, settings, columns, layout), method.value, out)
+    say()
+    say(f"Wrote {', '.join(OUTPUTS)} in {out}.")

@@ -7,11 +7,11 @@ from typer import Option
 
 from dasf.cli.console import say, show_table
 from dasf.cli.options import ModelFile
-from dasf.io.errors import InputError, counted
+from dasf.utils.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from dasf.io.saved import SavedModel
-    from dasf.report.columns import Layout
+    from dasf.core.fitted import Model
+    from dasf.report.fields import FieldMap
 
 
 def inspect(
@@ -22,23 +22,23 @@ def inspect(
     ] = None,
 ) -> None:
     """List a model's columns, classes and landmarks."""
-    from dasf.io.model_file import open_model
-    from dasf.report.saved import landmarks_of, layout_of
+    from dasf.persist.model_file import open_model
+    from dasf.report.saved import fields_of, landmarks_of
     from dasf.report.wording import number
 
     saved = open_model(model)
-    layout, size = layout_of(saved), counted(saved.n_landmarks_, "landmark")
+    field_map, size = fields_of(saved), counted(saved.n_landmarks_, "landmark")
     if landmark is not None:
         if landmark > saved.n_landmarks_:
             raise InputError(model, f"there is no landmark {landmark}: the model has {size}.")
-        _show_landmark(saved, layout, landmark)
+        _show_landmark(saved, field_map, landmark)
         return
-    projection = saved._model.projection
+    projection = saved.projection
     similarity = projection.similarity.kind + (", normalised" if projection.mean.any() else "")
-    say(f"{model}: {saved._method}, with {size}. Similarity: {similarity}.", "bold")
+    say(f"{model}: {saved.method}, with {size}. Similarity: {similarity}.", "bold")
     say()
     say("Columns", "bold")
-    for line in _column_lines(saved, layout):
+    for line in _column_lines(saved, field_map):
         say(line)
     say()
     say("Classes", "bold")
@@ -47,47 +47,45 @@ def inspect(
         say()
         show_table(
             ["Landmark", "Speaks", "Weight", "What sets it apart"],
-            [(m.number, m.role, number(m.weight), m.headline) for m in landmarks_of(saved, layout)],
+            [
+                (m.number, m.role, number(m.weight), m.headline)
+                for m in landmarks_of(saved, field_map)
+            ],
             title="Landmarks, heaviest first (--landmark N shows one whole)",
         )
 
 
-def _column_lines(saved: "SavedModel", layout: "Layout") -> Iterator[str]:
-    from dasf.io.columns import Category, Matrix, Number, Text
+def _column_lines(saved: "Model", field_map: "FieldMap") -> Iterator[str]:
+    from dasf.encode.encoding import encoding_of
 
-    if saved._width is None:
+    if saved.inputs.width is None:
         yield "None: the rows are Python objects."
         return
-    if numbers := [column.name for column in layout.columns if isinstance(column, Number)]:
-        kind = "Numbers" if layout.vectors else "Values"
-        yield f"{kind}{', by position' if layout.numbered else ''}: {', '.join(numbers)}"
-    for column in layout.columns:
-        if isinstance(column, Category):
-            yield f"Categories of {layout.title(column)}: {', '.join(column.categories)}"
-        elif isinstance(column, Text):
-            yield f"Free text: {layout.title(column)}, with {counted(column.width, 'word')}"
-        elif isinstance(column, Matrix):
-            yield f"Sparse: {counted(column.width, 'feature')}, numbered from 0"
-    if saved._encoder is not None:
-        for role, name in (("Label", saved._encoder.label), ("Id", saved._encoder.id_column)):
+    lines = {column.name: column.describe(field_map.title(column)) for column in field_map.columns}
+    if numbers := [name for name, line in lines.items() if line is None]:
+        kind = "Numbers" if field_map.vectors else "Values"
+        yield f"{kind}{', by position' if field_map.numbered else ''}: {', '.join(numbers)}"
+    yield from filter(None, lines.values())
+    if (encoding := encoding_of(saved)) is not None:
+        for role, name in (("Label", encoding.label), ("Id", encoding.id_column)):
             if name is not None:
                 yield f"{role}: {name}"
 
 
-def _show_landmark(saved: "SavedModel", layout: "Layout", wanted: int) -> None:
+def _show_landmark(saved: "Model", field_map: "FieldMap", wanted: int) -> None:
     from dasf.report.saved import landmarks_of
     from dasf.report.wording import figure, number
 
-    landmark = landmarks_of(saved, layout)[wanted - 1]
+    landmark = landmarks_of(saved, field_map)[wanted - 1]
     say(f"Landmark {wanted}: {landmark.headline}", "bold")
     say()
     show_table(["Class", "Weight"], [(pull.label, number(pull.weight)) for pull in landmark.pulls])
     if not landmark.fields:
         return
     row = saved.landmarks_[landmark.index : landmark.index + 1]
-    fields = layout.present(row).tolist()
+    fields = field_map.present(row).tolist()
     say()
-    if layout.has_weights:
+    if field_map.has_weights:
         say("Words and counts are TF-IDF weights; those not listed are 0.")
-    cells = [c if isinstance(c, str) else figure(c) for c in layout.cells(row, fields)]
-    show_table(["Column", "Value"], zip(map(layout.name, fields), cells, strict=True))
+    cells = [c if isinstance(c, str) else figure(c) for c in field_map.cells(row, fields)]
+    show_table(["Column", "Value"], zip(map(field_map.name, fields), cells, strict=True))

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from dasf.workflow.layout import Layout
 
 
 class Method(StrEnum):
@@ -51,7 +54,7 @@ TargetLabels = Annotated[
 
 
 @dataclass(frozen=True)
-class Layout:
+class LayoutOptions:
     """How files are laid out. Each option has one value, or one for each file."""
 
     header: Annotated[
@@ -76,9 +79,14 @@ class Layout:
         Option(metavar="<point|comma>", help="The decimal mark, if it is not clear."),
     ] = None
 
+    def checked(self) -> "Layout":
+        from dasf.workflow.layout import Layout
+
+        return Layout.given(**vars(self))
+
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnOptions:
     """What the columns of a source and a target are for."""
 
     label: Annotated[
@@ -102,7 +110,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Effort:
+class FitOptions:
     """How fitting is run."""
 
     seed: Seed = 0

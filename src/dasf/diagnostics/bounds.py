@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length, column_or_1d
 
+from dasf.core.folds import VALIDATION_ROWS
+from dasf.core.rows import sample
 from dasf.diagnostics.covering import cover
 from dasf.diagnostics.distance import domain_distance
 from dasf.diagnostics.inputs import check_history
 from dasf.diagnostics.sparsity import SparsityBound, sparsity_bound
 from dasf.estimators.parameters import check_number, make_rng
-from dasf.paper.folds import VALIDATION_ROWS
 from dasf.paper.problems import penalty_scale, problem_2
-from dasf.paper.space import Sample
-from dasf.rows import sample
+from dasf.paper.space import WeightedRows
 
 # Rows behind M_eta and N_eta, which compare every two of them on every landmark.
 COVER_ROWS = 1000
@@ -138,7 +138,7 @@ def error_bound(
     ErrorBound
     """
     step = check_history(model)[model.n_iter_ - 1]
-    if len(model.classes_) != 2 or step._costs.min() == 0:
+    if len(model.classes_) != 2 or step.costs.min() == 0:
         raise ValueError("The theory holds for two classes and fit_intercept=False.")
     check_number("eta", eta, optional=True)
     check_number("delta", delta)
@@ -146,10 +146,10 @@ def error_bound(
         raise ValueError(f"delta must be below 1; got {delta!r}.")
     rng = make_rng(random_state)
     y_source = _check_labels("y_source", y_source, X_source, model.classes_)
-    rows = model._rows(X_source)
-    kept = np.flatnonzero(np.isfinite(step._costs[0]))
-    costs, projection = step._costs[0, kept], step._model.projection.take(kept)
-    source, target = projection(rows) / costs, projection(model._rows(X_target)) / costs
+    rows, target_rows = map(model.fitted_model().inputs.rows, (X_source, X_target))
+    kept = np.flatnonzero(np.isfinite(step.costs[0]))
+    costs, projection = step.costs[0, kept], step.learned.model.projection.take(kept)
+    source, target = projection(rows) / costs, projection(target_rows) / costs
 
     nu = step.nu
     if y_target is not None:
@@ -170,7 +170,7 @@ def error_bound(
         nu=nu,
         nu_from_labels=y_target is not None,
         sparsity=sparsity,
-        norm=float(np.abs(step._model.coef[0, kept]) @ costs),
+        norm=float(np.abs(step.learned.model.coef[0, kept]) @ costs),
         eta=float(covers.radii[best]),
         covering_number=int(covers.counts[best]),
         variation=float(covers.variations[best]),
@@ -197,7 +197,7 @@ def _joint_error(
 ) -> float:
     """The source error plus the target error of Problem (2), solved on both domains."""
     sizes = np.array([len(source), len(target)])
-    both = Sample(
+    both = WeightedRows(
         np.vstack([source, target]), np.r_[y_source, y_target], np.repeat(1 / sizes, sizes)
     )
     training = both.take(sample(sizes.sum(), 2 * VALIDATION_ROWS, rng))

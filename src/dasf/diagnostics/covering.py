@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from dasf.rows import Rows
-from dasf.similarity import squared_distances
+from dasf.core.rows import Rows
+from dasf.core.similarity import squared_distances
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.rows import sample
 from dasf.diagnostics.inputs import check_history, check_spaces
 from dasf.estimators.parameters import check_count, make_rng
-from dasf.paper.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
-from dasf.rows import sample
 
 
 def domain_distance(
@@ -75,10 +75,13 @@ def distance_trace(
     """
     history = check_history(model)
     rng = make_rng(random_state)
-    both = [model._rows(X) for X in (X_source, X_target)]
-    projection = history[0]._model.projection
+    both = [model.fitted_model().inputs.rows(X) for X in (X_source, X_target)]
+    projection = history[0].learned.model.projection
     source, target = (projection(X[sample(X.shape[0], VALIDATION_ROWS, rng)]) for X in both)
-    spaces = [np.ones(projection.size, bool), *(step._model.coef.any(axis=0) for step in history)]
+    spaces = [
+        np.ones(projection.size, bool),
+        *(step.learned.model.coef.any(axis=0) for step in history),
+    ]
     seed = int(rng.integers(2**31))
     return np.array(
         [domain_distance(source[:, kept], target[:, kept], random_state=seed) for kept in spaces]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from dasf.paper.history import Iteration
+from dasf.paper.history import SolvedIteration
 
 
 def check_spaces(source: Any, target: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -20,7 +20,7 @@ def check_spaces(source: Any, target: Any) -> tuple[np.ndarray, np.ndarray]:
     return source, target
 
 
-def check_history(model: Any) -> list[Iteration]:
+def check_history(model: Any) -> list[SolvedIteration]:
     """The iterations of a DASF model."""
     if not getattr(model, "history_", None):
         raise ValueError(

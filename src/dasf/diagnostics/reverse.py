@@ -1,45 +1,23 @@
 """Reverse validation of any classifier."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
+from dasf.core.folds import assign_folds
+from dasf.core.inputs import as_frame
+from dasf.core.metrics import error_rate
+from dasf.core.reverse import DEGENERATE, ReverseValidation, estimate_nu
 from dasf.estimators.parameters import check_count, make_rng
-from dasf.paper.folds import assign_folds
-from dasf.paper.problems import error_rate
-from dasf.progress import track
+from dasf.utils.progress import track
 
 # A third of the target is enough to measure an error, and leaves most to learn from.
 HELD_OUT_PARTS = 3
-
-
-@dataclass(frozen=True)
-class ReverseValidation:
-    """The errors of a reverse classifier, which learned from the self-labelled target.
-
-    Attributes
-    ----------
-    nu : float
-        The estimate of nu, `source_error + target_error`: from 0 to 2, and lower is better. It
-        measures consistency, so a classifier that is consistently wrong also scores well.
-    source_error : float
-        Its error on the source's labels.
-    target_error : float
-        Its error on the self-labels of target rows that it did not learn from.
-    degenerate : bool
-        The target was labelled all alike, so there is no reverse classifier and both errors are 1.
-    """
-
-    nu: float
-    source_error: float
-    target_error: float
-    degenerate: bool
 
 
 def reverse_validate(
@@ -88,7 +66,7 @@ def reverse_validate(
     labels = np.asarray(forward.predict(X_target))
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) == 1:
-        return ReverseValidation(2.0, 1.0, 1.0, degenerate=True)
+        return DEGENERATE
 
     folds = assign_folds(codes, cv or HELD_OUT_PARTS, make_rng(random_state))
     folds[counts[codes] == 1] = -1  # a class's only row is always learned from
@@ -102,11 +80,7 @@ def reverse_validate(
             repeated[held] = model.predict(_take(X_target, held))
     tested = (folds >= 0) & (folds < (cv or 1))
     weights = compute_sample_weight(class_weight, labels) * tested
-    source_error, target_error = (
-        float(np.mean(source_errors)),
-        error_rate(repeated, labels, weights),
-    )
-    return ReverseValidation(source_error + target_error, source_error, target_error, False)
+    return estimate_nu(float(np.mean(source_errors)), error_rate(repeated, labels, weights))
 
 
 def _unfitted(estimator: Any) -> Any:
@@ -122,8 +96,11 @@ def _unfitted(estimator: Any) -> Any:
 
 
 def _take(X: Any, rows: np.ndarray) -> Any:
-    # _safe_indexing is in scikit-learn's public reference, despite its name.
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
+    if (frame := as_frame(X)) is not None:
+        return frame[rows].to_native()
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.tocsr()[rows] if sparse.issparse(X) else getattr(X, "iloc", X)[rows]
 
 
 def _fit(estimator: Any, X: Any, y: np.ndarray, X_target: Any) -> Any:

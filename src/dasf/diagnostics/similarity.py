@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 from math import ceil
-from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
+from dasf.core.folds import assign_folds
+from dasf.core.inputs import check_table
+from dasf.core.rows import Rows, check_objects, sample
 from dasf.estimators.inputs import gather_domains, holds_objects
-from dasf.estimators.parameters import check_similarity, make_rng
-from dasf.paper.folds import assign_folds
+from dasf.estimators.parameters import check_number, check_similarity, make_rng
 from dasf.paper.landmarks import candidate_projection
-from dasf.rows import Rows, as_objects, sample
 
 # Rows compared with each other. They settle each epsilon to about 0.01.
 GOODNESS_ROWS = 2000
@@ -76,8 +75,7 @@ def goodness(
     check_similarity(similarity, gamma)
     if similarity == "projected":
         raise ValueError('Goodness needs labelled landmarks, which "projected" does not have.')
-    if not (isinstance(tau, Real) and 0 < tau <= 1):
-        raise ValueError(f"tau must be above 0 and at most 1; got {tau!r}.")
+    check_number("tau", tau, most=1)
     rng = make_rng(random_state)
     domains, labels = gather_domains(_check_rows(X, similarity), y, None, None, None, None)
     if len(labels) != 2:
@@ -101,17 +99,15 @@ def goodness(
     return Goodness(margins, np.searchsorted(margins, margins) / len(margins), float(chosen.mean()))
 
 
-def _reasonable(merits: np.ndarray, codes: np.ndarray, tau: float) -> np.ndarray:
+def _reasonable(margins: np.ndarray, codes: np.ndarray, tau: float) -> np.ndarray:
     chosen = np.zeros(len(codes), dtype=bool)
     for code in 0, 1:
         rows = np.flatnonzero(codes == code)
-        chosen[rows[np.argsort(-merits[rows])[: ceil(tau * len(rows))]]] = True
+        chosen[rows[np.argsort(-margins[rows])[: ceil(tau * len(rows))]]] = True
     return chosen
 
 
 def _check_rows(X: Any, similarity: Any) -> Rows:
-    if not callable(similarity):
-        return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
-    if holds_objects(X):
-        return as_objects(X)
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+    if callable(similarity) and holds_objects(X):
+        return check_objects(X)
+    return check_table(X, numeric=not callable(similarity))

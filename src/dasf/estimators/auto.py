@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from dasf.adaptation import Adaptation
 from dasf.auto.account import give_account
 from dasf.auto.method import fit_auto
 from dasf.auto.projection import Choices
-from dasf.domains import Domains
-from dasf.estimators.candidates import CandidateClassifier
-from dasf.model import LandmarkModel, best_class
-from dasf.similarity import make_similarity
+from dasf.core.adaptation import Adaptation
+from dasf.core.domains import Domains
+from dasf.core.fitted import Training
+from dasf.core.heads import best_class
+from dasf.core.model import Calibrated
+from dasf.core.similarity import make_similarity
+from dasf.estimators.sparse import SparseClassifier
 
 
-class AutoDASFClassifier(CandidateClassifier):
+class AutoDASFClassifier(SparseClassifier):
     """Domain adaptation with nothing to tune, ending in a sparse landmark model.
 
     It tests whether the domains differ, labels the target by self-training as far as they do and
@@ -86,17 +88,18 @@ class AutoDASFClassifier(CandidateClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
         # The stand-in scale is replaced once the rows to learn from are known.
         similarity = make_similarity(self.similarity, self.gamma or 1.0, [], rng)
         choices = Choices(similarity, self.gamma, self._landmarks(), self.max_landmarks)
         fit = fit_auto(domains, choices, self.n_jobs, rng)
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
-            predicted = best_class(fit.model.scores(domains.X_target))
+            predicted = best_class(fit.learned.model.scores(domains.X_target))
             self.adaptation_ = give_account(
                 fit.findings, domains, fit.source_weights, predicted, labels
             )
-        return fit.model
+        return fit.learned
+
+    def _training(self) -> Training:
+        return Training(adapts=True, forecasts=True, adaptation=self.adaptation_)

@@ -1,27 +1,34 @@
 """scikit-learn's contract, shared by every method."""
 
 import warnings
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dasf.domains import Domains
-from dasf.estimators.inputs import check_rows, gather_domains, holds_objects
+from dasf.core.domains import Domains
+from dasf.core.fitted import Explanation, Model, Training
+from dasf.core.heads import ClassHead
+from dasf.core.inputs import ArrayInputs, check_table, column_names
+from dasf.core.model import Calibrated
+from dasf.core.rows import Rows, check_objects
+from dasf.estimators.inputs import gather_domains, holds_objects
 from dasf.estimators.parameters import make_rng
 from dasf.exceptions import NoTargetWarning
-from dasf.model import LandmarkModel
-from dasf.parallel import single_threaded
-from dasf.predictor import Predictor
-from dasf.progress import listening, print_step
-from dasf.rows import Rows
+from dasf.utils.parallel import single_threaded
+from dasf.utils.progress import listening, print_step
+
+UNTRANSFORMED = (
+    "A Pipeline hands X_target on untransformed, unless metadata routing is on and it is made with "
+    'transform_input=["X_target"].'
+)
 
 
-class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
+class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier that ends in a landmark model.
 
     A subclass stores `class_weight`, `random_state` and `verbose` among its parameters, and
@@ -73,16 +80,9 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
         # Nothing of the last fit may outlive it, even if this one fails.
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
-        self._objects = callable(getattr(self, "similarity", None)) and (
-            holds_objects(X)
-            or (isinstance(X, list) and isinstance(X_target, list) and holds_objects(X_target))
-        )
-        X = check_rows(self, X, objects=self._objects, reset=True)
+        X, self._inputs = self._check_source(X, X_target)
         if X_target is not None:
-            try:
-                X_target = check_rows(self, X_target, objects=self._objects, reset=False)
-            except ValueError as error:
-                raise ValueError(f"X_target: {error}") from error
+            X_target = self._check_target(X_target)
         domains, labels = gather_domains(X, y, X_target, y_target, sample_domain, self.class_weight)
         if self._adapts and domains.n_target == 0:
             warnings.warn(
@@ -92,8 +92,8 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
                 stacklevel=2,
             )
         with single_threaded(), listening(print_step) if self.verbose else nullcontext():
-            model = self._learn(domains, labels, make_rng(self.random_state))
-        if not model.coef.any():
+            learned = self._learn(domains, labels, make_rng(self.random_state))
+        if not learned.model.coef.any():
             warnings.warn(
                 "No landmark was kept, so every row gets the same label. Either the similarity "
                 "does not tell the classes apart, or a penalty is too large.",
@@ -101,27 +101,88 @@ class LandmarkClassifier(Predictor, ClassifierMixin, BaseEstimator):
             )
         order = np.argsort(labels)
         self.classes_ = labels[order]
-        self._model = model.pruned().reordered(order)
+        self._model = Model(
+            self._inputs,
+            learned.model.pruned().reordered(order),
+            ClassHead(self.classes_, learned.temperature),
+            type(self).__name__,
+            self._training(),
+        )
         return self
+
+    def fitted_model(self) -> Model:
+        """Return the object that makes this estimator's predictions, as `dasf.load` would."""
+        check_is_fitted(self)
+        return self._model
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label of each row of `X`."""
+        return self.fitted_model().predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each class, in the order of ``classes_``, for each row."""
+        return self.fitted_model().predict_proba(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
+        return self.fitted_model().decision_function(X)
+
+    def project(self, X: Any) -> np.ndarray:
+        """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""
+        return self.fitted_model().project(X)
+
+    def explain(self, X: Any) -> Explanation:
+        """Return each landmark's contribution to the scores of each row of `X`."""
+        return self.fitted_model().explain(X)
+
+    @property
+    def landmarks_(self) -> Rows:
+        return self.fitted_model().landmarks_
+
+    @property
+    def n_landmarks_(self) -> int:
+        return self.fitted_model().n_landmarks_
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self.fitted_model().coef_
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self.fitted_model().intercept_
 
     @abstractmethod
     def _check_parameters(self) -> None:
         """Raise `ValueError` for a constructor argument that makes no sense."""
 
     @abstractmethod
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
         """Run the method and store its own fitted attributes. Code c stands for `labels[c]`."""
 
-    def _rows(self, X: Any) -> Rows:
-        check_is_fitted(self)
-        return check_rows(self, X, objects=self._objects, reset=False)
+    def _training(self) -> Training:
+        return Training(self._adapts)
 
-    @property
-    def _fitted(self) -> LandmarkModel:
-        check_is_fitted(self)
-        return self._model
+    def _check_source(self, X: Any, X_target: Any) -> tuple[Rows, ArrayInputs]:
+        own = callable(getattr(self, "similarity", None))
+        lists = isinstance(X, list) and isinstance(X_target, list)
+        if own and (holds_objects(X) or (lists and holds_objects(X_target))):
+            return check_objects(X), ArrayInputs(None)
+        rows = check_table(X, numeric=not own)
+        validate_data(self, X, skip_check_array=True)  # records the columns' names
+        self.n_features_in_ = rows.shape[1]
+        return rows, ArrayInputs(rows.shape[1], column_names(X), not own, type(self).__name__)
+
+    def _check_target(self, X_target: Any) -> Rows:
+        # The mark of a pipeline whose earlier steps changed the source and not the target.
+        skipped = self._inputs.names is None and column_names(X_target) is not None
+        try:
+            rows = self._inputs.rows(X_target)
+        except ValueError as error:
+            raise ValueError(f"X_target: {error} {UNTRANSFORMED * skipped}".strip()) from error
+        if skipped:
+            message = f"X_target has feature names, but X has none. {UNTRANSFORMED}"
+            warnings.warn(message, stacklevel=3)
+        return rows
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from dasf.core.model import Calibrated
 from dasf.estimators.parameters import check_count, check_number
 from dasf.estimators.sf import SimilarityClassifier
-from dasf.model import LandmarkModel
 from dasf.paper.algorithm import Settings, algorithm_1
-from dasf.paper.history import Iteration
+from dasf.paper.history import SolvedIteration
 from dasf.paper.pairs import check_pairs
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space
@@ -106,13 +106,13 @@ class DASFClassifier(SimilarityClassifier):
         check_number("pair_penalty", self.pair_penalty, zero=True, optional=True)
         check_count("max_iter", self.max_iter)
 
-    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
         sizes = space.n_source, len(space.target)
         pairs = None if self.pairs is None else check_pairs(self.pairs, *sizes)
-        self.history_: list[Iteration] = []
+        self.history_: list[SolvedIteration] = []
         self.n_iter_ = 1
         if len(space.target) == 0:
-            return fit_sf(space, self.penalty, self.n_jobs, rng).model
+            return fit_sf(space, self.penalty, self.n_jobs, rng).learned
         settings = Settings(self.penalty, self.pair_penalty, pairs, self.max_iter, self.n_jobs)
         self.history_, self.n_iter_ = algorithm_1(space, settings, rng)
-        return self.history_[self.n_iter_ - 1]._model
+        return self.history_[self.n_iter_ - 1].learned

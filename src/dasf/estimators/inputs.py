@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
-from dasf.domains import UNKNOWN, Domains
-from dasf.rows import Rows, check_objects
+from dasf.core.domains import UNKNOWN, Domains, split_domains
+from dasf.core.inputs import is_missing
+from dasf.core.rows import Rows
 
 
 def holds_objects(X: Any) -> bool:
@@ -24,18 +23,6 @@ def holds_objects(X: Any) -> bool:
     return table.ndim != 2 or table.dtype.kind not in "biuf"
 
 
-def check_rows(estimator: BaseEstimator, X: Any, *, objects: bool, reset: bool) -> Rows:
-    """Return `X` as rows, after recording (`reset`) or checking its columns."""
-    if objects:
-        return check_objects(X)
-    # What a cell may hold is for a user's own similarity to say.
-    own = callable(getattr(estimator, "similarity", None))
-    dtype = None if own else [np.float64, np.float32]
-    return validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=not own
-    )
-
-
 def gather_domains(
     X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any, class_weight: Any
 ) -> tuple[Domains, np.ndarray]:
@@ -45,10 +32,8 @@ def gather_domains(
     if sample_domain is None:
         source_ids = np.ones(X.shape[0], dtype=int)
         X_target = X[:0] if X_target is None else X_target
-    elif X_target is not None:
-        raise ValueError("Give the target as X_target or mark it in sample_domain, not both.")
     else:
-        ids = _domain_ids(sample_domain, X.shape[0])
+        ids = split_domains(sample_domain, X.shape[0], X_target)
         check_consistent_length(X, y)
         source, target = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
         if y_target is not None and len(y_target := _entries(y_target, "y_target")) == len(ids):
@@ -62,17 +47,6 @@ def gather_domains(
     known = code_target_labels(y_target, labels, X_target.shape[0])
     weights = _class_weights(class_weight, labels, codes)
     return Domains(X, codes, X_target, known, source_ids, weights), labels
-
-
-def _domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
-    ids = np.asarray(sample_domain)
-    if ids.shape != (n_rows,):
-        raise ValueError(f"sample_domain has shape {ids.shape}, but X has {n_rows} rows.")
-    if ids.dtype.kind not in "iuf" or not np.all(np.isfinite(ids) & (ids == np.round(ids))):
-        raise ValueError("sample_domain must hold integers: negative for targets, else sources.")
-    if (ids < 0).all():
-        raise ValueError("sample_domain marks no source row: all of its entries are negative.")
-    return ids.astype(int)
 
 
 def _entries(values: Any, name: str) -> np.ndarray:
@@ -93,17 +67,10 @@ def _take(y: Any, rows: np.ndarray) -> np.ndarray:
     return _entries(y, "y")[rows]
 
 
-def _is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA has no truth value
-        return True
-
-
 def _code_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     y = column_or_1d(np.asarray(y, dtype=object if isinstance(y, list) else None), warn=True)
     if y.dtype == object:
-        if any(map(_is_missing, y)):
+        if any(map(is_missing, y)):
             raise ValueError("y has missing labels (None or NaN). Every source row needs a label.")
         if len({isinstance(label, str) for label in y}) > 1:
             raise ValueError("y mixes text with other labels. Give all labels one type.")
@@ -131,7 +98,7 @@ def code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.n
         )
     code_of = {label: code for code, label in enumerate(labels.tolist())}
     for row, label in enumerate(entries):
-        if _is_missing(label):
+        if is_missing(label):
             continue
         if label not in code_of:
             raise ValueError(

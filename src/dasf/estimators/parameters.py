@@ -4,27 +4,33 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, check_scalar
 
-from dasf.similarity import NAMES
+from dasf.core.similarity import NAMES
 
 
-def check_number(name: str, value: Any, *, zero: bool = False, optional: bool = False) -> None:
+def check_number(
+    name: str, value: Any, *, zero: bool = False, most: float = np.inf, optional: bool = False
+) -> None:
     """Require a finite number above 0; `zero` also admits 0, and `optional` None."""
     if value is None and optional:
         return
-    number = float(value) if isinstance(value, Real) else np.nan
-    if not (0 < number < np.inf or (zero and number == 0)):
-        wanted = "0 or more" if zero else "above 0"
-        raise ValueError(f"{name} must be a finite number, {wanted}; got {value!r}.")
+    _check(name, value, Real, 0, most, "both" if zero else "right")
+    if not np.isfinite(value):
+        raise ValueError(f"{name} == {value}, must be finite.")
 
 
 def check_count(name: str, value: Any, *, least: int = 1, optional: bool = False) -> None:
     """Require a whole number of at least `least`; `optional` also admits None."""
-    if value is None and optional:
-        return
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r}.")
+    if not (value is None and optional):
+        _check(name, value, Integral, least, np.inf, "both")
+
+
+def _check(name: str, value: Any, kind: type, least: float, most: float, closed: str) -> None:
+    try:
+        check_scalar(value, name, kind, min_val=least, max_val=most, include_boundaries=closed)
+    except TypeError as error:  # a bad parameter is always a ValueError, as in scikit-learn
+        raise ValueError(str(error)) from None
 
 
 def check_similarity(similarity: Any, gamma: Any) -> None:

@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dasf.domains import Domains
-from dasf.estimators.candidates import CandidateClassifier
+from dasf.core.domains import Domains
+from dasf.core.model import Calibrated
 from dasf.estimators.parameters import check_number
-from dasf.model import LandmarkModel
+from dasf.estimators.sparse import SparseClassifier
 from dasf.paper.landmarks import candidate_projection
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space, project_domains
-from dasf.progress import stage
+from dasf.utils.progress import stage
 
 
-class SimilarityClassifier(CandidateClassifier):
+class SimilarityClassifier(SparseClassifier):
     """A classifier that solves the paper's programs in a space of similarities to landmarks."""
 
     penalty: float | None
@@ -28,9 +28,7 @@ class SimilarityClassifier(CandidateClassifier):
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
 
-    def _learn(
-        self, domains: Domains, labels: np.ndarray, rng: np.random.Generator
-    ) -> LandmarkModel:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
         with stage("Measuring similarities"):
             projection = candidate_projection(
                 domains, self.similarity, self.gamma, self._landmarks(), self.max_landmarks, rng
@@ -43,7 +41,7 @@ class SimilarityClassifier(CandidateClassifier):
         return self._solve(space, rng)
 
     @abstractmethod
-    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
         """Run the method in the first space, and store its own fitted attributes."""
 
 
@@ -121,7 +119,7 @@ class SFClassifier(SimilarityClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _solve(self, space: Space, rng: np.random.Generator) -> LandmarkModel:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
         fit = fit_sf(space, self.penalty, self.n_jobs, rng)
         self.penalty_ = fit.penalty
-        return fit.model
+        return fit.learned

@@ -7,19 +7,19 @@ import numpy as np
 from dasf.auto.anchors import most_telling
 from dasf.auto.graph import neighbour_links
 from dasf.auto.views import as_given
-from dasf.domains import UNKNOWN
+from dasf.core.domains import UNKNOWN
+from dasf.core.fitted import model_of
+from dasf.core.rows import sample
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_count, make_rng
-from dasf.parallel import single_threaded
-from dasf.predictor import Predictor
-from dasf.rows import sample
+from dasf.utils.parallel import single_threaded
 
 # Rows to choose among: plenty for the few that a person will label.
 POOL_ROWS = 2000
 
 
 def suggest(
-    model: Predictor,
+    model: Any,
     X_target: Any,
     *,
     count: int = 10,
@@ -48,9 +48,8 @@ def suggest(
         Row numbers from 0, the most valuable first.
     """
     check_count("count", count)
-    if not isinstance(model, Predictor):
-        raise TypeError(f"model must be a dasf model, but is {type(model).__name__}.")
-    rows, rng = model._rows(X_target), make_rng(random_state)
+    model = model_of(model)
+    rows, rng = model.inputs.rows(X_target), make_rng(random_state)
     known = code_target_labels(y_target, model.classes_, rows.shape[0]) != UNKNOWN
     free = np.flatnonzero(~known)
     if count > len(free):
@@ -58,7 +57,7 @@ def suggest(
     anchors = np.flatnonzero(known)
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]
-    projection, points = model._model.projection, rows[pool]
+    projection, points = model.projection, rows[pool]
     with single_threaded():
         if projection.similarity.kind != "gaussian":
             points = projection(points)

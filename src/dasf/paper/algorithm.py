@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.calibration import fit_temperature
-from dasf.domains import UNKNOWN
-from dasf.paper.history import Iteration
+from dasf.core.calibration import fit_temperature
+from dasf.core.domains import UNKNOWN
+from dasf.core.model import Calibrated
+from dasf.paper.history import SolvedIteration
 from dasf.paper.pairs import pair_sets
 from dasf.paper.problems import pair_gaps, penalty_scale
-from dasf.paper.reverse import Candidate, Fold, Validation, make_folds, select
+from dasf.paper.reverse import Fold, Hyperparameters, Validation, make_folds, select
 from dasf.paper.space import Space
 
 # Lambda and beta, each as a fraction of the value at which it alone would leave no landmark. Beta
@@ -31,9 +32,9 @@ class Settings:
 
 def algorithm_1(
     space: Space, settings: Settings, rng: np.random.Generator
-) -> tuple[list[Iteration], int]:
+) -> tuple[list[SolvedIteration], int]:
     """Run DASF. Returns every iteration, and the number of the last one that lowered nu."""
-    history: list[Iteration] = []
+    history: list[SolvedIteration] = []
     folds, lowest = make_folds(space, rng), np.inf
     coef = (space.costs > 0) / space.projection.size  # h_0, the mean similarity
     for number in range(1, settings.max_iter + 1):
@@ -50,7 +51,7 @@ def algorithm_1(
 
 def _candidates(
     space: Space, coef: np.ndarray, settings: Settings, rng: np.random.Generator
-) -> list[list[Candidate]]:
+) -> list[list[Hyperparameters]]:
     """A path for each pair set, from the sparsest candidate to the densest."""
     if settings.pairs is None:
         sets = pair_sets(space, space.source @ coef.T, space.target @ coef.T, rng)
@@ -61,7 +62,7 @@ def _candidates(
     for name, pairs in sets.items():
         gaps = pair_gaps(space.source, space.target, pairs)
         betas = _grid(settings.pair_penalty, _pair_penalty_scale(space, gaps), PAIR_PENALTIES)
-        paths.append([Candidate(a, b, name, pairs, gaps) for b in betas for a in lambdas])
+        paths.append([Hyperparameters(a, b, name, pairs, gaps) for b in betas for a in lambdas])
     return paths
 
 
@@ -78,18 +79,18 @@ def _grid(fixed: float | None, unit: float, shares: tuple[float, ...]) -> list[f
     return [unit * share for share in shares] if fixed is None else [float(fixed)]
 
 
-def _record(space: Space, coef: np.ndarray, best: Validation, fold: Fold) -> Iteration:
-    model = space.model(coef, fit_temperature(best.scores, fold.space.labelled.labels))
-    return Iteration(
+def _record(space: Space, coef: np.ndarray, best: Validation, fold: Fold) -> SolvedIteration:
+    model, temperature = space.model(coef), fit_temperature(best.scores, fold.space.labelled.labels)
+    return SolvedIteration(
         penalty=best.candidate.penalty,
         pair_penalty=best.candidate.pair_penalty,
         pair_set=best.candidate.pair_set,
         pairs=best.candidate.pairs,
-        nu=best.source_error + best.target_error,
-        source_error=best.source_error,
-        target_error=best.target_error,
+        nu=best.reverse.nu,
+        source_error=best.reverse.source_error,
+        target_error=best.reverse.target_error,
         label_error=best.label_error if (space.y_target != UNKNOWN).any() else None,
         n_landmarks=int(model.coef.any(axis=0).sum()),
-        _model=model,
-        _costs=space.costs,
+        learned=Calibrated(model, temperature),
+        costs=space.costs,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dasf.model import LandmarkModel
+from dasf.core.model import Calibrated
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,5 +38,11 @@ class Iteration:
     target_error: float
     label_error: float | None
     n_landmarks: int
-    _model: LandmarkModel = field(repr=False)  # on all of the first iteration's landmarks
-    _costs: np.ndarray = field(repr=False)  # of the space that it was solved in
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedIteration(Iteration):
+    """An iteration with its classifier, which the estimator and the diagnostics need."""
+
+    learned: Calibrated = field(repr=False)  # on all of the first iteration's landmarks
+    costs: np.ndarray = field(repr=False)  # of the space that it was solved in

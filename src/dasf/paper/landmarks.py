@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dasf.domains import Domains
-from dasf.memory import require_memory
-from dasf.model import Projection
-from dasf.rows import Rows, sample, sample_by_class, stack
-from dasf.similarity import SimilarityFunction, make_similarity
+from dasf.core.domains import Domains
+from dasf.core.model import Projection
+from dasf.core.rows import Rows, sample, sample_by_class, stack
+from dasf.core.similarity import SimilarityFunction, make_similarity
+from dasf.utils.errors import Message, Option, Phrase
+from dasf.utils.memory import require_memory
 
 # Rows of each domain behind a landmark's mean and spread, which they settle to about 2%.
 NORMALISING_ROWS = 1000
@@ -24,9 +25,9 @@ def candidate_projection(
     rng: np.random.Generator,
 ) -> Projection:
     """phi^R for the user's `landmarks`, or else for at most `max_landmarks` labelled rows."""
-    remedy = "Give fewer landmarks."
+    remedy: Phrase = "Give fewer landmarks."
     if landmarks is None:
-        remedy = "Lower max_landmarks (--max-landmarks)."
+        remedy = Message("Lower {}.", Option("max_landmarks"))
         landmarks = _draw(domains, similarity == "projected", max_landmarks, rng)
     n_rows, size = domains.n_source + domains.n_target, landmarks.shape[0]
     require_memory(

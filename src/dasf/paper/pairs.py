@@ -1,15 +1,15 @@
-"""Candidate pair sets C_ST, by minimum-cost bipartite matching in the current space."""
+"""Hyperparameters pair sets C_ST, by minimum-cost bipartite matching in the current space."""
 
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dasf.domains import UNKNOWN
-from dasf.model import class_scores
+from dasf.core.domains import UNKNOWN
+from dasf.core.heads import class_scores
+from dasf.core.rows import sample
+from dasf.core.similarity import squared_distances
 from dasf.paper.space import Space
-from dasf.rows import sample
-from dasf.similarity import squared_distances
 
 # Rows a side in the pair set near the boundary. Gaps over a few dozen pairs are too noisy.
 MARGIN_ROWS = 100

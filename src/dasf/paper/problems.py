@@ -11,10 +11,10 @@ from functools import partial
 
 import numpy as np
 
-from dasf.model import best_class, output_classes
-from dasf.paper.space import Sample
-from dasf.parallel import parallel_map
+from dasf.core.heads import best_class, output_classes
+from dasf.paper.space import WeightedRows
 from dasf.solver import HingeResult, solve_hinge_l1
+from dasf.utils.parallel import parallel_map
 
 # The signs and row weights of one output's program.
 Side = tuple[np.ndarray, np.ndarray]
@@ -38,7 +38,7 @@ class Solution:
 
 
 def problem_2(
-    sample: Sample,
+    sample: WeightedRows,
     costs: np.ndarray,
     penalty: float,
     start: Solution | None = None,
@@ -49,7 +49,7 @@ def problem_2(
 
 
 def problem_3(
-    sample: Sample,
+    sample: WeightedRows,
     costs: np.ndarray,
     penalty: float,
     pair_penalty: float,
@@ -66,7 +66,7 @@ def pair_gaps(source: np.ndarray, target: np.ndarray, pairs: np.ndarray) -> np.n
     return np.abs(source[pairs[:, 0]] - target[pairs[:, 1]]).sum(axis=0)
 
 
-def penalty_scale(sample: Sample, costs: np.ndarray) -> float:
+def penalty_scale(sample: WeightedRows, costs: np.ndarray) -> float:
     """The lambda above which a typical output of Problem (2) uses no landmark.
 
     Grids are fractions of it, so they suit any similarity's range and any balance of classes.
@@ -81,12 +81,7 @@ def penalty_scale(sample: Sample, costs: np.ndarray) -> float:
     return float(np.median(limits)) or 1.0
 
 
-def error_rate(predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """The weighted share of wrong labels; 0 if nothing has weight."""
-    return float(weights @ (predicted != labels) / (weights.sum() or 1))
-
-
-def _sides(sample: Sample, n_outputs: int) -> list[Side]:
+def _sides(sample: WeightedRows, n_outputs: int) -> list[Side]:
     # A row is a negative in all programs but one, so it counts as much in that one as in the rest.
     own = max(n_outputs - 1, 1)
     members = [sample.labels == code for code in output_classes(max(n_outputs, 2))]
@@ -94,7 +89,7 @@ def _sides(sample: Sample, n_outputs: int) -> list[Side]:
 
 
 def _solve(
-    sample: Sample, penalties: np.ndarray, start: Solution | None, n_jobs: int | None
+    sample: WeightedRows, penalties: np.ndarray, start: Solution | None, n_jobs: int | None
 ) -> Solution:
     starts = start.results if start else [None] * len(penalties)
     programs = list(zip(_sides(sample, len(penalties)), penalties, starts, strict=True))

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.domains import UNKNOWN
-from dasf.model import best_class
-from dasf.paper.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
-from dasf.paper.problems import Solution, error_rate, penalty_scale, problem_2, problem_3
-from dasf.paper.space import Sample, Space
-from dasf.parallel import parallel_map
+from dasf.core.domains import UNKNOWN
+from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.heads import best_class
+from dasf.core.metrics import error_rate
+from dasf.core.reverse import DEGENERATE, ReverseValidation, estimate_nu
+from dasf.paper.problems import Solution, penalty_scale, problem_2, problem_3
+from dasf.paper.space import Space, WeightedRows
+from dasf.utils.parallel import parallel_map
 
 # The reverse classifier's lambda, as a fraction of `penalty_scale`. It sees every landmark of the
 # first space with this one lambda, so that all estimates of nu, in any iteration, compare.
@@ -17,7 +19,7 @@ REVERSE_PENALTY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Hyperparameters:
     """One choice of lambda, beta and C_ST."""
 
     penalty: float
@@ -28,7 +30,7 @@ class Candidate:
 
     def solve(
         self,
-        sample: Sample,
+        sample: WeightedRows,
         costs: np.ndarray,
         start: Solution | None = None,
         n_jobs: int | None = 1,
@@ -67,10 +69,9 @@ class RoundTrip:
 class Validation:
     """A candidate's errors on rows that were held out."""
 
-    candidate: Candidate
+    candidate: Hyperparameters
     trips: list[RoundTrip]  # one for each fold
-    source_error: float  # of h^r on the source
-    target_error: float  # of h^r on the self-labelled target
+    reverse: ReverseValidation  # of h^r
     label_error: float  # of h on the target rows that have a label; 0 if none has
     forward_error: float  # of h on all labelled rows
     scores: np.ndarray  # of h on all labelled rows
@@ -78,10 +79,10 @@ class Validation:
     @property
     def criterion(self) -> float:
         """The estimate of nu, plus what the target's labels say. Rounded, so that ties are ties."""
-        return round(self.source_error + self.target_error + self.label_error, 12)
+        return round(self.reverse.nu + self.label_error, 12)
 
 
-def figure_1(candidate: Candidate, fold: Fold, last: RoundTrip | None) -> RoundTrip:
+def figure_1(candidate: Hyperparameters, fold: Fold, last: RoundTrip | None) -> RoundTrip:
     """Go to the target and back without the rows of `fold`, starting warm from the `last` trip."""
     space = fold.space
     starts = (last.forward, last.reverse) if last else (None, None)
@@ -89,7 +90,9 @@ def figure_1(candidate: Candidate, fold: Fold, last: RoundTrip | None) -> RoundT
     forward = candidate.solve(space.labelled.only(~fold.labelled), space.costs, starts[0])
     # 2. Label the target with h.
     labels = np.where(space.y_target == UNKNOWN, forward.predict(space.target), space.y_target)
-    self_labelled = Sample(space.target, labels, space.class_weight[labels]).only(~fold.target)
+    self_labelled = WeightedRows(space.target, labels, space.class_weight[labels]).only(
+        ~fold.target
+    )
     # 3. Learn h^r from those labels with Problem (2). `_evaluate` is step 4.
     reverse = problem_2(self_labelled, fold.first_costs, fold.reverse_penalty, starts[1])
     return RoundTrip(forward, labels, reverse)
@@ -105,7 +108,7 @@ def make_folds(space: Space, rng: np.random.Generator) -> list[Fold]:
 
 
 def select(
-    paths: list[list[Candidate]], folds: list[Fold], n_jobs: int | None, description: str
+    paths: list[list[Hyperparameters]], folds: list[Fold], n_jobs: int | None, description: str
 ) -> Validation:
     """The candidate with the lowest estimate of nu. Each starts warm from the last on its path."""
     work = [(path, fold) for path in paths for fold in folds]
@@ -118,7 +121,7 @@ def select(
     return min(validations, key=lambda each: (each.criterion, round(each.forward_error, 12)))
 
 
-def _follow(work: tuple[list[Candidate], Fold]) -> list[RoundTrip]:
+def _follow(work: tuple[list[Hyperparameters], Fold]) -> list[RoundTrip]:
     path, fold = work
     trips: list[RoundTrip] = []
     for candidate in path:
@@ -126,7 +129,7 @@ def _follow(work: tuple[list[Candidate], Fold]) -> list[RoundTrip]:
     return trips
 
 
-def _evaluate(candidate: Candidate, folds: list[Fold], trips: list[RoundTrip]) -> Validation:
+def _evaluate(candidate: Hyperparameters, folds: list[Fold], trips: list[RoundTrip]) -> Validation:
     """Score each row by the trip that held it out."""
     space = folds[0].space
     labels, weights = space.labelled.labels, space.labelled.weights
@@ -139,13 +142,13 @@ def _evaluate(candidate: Candidate, folds: list[Fold], trips: list[RoundTrip]) -
         self_labels[fold.target] = trip.self_labels[fold.target]
         repeated[fold.target] = trip.reverse.predict(space.target)[fold.target]
     in_source = np.arange(len(labels)) < space.n_source
-    source_error = error_rate(returned, labels, weights * in_source)
-    target_error = error_rate(repeated, self_labels, space.class_weight[self_labels])
+    reverse = estimate_nu(
+        error_rate(returned, labels, weights * in_source),
+        error_rate(repeated, self_labels, space.class_weight[self_labels]),
+    )
     if any(len(np.unique(trip.forward.predict(space.target))) == 1 for trip in trips):
-        source_error = target_error = 1.0  # one label for the whole target is too easy to imitate
+        reverse = DEGENERATE
     predicted = best_class(scores)
     label_error = error_rate(predicted, labels, weights * ~in_source)
     forward_error = error_rate(predicted, labels, weights)
-    return Validation(
-        candidate, trips, source_error, target_error, label_error, forward_error, scores
-    )
+    return Validation(candidate, trips, reverse, label_error, forward_error, scores)

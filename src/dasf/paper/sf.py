@@ -5,13 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from dasf.calibration import fit_temperature
-from dasf.model import LandmarkModel, best_class
-from dasf.paper.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
-from dasf.paper.problems import error_rate, penalty_scale, problem_2
+from dasf.core.calibration import fit_temperature
+from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.heads import best_class
+from dasf.core.metrics import error_rate
+from dasf.core.model import Calibrated
+from dasf.paper.problems import penalty_scale, problem_2
 from dasf.paper.space import Space
-from dasf.parallel import parallel_map
-from dasf.progress import stage
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import stage
 
 # Fractions of `penalty_scale`, from a handful of landmarks to hundreds.
 PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.01, 0.005)
@@ -21,7 +23,7 @@ PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.01, 0.005)
 class SFFit:
     """An SF classifier, and its lambda."""
 
-    model: LandmarkModel
+    learned: Calibrated
     penalty: float
 
 
@@ -43,7 +45,7 @@ def fit_sf(
     with stage("Solving on all rows"):
         solution = problem_2(space.labelled, space.costs, penalties[best], n_jobs=n_jobs)
     temperature = fit_temperature(scores[best], labels)
-    return SFFit(space.model(solution.coef, temperature), penalties[best])
+    return SFFit(Calibrated(space.model(solution.coef), temperature), penalties[best])
 
 
 def _path(space: Space, penalties: list[float], held: np.ndarray) -> list[np.ndarray]:

@@ -4,26 +4,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.domains import UNKNOWN, Domains
-from dasf.model import LandmarkModel, Projection, output_classes
-from dasf.rows import Rows, blocks, sample, sample_by_class, stack
+from dasf.core.domains import UNKNOWN, Domains
+from dasf.core.heads import output_classes
+from dasf.core.model import LandmarkModel, Projection
+from dasf.core.rows import Rows, blocks, sample, sample_by_class, stack
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class WeightedRows:
     """Projected rows, with their class codes and their weights in a loss."""
 
     features: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
 
-    def only(self, mask: np.ndarray) -> "Sample":
+    def only(self, mask: np.ndarray) -> "WeightedRows":
         """Give the other rows no weight. The shape stays, so warm starts carry over."""
         return replace(self, weights=self.weights * mask)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> "WeightedRows":
         """A copy of some rows."""
-        return Sample(self.features[rows], self.labels[rows], self.weights[rows])
+        return WeightedRows(self.features[rows], self.labels[rows], self.weights[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Space:
 
     projection: Projection
     costs: np.ndarray  # (outputs, columns)
-    labelled: Sample  # the source, then the target rows that have a label
+    labelled: WeightedRows  # the source, then the target rows that have a label
     n_source: int
     target: np.ndarray
     y_target: np.ndarray  # a code or UNKNOWN for each target row
@@ -76,11 +77,11 @@ class Space:
             y_target=self.y_target[target],
         )
 
-    def model(self, coef: np.ndarray, temperature: float) -> LandmarkModel:
+    def model(self, coef: np.ndarray) -> LandmarkModel:
         """The classifier whose weights on this space's columns are `coef`."""
         size = self.projection.size
         intercept = coef[:, size:].sum(axis=1)
-        return LandmarkModel(self.projection, coef[:, :size], intercept, temperature)
+        return LandmarkModel(self.projection, coef[:, :size], intercept)
 
 
 def project_domains(domains: Domains, projection: Projection, fit_intercept: bool) -> Space:
@@ -96,7 +97,7 @@ def project_domains(domains: Domains, projection: Projection, fit_intercept: boo
     return Space(
         projection,
         costs,
-        Sample(_columns(rows, projection, fit_intercept), labels, weights),
+        WeightedRows(_columns(rows, projection, fit_intercept), labels, weights),
         domains.n_source,
         _columns(domains.X_target, projection, fit_intercept),
         domains.y_target,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from dasf.rows import Rows, stack
+from dasf.core.rows import Rows, stack
 
 # How often two samples of one population may show any gap that we call beyond chance.
 FALSE_ALARMS = 0.05

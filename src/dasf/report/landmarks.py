@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.model import LandmarkModel
-from dasf.report.columns import Cell, Layout
+from dasf.core.model import LandmarkModel
+from dasf.encode.column import Cell
+from dasf.report.fields import FieldMap
 from dasf.report.wording import short
 
 # Columns that describe a landmark. A table no wider than this is shown whole.
@@ -52,7 +53,7 @@ def numbers(model: LandmarkModel) -> np.ndarray:
 def list_landmarks(
     model: LandmarkModel,
     classes: Sequence[str],
-    layout: Layout,
+    field_map: FieldMap,
     typical: np.ndarray | None,
 ) -> list[Landmark]:
     """Describe each landmark by the fields that are farthest from `typical` first."""
@@ -61,12 +62,12 @@ def list_landmarks(
         row = model.projection.landmarks[index : index + 1]
         if model.projection.similarity.kind == "projected":
             fields, values = [], []
-            headline = f"the one whose similarities are in {short(layout.name(row[0]))}"
+            headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
         else:
-            fields = layout.telling(row, typical, SHOWN_FIELDS)
-            values = layout.cells(row, fields)
-            headline = layout.headline(fields, values)
-        columns = [layout.name(field) for field in fields]
+            fields = field_map.telling(row, typical, SHOWN_FIELDS)
+            values = field_map.cells(row, fields)
+            headline = field_map.headline(fields, values)
+        columns = [field_map.name(field) for field in fields]
         pulls = _pulls(model.coef[:, index], classes)
         landmarks.append(Landmark(number, index, pulls, fields, columns, values, headline))
     return landmarks

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.model import Projection
-from dasf.report.columns import Cell, Layout
+from dasf.core.model import Projection
+from dasf.core.rows import Rows, blocks
+from dasf.core.similarity import squared_distances
+from dasf.encode.column import Cell
+from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
 from dasf.report.study import Study
-from dasf.rows import Rows, blocks
-from dasf.similarity import squared_distances
 
 # Rows named beside each landmark, from each domain.
 NEAREST = 2
@@ -64,7 +65,7 @@ def search(projection: Projection, X: Rows) -> Search:
 
 
 def neighbours(
-    study: Study, layout: Layout, landmarks: list[Landmark], in_target: Search, detailed: int
+    study: Study, field_map: FieldMap, landmarks: list[Landmark], in_target: Search, detailed: int
 ) -> list[list[Neighbour]]:
     """Each landmark's nearest rows, with their values for the first `detailed` landmarks."""
     in_sources = [search(study.model.projection, source.X) for source in study.sources]
@@ -86,7 +87,9 @@ def neighbours(
                 sample.name,
                 sample.row_name(row),
                 study.classes[codes[row]],
-                layout.cells(sample.as_given(slice(row, row + 1)), landmark.fields) if full else [],
+                field_map.cells(sample.as_given(slice(row, row + 1)), landmark.fields)
+                if full
+                else [],
                 sample.texts(row) if full else [],
             )
             for _, row, sample, codes in sorted(candidates, key=lambda c: c[0])[:NEAREST]

@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dasf.io.errors import counted
 from dasf.report import picture, wording
+from dasf.utils.errors import counted
 
 
 def render(**content: Any) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dasf.report.columns import Layout
+from dasf.core.rows import Rows, stack
+from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
 from dasf.report.study import Study
 from dasf.report.wording import figure, percent, short
-from dasf.rows import Rows, stack
 
 # Points drawn for each domain: more would only hide each other.
 DRAWN_ROWS = 600
@@ -69,10 +69,10 @@ class Picture:
     caption: str
 
 
-def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | None:
+def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Picture | None:
     """Lay out a sample of each domain, or return None if nothing places the rows."""
     projection = study.model.projection
-    if not layout.vectors and projection.size == 0:
+    if not field_map.vectors and projection.size == 0:
         return None
     source, target = study.some_source.X[:DRAWN_ROWS], study.some_target.X[:DRAWN_ROWS]
     drawn = landmarks[:DRAWN_LANDMARKS]
@@ -82,15 +82,15 @@ def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | N
         marks = rows[projection.similarity(rows, projection.landmarks[indices]).argmax(axis=0)]
     else:
         marks = projection.landmarks[indices]
-    if not layout.vectors:
+    if not field_map.vectors:
         rows, marks = projection(rows), projection(marks)
 
-    if layout.vectors and [column.kind for column in layout.columns[:3]] == ["number"] * 2:
+    if field_map.vectors and [column.kind for column in field_map.columns[:3]] == ["number"] * 2:
         points, pins = _dense(rows), _dense(marks)
         low, high = _frame(points, pins)
         across, up = (
-            f"{short(layout.name(j))}, from {figure(layout.in_units(j, low[j]))} to "
-            f"{figure(layout.in_units(j, high[j]))}"
+            f"{short(field_map.name(j))}, from {figure(field_map.in_units(j, low[j]))} to "
+            f"{figure(field_map.in_units(j, high[j]))}"
             for j in range(2)
         )
         caption = f"Across: {across}. Up: {up}."
@@ -98,7 +98,7 @@ def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | N
         place, kept = principal_plane(rows)
         points, pins = place(rows), place(marks)
         low, high = _frame(points, pins)
-        what = "the columns" if layout.vectors else "the rows' similarities to the landmarks"
+        what = "the columns" if field_map.vectors else "the rows' similarities to the landmarks"
         caption = (
             f"The axes are the two directions in which {what} vary most (principal components). "
             f"They show {percent(kept)} of the variation"
@@ -129,28 +129,22 @@ def draw(study: Study, layout: Layout, landmarks: list[Landmark]) -> Picture | N
 def principal_plane(rows: Rows) -> tuple[Callable[[Rows], np.ndarray], float]:
     """The map onto the first two principal components, and their share of the variance.
 
-    Subspace iteration centres sparse rows implicitly, and unlike ARPACK it accepts one column or
-    constant rows.
+    Unlike `PCA`, the linear kernel's takes wide sparse rows, one column and constant rows alike.
     """
-    # A sample of wide sparse rows uses few of their columns.
-    used = np.union1d(rows.indices, [0]) if sparse.issparse(rows) else slice(None)
-    rows = rows[:, used].astype(float)
-    mean = np.asarray(rows.mean(axis=0)).ravel()
-    if sparse.issparse(rows):
-        centred, shift = rows, mean
-        variance = rows.multiply(rows).sum() - rows.shape[0] * mean @ mean
-    else:
-        centred, shift = rows - mean, np.zeros_like(mean)
-        variance = np.sum(centred**2)
-    basis = np.random.default_rng(0).normal(size=(rows.shape[1], 6))
-    for _ in range(10):
-        basis = np.linalg.qr(centred.T @ (centred @ basis - shift @ basis))[0]
-    _, spread, turn = np.linalg.svd(centred @ basis - shift @ basis, full_matrices=False)
-    axes = np.zeros((rows.shape[1], 2))
-    for axis in np.flatnonzero(spread[:2] > 1e-8 * spread[0]):  # the rest is round-off
-        axes[:, axis] = basis @ turn[axis]
-    kept = np.sum(spread[:2] ** 2) / variance if variance > 0 else 1.0
-    return lambda X: X[:, used] @ axes - mean @ axes, float(min(kept, 1.0))
+    from sklearn.decomposition import KernelPCA
+
+    # Products of rows lose the digits that they all share.
+    origin = 0 if sparse.issparse(rows) else rows.mean(axis=0, dtype=float)
+    pca = KernelPCA(kernel="linear").fit(rows.astype(float) - origin)
+    spread = pca.eigenvalues_
+
+    def place(X: Rows) -> np.ndarray:
+        points = np.zeros((X.shape[0], 2))
+        if len(points) and len(spread):
+            points[:, : len(spread)] = pca.transform(X.astype(float) - origin)[:, :2]
+        return points
+
+    return place, float(spread[:2].sum() / spread.sum()) if len(spread) else 1.0
 
 
 def _dense(rows: Rows) -> np.ndarray:

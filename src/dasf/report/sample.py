@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dasf.io.columns import Number, Text
-from dasf.io.encoder import Encoder
-from dasf.io.numbers import parse_numbers
-from dasf.io.table import Table
-from dasf.report.columns import flat
-from dasf.rows import Rows
+from dasf.core.rows import Rows
+from dasf.encode.encoding import Encoding
+from dasf.read.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +20,7 @@ class Sample:
     labels: Any = None  # a target's serve only for scores, with None or NaN where unknown
     row_names: Any = None  # by default the table's row numbers, or 1, 2, ...
     table: Table | None = None  # the cells that `X` was encoded from, row for row
-    holes: sparse.csr_array | None = None  # NaN wherever the encoder filled an empty cell
+    holes: sparse.csr_array | None = None  # NaN wherever the encoding filled an empty cell
     text_columns: tuple[str, ...] = ()
 
     @property
@@ -43,23 +40,18 @@ class Sample:
         """A row's free-text cells."""
         return [str(self.table[name][row]) for name in self.text_columns if self.table is not None]
 
-    def read_with(self, encoder: Encoder) -> "Sample":
-        """The same sample, knowing what `encoder` did to its table."""
+    def read_with(self, encoding: Encoding) -> "Sample":
+        """The same sample, knowing what `encoding` did to its table."""
         if self.table is None:
             return self
-        table = encoder.align(self.table)
-        X = sparse.csc_array(self.X) if sparse.issparse(self.X) else self.X
+        table = encoding.align(self.table)
         rows: list[int] = []
         features: list[int] = []
-        for column, span in zip(encoder.columns, encoder.spans, strict=True):
-            if isinstance(column, Number):
-                # Only a cell that came out as the fill can have been empty.
-                fill = column.features(np.array([np.nan])).item()
-                alike = np.flatnonzero(np.isclose(flat(X[:, span]), fill))
-                cells = table[column.name][alike]
-                empty = np.isnan(parse_numbers(cells, table.marks, encoder.missing_spellings)[0])
-                rows += alike[empty].tolist()
-                features += [span.start] * int(empty.sum())
+        for column, span in zip(encoding.columns, encoding.spans, strict=True):
+            if column.fills_empty:
+                empty = np.flatnonzero(column.parse(table, encoding.missing_spellings).empty)
+                rows += empty.tolist()
+                features += [span.start] * len(empty)
         holes = sparse.csr_array((np.full(len(rows), np.nan), (rows, features)), self.X.shape)
-        text_columns = tuple(c.name for c in encoder.columns if isinstance(c, Text))
+        text_columns = tuple(column.name for column in encoding.columns if column.free_text)
         return replace(self, table=table, holes=holes, text_columns=text_columns)

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from dasf.io.errors import counted
+from dasf.core.inputs import is_missing
+from dasf.core.metrics import class_f, macro_f
 from dasf.report.study import Study
+from dasf.utils.errors import counted
 
 STRANGERS = "(not in the source)"
 
 
 @dataclass(frozen=True)
-class Marks:
+class ModelScores:
     """One model's scores, as shares. A class with no scored row has no F-measure."""
 
     accuracy: float
@@ -28,8 +30,8 @@ class Scores:
     left_out_given: int
     left_out_unlabelled: int
     strangers: int  # scored rows whose class the source lacks
-    model: Marks
-    source_only: Marks | None
+    model: ModelScores
+    source_only: ModelScores | None
     mended: int | None  # rows that only our model gets right
     spoiled: int | None  # rows that only the source-only model gets right
     true_classes: list[str]  # the rows of `confusion`; its columns are the model's classes
@@ -96,8 +98,8 @@ def score(study: Study, classes: np.ndarray) -> Scores | None:
         left_out_given=int(study.given.sum()),
         left_out_unlabelled=int(np.sum(~known & ~study.given)),
         strangers=int(np.sum(truth >= n_classes)),
-        model=_marks(truth, ours, n_classes),
-        source_only=None if theirs is None else _marks(truth, theirs, n_classes),
+        model=_model_scores(truth, ours, n_classes),
+        source_only=None if theirs is None else _model_scores(truth, theirs, n_classes),
         mended=None if theirs is None else int(np.sum((ours == truth) & (theirs != truth))),
         spoiled=None if theirs is None else int(np.sum((ours != truth) & (theirs == truth))),
         true_classes=true_classes,
@@ -107,22 +109,17 @@ def score(study: Study, classes: np.ndarray) -> Scores | None:
 
 def is_known(labels: Any) -> np.ndarray:
     """Whether each of `labels` is one, rather than None, NaN or pandas' NA."""
-    # NaN differs from itself, and NA's comparison with itself is NA again.
-    equal = [label is not None and label == label for label in labels]
-    return np.array([same is True or same is np.True_ for same in equal], dtype=bool)
+    return np.array([not is_missing(label) for label in labels], dtype=bool)
 
 
-def _marks(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> Marks:
-    size = max(n_classes, truth.max() + 1)
-    true, called = np.bincount(truth, minlength=size), np.bincount(predicted, minlength=size)
-    hits = np.bincount(truth[truth == predicted], minlength=size)
-    f_measure = 2 * hits / np.maximum(true + called, 1)
-    return Marks(
-        accuracy=float(hits.sum() / len(truth)),
-        macro_f=float(f_measure[true > 0].mean()),
-        class_f=[float(f_measure[c]) if true[c] else None for c in range(n_classes)],
+def _model_scores(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> ModelScores:
+    each, present = class_f(truth, predicted, n_classes), set(truth.tolist())
+    return ModelScores(
+        accuracy=float(np.mean(truth == predicted)),
+        macro_f=macro_f(truth, predicted),
+        class_f=[float(each[code]) if code in present else None for code in range(n_classes)],
     )
 
 
-def _phrase(marks: Marks) -> str:
-    return f"macro F-measure {100 * marks.macro_f:.1f} and accuracy {marks.accuracy:.1%}"
+def _phrase(scores: ModelScores) -> str:
+    return f"macro F-measure {100 * scores.macro_f:.1f} and accuracy {scores.accuracy:.1%}"

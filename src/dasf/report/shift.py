@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.io.columns import Category
-from dasf.report.columns import Layout, flat
+from dasf.core.rows import Rows
+from dasf.report.fields import FieldMap, flat
 from dasf.report.gaps import chance_gaps, feature_gaps
 from dasf.report.study import Study
 from dasf.report.wording import figure, percent, short
-from dasf.rows import Rows
 
 LISTED_COLUMNS = 10
 
@@ -48,7 +47,7 @@ class Proportion:
 
 
 @dataclass(frozen=True)
-class Shift:
+class DomainComparison:
     """How the target differs from the source."""
 
     of_similarities: bool  # objects have no columns, so their similarities to landmarks stand in
@@ -60,32 +59,32 @@ class Shift:
     proportions: list[Proportion]
 
 
-def measure_shift(study: Study, layout: Layout, numbers: np.ndarray) -> Shift:
+def compare_domains(study: Study, field_map: FieldMap, numbers: np.ndarray) -> DomainComparison:
     """Compare samples of the domains column by column. `numbers` are the landmarks' numbers."""
     source, target = study.some_source.as_given, study.some_target.as_given
-    of_similarities = not layout.vectors
+    of_similarities = not field_map.vectors
     if of_similarities:
         projection = study.model.projection
         source, target = (projection.similarity(X, projection.landmarks) for X in (source, target))
         names = [f"similarity to landmark {number}" for number in numbers]
-        layout = Layout.of_rows(source, names, first=1, vectors=True)
+        field_map = FieldMap.of_rows(source, names, first=1, vectors=True)
     gaps = feature_gaps(source, target)
     # The feature of each field that moved most, from the widest gap down.
     order = np.argsort(-gaps, kind="stable")
-    widest = order[np.sort(np.unique(layout.owners[order], return_index=True)[1])]
+    widest = order[np.sort(np.unique(field_map.owners[order], return_index=True)[1])]
     clear = gaps > chance_gaps(source, target)
-    return Shift(
+    return DomainComparison(
         of_similarities=of_similarities,
         compared=len(widest),
-        beyond_chance=len(np.unique(layout.owners[clear])),
+        beyond_chance=len(np.unique(field_map.owners[clear])),
         source_rows=source.shape[0],
         target_rows=target.shape[0],
         columns=[
             Moved(
-                layout.name(feature),
+                field_map.name(feature),
                 float(gaps[feature]),
-                bool(clear[layout.owners == layout.owners[feature]].any()),
-                *_sides(layout, feature, gaps[feature], source, target),
+                bool(clear[field_map.owners == field_map.owners[feature]].any()),
+                *_sides(field_map, feature, gaps[feature], source, target),
             )
             for feature in widest[:LISTED_COLUMNS]
             if gaps[feature] > 0
@@ -95,11 +94,11 @@ def measure_shift(study: Study, layout: Layout, numbers: np.ndarray) -> Shift:
 
 
 def _sides(
-    layout: Layout, feature: int, gap: float, source: Rows, target: Rows
+    field_map: FieldMap, feature: int, gap: float, source: Rows, target: Rows
 ) -> tuple[str, Side, Side]:
     """Whichever measure of a feature shows its gap best, and that measure in each domain."""
     both = [flat(X[:, [feature]]).astype(float) for X in (source, target)]
-    column, place = layout.locate(feature)
+    column, place = field_map.locate(feature)
 
     def by_share(measure: str, marked: list[np.ndarray]) -> tuple[str, Side, Side]:
         first, second = (float(rows.mean()) for rows in marked)
@@ -108,11 +107,9 @@ def _sides(
     def explains(marked: list[np.ndarray]) -> bool:
         return abs(marked[0].mean() - marked[1].mean()) > gap / 2
 
-    if isinstance(column, Category):
-        return by_share(
-            f'rows that are "{short(column.categories[place])}"', [v != 0 for v in both]
-        )
-    if layout.is_weight(feature):
+    if column.one_field and (category := column.term(place)) is not None:
+        return by_share(f'rows that are "{short(category)}"', [v != 0 for v in both])
+    if field_map.is_weight(feature):
         return by_share("rows that have it", [values != 0 for values in both])
     empty = [np.isnan(values) for values in both]
     if explains(empty) or empty[0].all() or empty[1].all():
@@ -121,9 +118,9 @@ def _sides(
     distinct, counts = np.unique(np.concatenate(both), return_counts=True)
     usual = distinct[counts.argmax()]
     if 2 * counts.max() >= counts.sum() and explains(same := [values == usual for values in both]):
-        return by_share(f"rows where it is {figure(layout.in_units(feature, usual))}", same)
+        return by_share(f"rows where it is {figure(field_map.in_units(feature, usual))}", same)
     first, second = (
-        [layout.in_units(feature, value) for value in np.nanquantile(values, QUANTILES)]
+        [field_map.in_units(feature, value) for value in np.nanquantile(values, QUANTILES)]
         for values in both
     )
     return "median (middle half)", _spread(first), _spread(second)

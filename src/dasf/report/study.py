@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from dasf.adaptation import Adaptation
-from dasf.model import LandmarkModel, best_class, probabilities
-from dasf.predictor import Predictor
+from dasf.core.adaptation import Adaptation
+from dasf.core.fitted import Model
+from dasf.core.heads import best_class
+from dasf.core.model import LandmarkModel
+from dasf.core.rows import Rows, sample, stack
 from dasf.report.sample import Sample
-from dasf.rows import Rows, sample, stack
 
 # Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
 SAMPLE_ROWS = (200, 5000)
@@ -55,10 +56,10 @@ class Study:
 
 
 def make_study(
-    model: Predictor, sources: Sequence[Sample], target: Sample, given: Any, source_only: Any
+    model: Model, sources: Sequence[Sample], target: Sample, given: Any, source_only: Any
 ) -> Study:
     """Predict the target once, and draw the samples that the costlier statistics use."""
-    scores = model._model.scores(target.X)
+    scores = model.landmark_model.scores(target.X)
     predicted = best_class(scores)
     adaptation = _account_of(model, model.classes_[predicted])
     if adaptation is not None:
@@ -79,12 +80,12 @@ def make_study(
 
     rng = np.random.default_rng(0)
     return Study(
-        model=model._model,
+        model=model.landmark_model,
         classes=[str(label) for label in model.classes_],
         sources=sources,
         source_codes=source_codes,
         target=target,
-        probabilities=probabilities(scores, model._model.temperature),
+        probabilities=model.head.probabilities(scores),
         predicted=predicted,
         source_only=source_only,
         given=is_given,
@@ -94,9 +95,9 @@ def make_study(
     )
 
 
-def _account_of(model: Predictor, labels: np.ndarray) -> Adaptation | None:
-    """The model's `adaptation_`, if `labels` are those of the target that it describes."""
-    adaptation = getattr(model, "adaptation_", None)
+def _account_of(model: Model, labels: np.ndarray) -> Adaptation | None:
+    """The model's own account, if `labels` are those of the target that it describes."""
+    adaptation = None if model.training is None else model.training.adaptation
     if adaptation is None or len(adaptation.source_only_labels) != len(labels):
         return None
     changed = np.flatnonzero(labels != adaptation.source_only_labels)

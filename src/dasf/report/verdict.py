@@ -1,16 +1,16 @@
 """Did adapting help? The forecast, which sees no true target label."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 
-from dasf.adaptation import verdict_record
-from dasf.io.errors import counted
-from dasf.io.saved import SavedModel
-from dasf.predictor import Predictor
+from dasf.core.fitted import Model, Training
 from dasf.report.study import Study
 from dasf.report.wording import describe, disagreement, percent
+from dasf.utils.errors import counted
 
 # The classes, and the changes of label, that are listed when the two models are compared.
 LISTED = 8
@@ -49,7 +49,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ClassCount:
     """The target rows that each model puts in one class."""
 
     name: str
@@ -58,7 +58,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Forecast:
     """The verdict and its evidence."""
 
     verdict: str
@@ -71,7 +71,7 @@ class Finding:
     kind: str | None
     trust: float | None
     disagreements: int | None
-    tallies: list[Tally]
+    tallies: list[ClassCount]
     changes: list[Change]
 
     @property
@@ -80,26 +80,32 @@ class Finding:
 
     @property
     def lines(self) -> list[str]:
-        """The finding for a terminal."""
+        """The forecast for a terminal."""
         verdict = f"Did adapting help? {self.headline}. {self.meaning}"
         return [*self.evidence, verdict, *filter(None, [self.record_text])]
 
 
-def find(model: Predictor, study: Study) -> Finding:
+def verdict_record(verdict: str) -> Record:
+    """How often `verdict` was right, as `benchmarks.verdicts` measured."""
+    records = json.loads(files("dasf.report").joinpath("verdicts.json").read_text(encoding="utf-8"))
+    return Record(*records.get(verdict, (0, 0)))
+
+
+def make_forecast(model: Model, study: Study) -> Forecast:
     """State the model's own verdict, or why there is none."""
-    adapts = getattr(model, "_adapts", True)
+    adapts = model.training is None or model.training.adapts
     account = study.adaptation
     changes = _changes(study)
     n_changed = None if study.source_only is None else sum(change.rows for change in changes)
     if account is None:
-        verdict, meaning, record, record_text = "cannot tell", _why_not(model, adapts), None, None
+        verdict, meaning, record, record_text = "cannot tell", _why_not(model.training), None, None
         evidence = [] if n_changed is None else [disagreement(n_changed, study.target.size)]
     else:
         verdict, meaning = account.verdict, MEANING[account.verdict]
-        record = Record(*verdict_record(account.verdict))
+        record = verdict_record(account.verdict)
         record_text = _record_text(verdict, record, labels_given=bool(study.given.any()))
         evidence = describe(account, study.classes)
-    return Finding(
+    return Forecast(
         verdict=verdict,
         adapts=adapts,
         meaning=meaning,
@@ -115,17 +121,17 @@ def find(model: Predictor, study: Study) -> Finding:
     )
 
 
-def _why_not(model: Predictor, adapts: bool) -> str:
-    if not adapts:
-        return "It is itself a source-only model, so there is no gain or loss to forecast."
-    if isinstance(model, SavedModel):
+def _why_not(training: Training | None) -> str:
+    if training is None:
         return "A model file keeps no forecast: see the report that was made when it was fitted."
-    if not hasattr(model, "adaptation_"):
+    if not training.adapts:
+        return "It is itself a source-only model, so there is no gain or loss to forecast."
+    if not training.forecasts:
         return (
             "This method makes no forecast, since no record was measured for it. Only the default "
             "method says whether adapting is likely to have helped."
         )
-    if model.adaptation_ is None:
+    if training.adaptation is None:
         return "The model was fitted without a target, so it learned from the source alone."
     return "The model adapted to other target rows than these, so its forecast does not apply."
 
@@ -141,7 +147,7 @@ def _record_text(verdict: str, record: Record, *, labels_given: bool) -> str:
     return f"{text} Those runs, unlike this one, had no target labels." if labels_given else text
 
 
-def _tallies(study: Study) -> list[Tally]:
+def _tallies(study: Study) -> list[ClassCount]:
     if study.source_only is None:
         return []
     theirs, ours = (
@@ -149,7 +155,7 @@ def _tallies(study: Study) -> list[Tally]:
         for codes in (study.source_only, study.predicted)
     )
     widest = np.argsort(-np.abs(ours - theirs), kind="stable")[:LISTED]
-    return [Tally(study.classes[c], int(theirs[c]), int(ours[c])) for c in sorted(widest)]
+    return [ClassCount(study.classes[c], int(theirs[c]), int(ours[c])) for c in sorted(widest)]
 
 
 def _changes(study: Study) -> list[Change]:

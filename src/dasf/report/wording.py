@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dasf.adaptation import Adaptation
-from dasf.io.errors import counted
+from dasf.core.adaptation import Adaptation
+from dasf.utils.errors import counted
 
 # Longer names and cells are cut, so that no one cell can swell a page.
 LONGEST_TEXT = 60

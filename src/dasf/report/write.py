@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from dasf.io.output import write_files
-from dasf.io.table import from_arrays, from_frame
-from dasf.predictor import Predictor
+from dasf.core.fitted import Model, model_of
+from dasf.encode.encoding import encoding_of
+from dasf.persist.output import write_files
 from dasf.report.build import build_report
 from dasf.report.sample import Sample
 from dasf.report.scores import is_known
 
 
 def write_report(
-    model: Predictor,
+    model: Any,
     X_source: Any,
     y_source: Any,
     X_target: Any,
@@ -33,7 +33,7 @@ def write_report(
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted classifier, Pipeline or Model
         Any of this package's classifiers. Only `AutoDASFClassifier` forecasts whether it helped.
     X_source, y_source, X_target
         The data as `fit` took it. Several sources are stacked.
@@ -48,11 +48,7 @@ def write_report(
         What a model that never saw the target calls each target row, to stand beside `model`.
         `AutoDASFClassifier` has its own.
     """
-    if not isinstance(model, Predictor):
-        raise TypeError(
-            f"Expected one of dasf's classifiers, not a {type(model).__name__}. Of a pipeline or "
-            "a search, pass the fitted classifier itself and the rows as they reach it."
-        )
+    model = model_of(model)
     source, target = _sample(model, "the source", X_source), _sample(model, "the target", X_target)
     n_target = target.size
     y_true, y_target = _labels(y_true, "y_true", n_target), _labels(y_target, "y_target", n_target)
@@ -67,7 +63,6 @@ def write_report(
         model,
         [replace(source, labels=y_source)],
         replace(target, labels=y_true),
-        encoder=getattr(model, "_encoder", None),
         given=None if y_target is None else is_known(y_target),
         source_only=source_only_labels,
         first_row=0,
@@ -84,11 +79,10 @@ def _labels(values: Any, name: str, n_target: int) -> np.ndarray | None:
     return labels
 
 
-def _sample(model: Predictor, name: str, X: Any) -> Sample:
-    table = None
-    if getattr(model, "_encoder", None) is not None:  # a loaded model that `dasf fit` made
-        table = from_frame(name, X) if hasattr(X, "columns") else from_arrays(name, X)
-    rows = model._rows(X if table is None else table)
+def _sample(model: Model, name: str, X: Any) -> Sample:
+    encoding = encoding_of(model)
+    table = None if encoding is None else encoding.table(X, name)
+    rows = model.inputs.rows(X if table is None else table)
     # A list has an `index` too, but no `iloc`.
     names = X.index if hasattr(X, "iloc") else range(rows.shape[0])
     return Sample(name, rows, row_names=names, table=table)

@@ -18,7 +18,7 @@ NEGLIGIBLE = 1e-10
 
 
 @dataclass(frozen=True)
-class Solution:
+class BoundedPoint:
     """Coefficients in the caller's units, their objective, and how far above the optimum it is."""
 
     coef: np.ndarray
@@ -37,14 +37,14 @@ def unperturbed(vertex: Vertex) -> np.ndarray:
     return x
 
 
-def measure(program: Program, vertex: Vertex, x: np.ndarray) -> Solution:
+def measure(program: Program, vertex: Vertex, x: np.ndarray) -> BoundedPoint:
     """Measure the coefficients `x` of the vertex's columns against its dual point."""
     columns = vertex.basis.columns
     losses = np.maximum(1 - program.A.margins(columns, x), 0)
     objective = float(program.weights @ losses + program.penalties[columns] @ abs(x))
     coef = np.zeros(len(program.scales))
     coef[columns] = x * program.scales[columns]
-    return Solution(coef, objective, max(objective - _lower_bound(program, vertex, x), 0.0))
+    return BoundedPoint(coef, objective, max(objective - _lower_bound(program, vertex, x), 0.0))
 
 
 def _lower_bound(program: Program, vertex: Vertex, x: np.ndarray) -> float:

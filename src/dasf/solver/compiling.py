@@ -8,7 +8,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from dasf.progress import stage
+from dasf.utils.progress import stage
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
 ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}

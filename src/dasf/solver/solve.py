@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dasf.parallel import single_threaded
 from dasf.solver.arguments import check_features, check_labels, check_penalty, check_weights
-from dasf.solver.certificate import Solution, measure, unperturbed
+from dasf.solver.certificate import BoundedPoint, measure, unperturbed
 from dasf.solver.compiling import announcing_compilation
 from dasf.solver.program import Program, make_program
 from dasf.solver.search import search, start
 from dasf.solver.vertex import EMPTY, Basis, origin
+from dasf.utils.parallel import single_threaded
 
 # Each attempt raises the margins by random amounts up to a size, so that no two rows tie, and
 # says whether to pivot in float64 throughout. The second is for data whose own differences are
@@ -118,7 +118,7 @@ def solve_hinge_l1(
     return HingeResult(solution.coef, solution.objective, solution.gap, pivots, basis, shape)
 
 
-def _solve(program: Program, basis: Basis) -> tuple[Solution, Basis, int]:
+def _solve(program: Program, basis: Basis) -> tuple[BoundedPoint, Basis, int]:
     """Return the first certified solution or else the best, with a basis and the pivots taken."""
     rng = np.random.default_rng(0)
     total, attempts = 0, []

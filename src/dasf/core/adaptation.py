@@ -1,0 +1,44 @@
+"""The default method's account of what it did."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+ShiftKind = Literal["none", "proportions", "features", "both"]
+Verdict = Literal["likely helped", "little changed", "cannot tell"]
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    """What `AutoDASFClassifier` found, and what it did about it.
+
+    Attributes
+    ----------
+    shift : float
+        How far apart the domains are once class proportions are allowed for, as a multiple of what
+        sampling alone would give. About 1 or less is no shift.
+    kind : {"none", "proportions", "features", "both"}
+        What moved: nothing, the class proportions, the rows themselves, or both.
+    class_proportions : ndarray of shape (n_classes,)
+        The estimated share of each class in the target, in the order of ``classes_``.
+    trust : float
+        The weight given to adapted labels against source-only ones, from 0 to 1.
+    source_only_labels : ndarray of shape (n_target,)
+        What a model that never saw the target calls each target row.
+    disagreements : ndarray of int
+        The target rows that the fitted model labels otherwise.
+    verdict : {"likely helped", "little changed", "cannot tell"}
+        A forecast, made without true labels, of how the model compares with the source-only one.
+    source_weights : dict of int to float
+        The share of each source id in the fit. The shares sum to 1.
+    """
+
+    shift: float
+    kind: ShiftKind
+    class_proportions: np.ndarray
+    trust: float
+    source_only_labels: np.ndarray
+    disagreements: np.ndarray
+    verdict: Verdict
+    source_weights: dict[int, float]

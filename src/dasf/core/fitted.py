@@ -1,0 +1,175 @@
+"""The one fitted object, which estimators, `load`, the report and the commands all hold."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from dasf.core.adaptation import Adaptation
+from dasf.core.heads import ClassHead
+from dasf.core.inputs import Inputs
+from dasf.core.model import LandmarkModel, Projection
+from dasf.core.rows import Rows
+from dasf.utils.errors import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Each landmark's part in the scores of some rows.
+
+    There is one output for two classes, positive for ``classes_[1]``, and one for each class
+    otherwise. ``contributions.sum(axis=2) + intercept`` equals ``scores``.
+
+    Attributes
+    ----------
+    contributions : ndarray of shape (n_rows, n_outputs, n_landmarks)
+    intercept : ndarray of shape (n_outputs,)
+    scores : ndarray of shape (n_rows, n_outputs)
+    """
+
+    contributions: np.ndarray
+    intercept: np.ndarray
+    scores: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a method says of its own fit. A model file does not keep it."""
+
+    adapts: bool
+    forecasts: bool = False
+    adaptation: Adaptation | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted model. It predicts, projects and explains, and cannot be fitted again.
+
+    The columns of a data frame match by name, in any order, and others are passed over. A model
+    from `dasf.fit`, ``dasf fit`` or a pipeline with `TableEncoder` takes raw tables.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    """
+
+    # These fields are for the package's own use.
+    inputs: Inputs
+    landmark_model: LandmarkModel
+    head: ClassHead
+    method: str  # the class name of the estimator
+    training: Training | None = None
+
+    def __repr__(self) -> str:
+        size = counted(self.n_landmarks_, "landmark")
+        return f"<dasf model from {self.method}: {len(self.classes_)} classes, {size}>"
+
+    @property
+    def projection(self) -> Projection:
+        return self.landmark_model.projection
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.head.classes
+
+    @property
+    def landmarks_(self) -> Rows:
+        """The landmarks, as encoded rows; column numbers for ``similarity="projected"``."""
+        return self.projection.landmarks
+
+    @property
+    def n_landmarks_(self) -> int:
+        """The number of distinct landmarks that prediction needs."""
+        return self.projection.size
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The landmarks' weights, of shape (1 or n_classes, n_landmarks)."""
+        return self.landmark_model.coef
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The constant in each score, of shape (1 or n_classes,)."""
+        return self.landmark_model.intercept
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that the model was fitted on, without the label's."""
+        if self.inputs.n_columns is None:
+            raise AttributeError("A model of objects has no n_features_in_.")
+        return self.inputs.n_columns
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns, if they had any."""
+        if self.inputs.names is None:
+            raise AttributeError("A model fitted without column names has no feature_names_in_.")
+        return np.array(self.inputs.names, dtype=object)
+
+    def project(self, X: Any) -> np.ndarray:
+        """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""
+        return self.projection(self.inputs.rows(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the label of each row of `X`."""
+        return self.head.predict(self._scores(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each class, in the order of ``classes_``, for each row."""
+        return self.head.probabilities(self._scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of the labels of `X`, whose true labels are `y`."""
+        from sklearn.metrics import accuracy_score
+
+        truth = self.inputs.labels(y, self.classes_)
+        return float(accuracy_score(truth, self.predict(X), sample_weight=sample_weight))
+
+    def explain(self, X: Any) -> Explanation:
+        """Return each landmark's contribution to the scores of each row of `X`."""
+        features = self.project(X)
+        scores = features @ self.coef_.T + self.intercept_
+        return Explanation(features[:, None, :] * self.coef_, self.intercept_.copy(), scores)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return self.landmark_model.scores(self.inputs.rows(X))
+
+
+@runtime_checkable
+class HoldsModel(Protocol):
+    """An estimator that ends in a `Model`."""
+
+    def fitted_model(self) -> Model: ...
+
+
+@runtime_checkable
+class HoldsInputs(Protocol):
+    """A transformer that can become the first part of a `Model`."""
+
+    def fitted_inputs(self) -> Inputs: ...
+
+
+def model_of(holder: Any) -> Model:
+    """The model itself, that of an estimator, or that of a pipeline of `TableEncoder` and one."""
+    if isinstance(holder, Model):
+        return holder
+    steps = [step for _, step in getattr(holder, "steps", [("", holder)])]
+    *before, last = (step for step in steps if step not in (None, "passthrough"))
+    if not isinstance(last, HoldsModel):
+        raise TypeError(
+            "Expected one of dasf's classifiers, a loaded model, or a Pipeline of TableEncoder and "
+            f"a classifier, not a {type(last).__name__}. Of a search, pass best_estimator_."
+        )
+    if len(before) > 1 or not all(isinstance(step, HoldsInputs) for step in before):
+        names = ", ".join(type(step).__name__ for step in before)
+        raise TypeError(
+            f"Only one TableEncoder may come before the classifier, but this pipeline has {names}. "
+            "Pass the classifier itself, which takes the rows as they reach it."
+        )
+    model = last.fitted_model()
+    return replace(model, inputs=before[0].fitted_inputs()) if before else model

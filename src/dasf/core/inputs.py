@@ -1,0 +1,156 @@
+"""What a model takes, checked in one way whether it was just fitted or loaded from a file."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.rows import Rows, check_objects
+from dasf.utils.errors import listed, quoted
+
+RAW_TABLES = "For raw tables, use dasf.fit, or put dasf.TableEncoder in front of the estimator."
+
+
+class Inputs(Protocol):
+    """The first part of a model, which turns the user's data into rows."""
+
+    @property
+    def width(self) -> int | None:
+        """The number of features in a row, or None if rows are objects."""
+
+    @property
+    def n_columns(self) -> int | None:
+        """The number of columns that the user's data had."""
+
+    @property
+    def names(self) -> list[str] | None:
+        """The names of those columns, if they had any."""
+
+    def rows(self, X: Any) -> Rows:
+        """Check `X`, and return it as the similarity takes it."""
+
+    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
+        """True labels, spelled as in `classes`."""
+
+
+@dataclass(frozen=True)
+class ArrayInputs:
+    """Rows that reach the similarity as they are. The columns of a frame match by name."""
+
+    width: int | None
+    names: list[str] | None = None
+    numeric: bool = True  # what a cell may hold is for a user's own similarity to say
+    owner: str = "the model"
+
+    @property
+    def n_columns(self) -> int | None:
+        return self.width
+
+    def rows(self, X: Any) -> Rows:
+        if self.width is None:
+            return check_objects(X)
+        given = column_names(X)
+        if self.names is not None and given is not None:
+            X = select_columns(X, self.names)
+        elif self.names is not None:
+            message = f"X does not have valid feature names, but {self.owner} was fitted with them."
+            warnings.warn(message, stacklevel=4)
+        X = check_table(X, numeric=self.numeric)
+        check_width(X.shape[1], self.width, self.owner)
+        return X
+
+    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
+        return np.ravel(y)
+
+
+def as_frame(X: Any) -> Any:
+    """`X` as a Narwhals frame, or None if it is no data frame."""
+    if isinstance(X, np.ndarray | list) or sparse.issparse(X):
+        return None
+    import narwhals as nw
+
+    frame = nw.from_native(X, pass_through=True)
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The names of a frame's columns, unless they are only numbered."""
+    frame = as_frame(X)
+    named = frame is not None and any(isinstance(name, str) for name in frame.columns)
+    return list(frame.columns) if named else None
+
+
+def select_columns(X: Any, names: list[str]) -> Any:
+    """These columns of a frame, in this order."""
+    frame = as_frame(X)
+    if absent := sorted(set(names) - set(frame.columns)):
+        raise ValueError(f"X lacks feature names seen at fit time: {listed(absent)}.")
+    return frame[names].to_native()
+
+
+def check_width(found: int, wanted: int, owner: str) -> None:
+    """Refuse another number of columns, in the words that scikit-learn's checks look for."""
+    if found != wanted:
+        raise ValueError(
+            f"X has {found} features, but {owner} is expecting {wanted} features as input."
+        )
+
+
+def check_table(X: Any, *, numeric: bool) -> Rows:
+    """`X` as a dense or CSR matrix, of finite floats if `numeric`."""
+    frame = as_frame(X)
+    plain = frame is not None and numeric and all(t.is_numeric() for t in frame.schema.dtypes())
+    rows = frame.to_numpy() if plain else X
+    if _is_ready(rows):  # scikit-learn takes longer to import than most predictions take
+        return rows
+    from sklearn.utils import check_array
+
+    dtype = [np.float64, np.float32] if numeric else None
+    try:
+        return check_array(X, "csr", dtype=dtype, ensure_all_finite=numeric, input_name="X")
+    except (TypeError, ValueError) as error:
+        if fault := _raw_column(X):
+            raise ValueError(f"{fault}, but this model takes numbers. {RAW_TABLES}") from error
+        raise
+
+
+def _is_ready(X: Any) -> bool:
+    held = type(X) is np.ndarray or (sparse.issparse(X) and X.format == "csr")
+    if not (held and X.ndim == 2 and min(X.shape) > 0 and X.dtype in (np.float64, np.float32)):
+        return False
+    return bool(np.isfinite(X.data if sparse.issparse(X) else X).all())
+
+
+def _raw_column(X: Any) -> str | None:
+    """Name the first column that holds text or dates, or else the first with an empty cell."""
+    if (frame := as_frame(X)) is not None:
+        columns = {quoted(column.name): column.to_list() for column in frame.iter_columns()}
+    elif not sparse.issparse(X) and (cells := np.asarray(X, dtype=object)).ndim == 2:
+        columns = {str(place): column for place, column in enumerate(cells.T)}
+    else:
+        return None
+    for name, column in columns.items():
+        for cell in column:
+            if hasattr(cell, "isoformat") or (isinstance(cell, str) and not _is_number(cell)):
+                return f"Column {name} holds {quoted(cell)}"
+    empty = (name for name, column in columns.items() if any(map(is_missing, column)))
+    return next((f"Column {name} has empty cells (NaN)" for name in empty), None)
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def is_missing(value: Any) -> bool:
+    """Whether `value` is None, NaN or pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA has no truth value
+        return True

@@ -1,0 +1,20 @@
+"""Measures of predictions. Classes are coded 0, 1, ..."""
+
+import numpy as np
+
+
+def class_f(truth: np.ndarray, predicted: np.ndarray, n_classes: int = 0) -> np.ndarray:
+    """The F-measure of each class, which is 0 for one that neither side has."""
+    sizes = np.bincount(np.r_[truth, predicted], minlength=n_classes)
+    hits = np.bincount(truth[truth == predicted], minlength=len(sizes))
+    return 2 * hits / np.maximum(sizes, 1)
+
+
+def macro_f(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean F-measure of the classes that `truth` has."""
+    return float(class_f(truth, predicted)[np.unique(truth)].mean())
+
+
+def error_rate(predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted share of wrong labels; 0 if nothing has weight."""
+    return float(weights @ (predicted != labels) / (weights.sum() or 1))

@@ -1,0 +1,99 @@
+"""The model that every method ends in.
+
+    g_c(x) = sum_j coef[c, j] * clip((K(x, landmark_j) - mean_j) / scale_j) + intercept[c]
+
+A head says what the outputs c mean.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dasf.core.rows import Rows, blocks
+from dasf.core.similarity import Similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The map phi from rows to their normalised similarities to the landmarks."""
+
+    similarity: Similarity
+    landmarks: Rows
+    mean: np.ndarray
+    scale: np.ndarray
+    clip: float = np.inf
+
+    @classmethod
+    def plain(cls, similarity: Similarity, landmarks: Rows) -> "Projection":
+        """The similarities as they are."""
+        return cls(similarity, landmarks, np.zeros(landmarks.shape[0]), np.ones(landmarks.shape[0]))
+
+    @classmethod
+    def standardised(
+        cls, similarity: Similarity, landmarks: Rows, values: np.ndarray, clip: float
+    ) -> "Projection":
+        """Centre and scale each landmark by its column of `values`, a sample of similarities."""
+        mean, spread = values.mean(axis=0), values.std(axis=0)
+        # Dividing a constant column by its round-off would turn it into noise.
+        varies = spread > 1e-10 * np.abs(mean) + 1e-150
+        return cls(similarity, landmarks, mean, np.where(varies, spread, 1.0), clip)
+
+    @property
+    def size(self) -> int:
+        """The number of landmarks."""
+        return len(self.mean)
+
+    def __call__(self, X: Rows) -> np.ndarray:
+        """Project `X`, a block of rows at a time."""
+        features = np.empty((X.shape[0], self.size))
+        for rows in blocks(X, self.size):
+            features[rows] = self.normalise(self.similarity(X[rows], self.landmarks))
+        return features
+
+    def normalise(self, values: np.ndarray) -> np.ndarray:
+        """The projection of rows whose raw similarities are `values`."""
+        features = values - self.mean
+        features /= self.scale
+        return np.clip(features, -self.clip, self.clip, out=features)
+
+    def take(self, kept: np.ndarray) -> "Projection":
+        """The projection on the landmarks with the indices `kept`."""
+        return replace(
+            self, landmarks=self.landmarks[kept], mean=self.mean[kept], scale=self.scale[kept]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkModel:
+    """A linear classifier in a projection space. Classes are coded 0, 1, ..."""
+
+    projection: Projection
+    coef: np.ndarray  # (outputs, landmarks)
+    intercept: np.ndarray  # (outputs,)
+
+    def scores(self, X: Rows) -> np.ndarray:
+        """g, of shape (rows, outputs)."""
+        scores = np.empty((X.shape[0], len(self.intercept)))
+        for rows in blocks(X, self.projection.size):
+            scores[rows] = self.projection(X[rows]) @ self.coef.T + self.intercept
+        return scores
+
+    def pruned(self) -> "LandmarkModel":
+        """The same classifier without the landmarks that no class uses."""
+        kept = np.flatnonzero(self.coef.any(axis=0))
+        return replace(self, projection=self.projection.take(kept), coef=self.coef[:, kept])
+
+    def reordered(self, order: np.ndarray) -> "LandmarkModel":
+        """The same classifier with class `order[c]` coded c."""
+        if len(order) > 2:
+            return replace(self, coef=self.coef[order], intercept=self.intercept[order])
+        sign = 1.0 if order[1] == 1 else -1.0
+        return replace(self, coef=sign * self.coef, intercept=sign * self.intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    """What a method learns: a model, and the temperature that makes its scores probabilities."""
+
+    model: LandmarkModel
+    temperature: float

@@ -1,0 +1,141 @@
+"""Similarity functions K(x, landmark)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.rows import Rows, sample, stack
+
+SimilarityFunction = Callable[[Any, Any], Any]
+
+# "normalized" is the Gaussian, which a projection then normalises landmark by landmark.
+NAMES = ("normalized", "gaussian", "linear", "cosine", "projected")
+
+# Rows of each domain behind the median distance: a few hundred settle it to a few per cent.
+SCALE_ROWS = 500
+
+# Above this density, sparse landmarks multiply faster as a dense matrix of little more memory.
+DENSE_LANDMARKS = 0.05
+
+# Squared distances below this share of the squared norms are the expansion's round-off.
+ROUND_OFF = 1e-13
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """One similarity, with its scale settled.
+
+    `kind` is "gaussian", "linear", "cosine", "projected" or "callable". The landmarks of
+    "projected" are column numbers of `X`; those of every other kind are rows.
+    """
+
+    kind: str
+    gamma: float | None = None
+    function: SimilarityFunction | None = None
+
+    def __call__(self, X: Rows, landmarks: Rows) -> np.ndarray:
+        """A new float64 matrix with a row for each of `X` and a column for each landmark."""
+        if X.shape[0] == 0 or landmarks.shape[0] == 0:
+            return np.zeros((X.shape[0], landmarks.shape[0]))
+        if self.function is not None:
+            return _checked(self.function(X, landmarks), (X.shape[0], landmarks.shape[0]))
+        if self.kind == "projected":
+            return _dense(X[:, landmarks]).astype(float)
+        if self.gamma is not None:
+            values = squared_distances(X, landmarks)
+            values *= -self.gamma
+            return np.exp(values, out=values)
+        X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
+        values = _products(X, landmarks)
+        if self.kind == "cosine":
+            norms = np.sqrt(np.outer(squared_norms(X), squared_norms(landmarks)))
+            np.divide(values, norms, out=values, where=norms > 0)
+        return values
+
+
+def make_similarity(
+    choice: str | SimilarityFunction,
+    gamma: float | None,
+    domains: list[Rows],
+    rng: np.random.Generator,
+) -> Similarity:
+    """Settle an estimator's `similarity` and `gamma`, by default 1 / median squared distance."""
+    if callable(choice):
+        return Similarity("callable", function=choice)
+    if choice not in ("gaussian", "normalized"):
+        return Similarity(choice)
+    if gamma is None:
+        rows = stack([X[sample(X.shape[0], SCALE_ROWS, rng)] for X in domains])
+        gamma = 1 / typical_distance(squared_distances(rows, rows))
+    return Similarity("gaussian", gamma=float(gamma))
+
+
+def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
+    """Squared Euclidean distances in float64, exactly 0 between equal rows."""
+    X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
+    if not sparse.issparse(X):
+        # The expansion below loses the digits that all rows share, so move the origin to them.
+        landmarks = _dense(landmarks)
+        origin = _middle(landmarks)
+        X, landmarks = X - origin, landmarks - origin
+    elif (full := np.flatnonzero(np.bincount(X.indices) == X.shape[0])).size:
+        # Only a column without zeros can be far from the origin, and moving it adds no entries.
+        origin = sparse.csr_array(
+            (_middle(X[:, full]), full, [0, len(full)]), shape=(1, X.shape[1])
+        )
+        X, landmarks = (
+            sparse.csr_array(rows) - origin[np.zeros(rows.shape[0], dtype=int)]
+            for rows in (X, landmarks)
+        )
+    norms = np.add.outer(squared_norms(X), squared_norms(landmarks))
+    if not np.isfinite(norms.max(initial=0)):
+        raise ValueError("The values are too large: squared distances overflow. Rescale them.")
+    distances = _products(X, landmarks)
+    distances *= -2
+    distances += norms
+    norms *= ROUND_OFF
+    distances[distances <= norms] = 0
+    return distances
+
+
+def typical_distance(distances: np.ndarray) -> float:
+    """The median of the distances between distinct rows, or 1 if all rows are equal."""
+    distinct = distances[distances > 0]
+    return float(np.median(distinct)) if distinct.size else 1.0
+
+
+def _middle(rows: Rows) -> np.ndarray:
+    """A point among the `rows` that no outlier can move."""
+    return np.median(_dense(rows[:: rows.shape[0] // 9 + 1]), axis=0)
+
+
+def _products(X: Rows, landmarks: Rows) -> np.ndarray:
+    if sparse.issparse(landmarks) and landmarks.nnz > DENSE_LANDMARKS * np.prod(landmarks.shape):
+        landmarks = landmarks.toarray()
+    return _dense(X @ landmarks.T)
+
+
+def squared_norms(X: Rows) -> np.ndarray:
+    """The squared length of each row."""
+    if sparse.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def _checked(result: Any, shape: tuple[int, int]) -> np.ndarray:
+    values = _dense(result).astype(float)
+    if values.shape != shape:
+        raise ValueError(
+            f"similarity(A, B) must return a matrix of shape (len(A), len(B)) = {shape}, "
+            f"but returned shape {values.shape}."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("similarity(A, B) returned NaN or infinity.")
+    return values

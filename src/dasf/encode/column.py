@@ -1,0 +1,118 @@
+"""What every kind of column offers. A kind is one file beside this one.
+
+A column first parses its cells into values, and then encodes those as `width` features.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from dasf.read.table import Table
+from dasf.utils.errors import Message, Option, Phrase, quoted
+
+# With fewer rows than this, values that all differ or two files that never overlap may be chance.
+TELLING_ROWS = 20
+
+ID, IGNORE, TEXT, CATEGORICAL = map(Option, ("id", "ignore", "text", "categorical"))
+CONSIDER_IGNORING = Message("Consider {}.", IGNORE)
+
+# A number, a category or other text, or None for an empty cell.
+Cell = float | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """A column's values in one table, in whatever form its kind encodes."""
+
+    values: Any
+    empty: np.ndarray  # for each row
+    unseen: int = 0  # values that the column has no feature for
+
+
+@dataclass
+class ColumnNotes:
+    """What fitting the columns turned up."""
+
+    warnings: list[Phrase] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # column: why
+    unseen: dict[str, list[str]] = field(default_factory=dict)  # column: the target's own values
+
+    def warn(self, name: str, template: str, *parts: object) -> None:
+        """Add a warning that goes on from "Column NAME"."""
+        self.warnings.append(Message("Column {} " + template, quoted(name), *parts))
+
+    def separates(self, name: str, remedy: Phrase = CONSIDER_IGNORING) -> None:
+        self.warn(name, "alone separates the source from the target. {}", remedy)
+
+    def constant(self, name: str, *, separates: bool) -> None:
+        if separates:
+            self.separates(name, "It is left out, since it has one value in the source.")
+        self.left_out[name] = "one value in the source"
+
+
+class Column(ABC):
+    """One column, with all that fitting fixed about it."""
+
+    kind: ClassVar[str]  # its name in the model file and in summaries
+    one_field: ClassVar[bool] = True  # False where each feature, such as a word, stands alone
+    fills_empty: ClassVar[bool] = False  # whether an empty cell is encoded as some real value
+    free_text: ClassVar[bool] = False
+
+    name: str
+
+    @classmethod
+    @abstractmethod
+    def fit(
+        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+    ) -> Self | None:
+        """Fit to the sources and the target, which is last. None if there is nothing to learn."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of features."""
+
+    @abstractmethod
+    def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        """Read the cells, or name the first that cannot be read."""
+
+    @abstractmethod
+    def encode(self, values: Any) -> Any:
+        """The dense or sparse features of parsed `values`."""
+
+    def is_in(self, table: Table) -> bool:
+        return self.name in table
+
+    # The rest puts features back in the user's terms. `place` counts among the column's features,
+    # and `title` is what to call the column.
+
+    @property
+    def headings(self) -> list[str]:
+        """The lists of columns that an account of the reading names it in."""
+        return []
+
+    @property
+    def tf_idf(self) -> bool:
+        """Whether the features are TF-IDF weights, which have no units to go back to."""
+        return False
+
+    def describe(self, title: str) -> str | None:
+        """A line on what it holds, if there is more to say than its name."""
+        return None
+
+    def term(self, place: int) -> str | None:
+        """The category, word or number that a feature stands for."""
+        return None
+
+    def field_name(self, place: int, title: str) -> str:
+        return title
+
+    def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
+        """Values of one feature in the user's units."""
+        return values
+
+    def category(self, features: np.ndarray) -> str | None:
+        """The category of a row or a mean of rows, or "" for none; None if it has no categories."""
+        return None

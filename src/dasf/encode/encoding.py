@@ -1,0 +1,143 @@
+"""From a user's table to the rows that a model takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.fitted import Model
+from dasf.core.inputs import as_frame, column_names
+from dasf.core.rows import Rows
+from dasf.encode.column import Column, Parsed
+from dasf.encode.labels import Classes
+from dasf.read.cells import MISSING, as_text, name_key
+from dasf.read.frames import as_column, from_arrays, from_frame
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """The columns that a model reads, in the order of their features.
+
+    `layout` names all the columns of the source, so that a table without a header can be matched
+    to them; `header` is whether the source had one.
+    """
+
+    columns: list[Column]
+    layout: list[str]
+    header: bool = True
+    label: str | None = None
+    id_column: str | None = None
+    missing: list[str] = field(default_factory=list)  # the user's own spellings of "no value"
+    sparse: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return sum(column.width for column in self.columns)
+
+    @property
+    def spans(self) -> list[slice]:
+        """The features of each column."""
+        ends = accumulate(column.width for column in self.columns)
+        return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
+
+    @cached_property
+    def missing_spellings(self) -> frozenset[str]:
+        return MISSING | frozenset(self.missing)
+
+    @property
+    def names(self) -> list[str] | None:
+        return self._without_label if self.header else None
+
+    @property
+    def n_columns(self) -> int:
+        return len(self._without_label) or self.width  # a sparse file has features alone
+
+    def rows(self, X: Any) -> Rows:
+        """The features of a table, a frame or an array."""
+        return self.encode(self.parse(self.table(X)))
+
+    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
+        """True labels, read as the source's were."""
+        cells = as_column(np.ravel(y))
+        table = Table("y", ("y",), (cells,), np.arange(len(cells)))
+        found = Classes.of_model(classes).read(table, "y").tolist()
+        if None in found:
+            raise ValueError("y has missing labels. Score only the rows that have one.")
+        if classes.dtype.kind == "U":
+            return np.array(found)
+        # A class that the source lacked comes as text, which cannot stand among numbers.
+        return np.array([classes.max() + 1 if isinstance(one, str) else one for one in found])
+
+    def table(self, X: Any, origin: str = "X") -> Table:
+        """`X` as a table under the source's names."""
+        if isinstance(X, Table):
+            return self.align(X)
+        if (frame := as_frame(X)) is None:
+            return self.align(from_arrays(origin, X))
+        table = from_frame(origin, frame)
+        # Columns that pandas merely numbered go by position, unless the source's were numbered too.
+        known = self.header and all(column.is_in(table) for column in self.columns)
+        return self.align(replace(table, header=known or column_names(frame) is not None))
+
+    def align(self, table: Table) -> Table:
+        """`table` with the source's names, if it has none of its own."""
+        if table.header:
+            return table
+        used = [column.name for column in self.columns]
+        return by_position(table, [self.layout, self._without_label, used])
+
+    def parse(self, table: Table) -> list[Parsed]:
+        """The values of each column."""
+        if absent := [column.name for column in self.columns if not column.is_in(table)]:
+            noun = "column" if len(absent) == 1 else "columns"
+            cause = f"it lacks the model's {noun} {listed(absent)}."
+            raise InputError(table.origin, cause, table.contents)
+        return [column.parse(table, self.missing_spellings) for column in self.columns]
+
+    def encode(self, parsed: Sequence[Parsed]) -> Rows:
+        """The features of all columns, side by side."""
+        blocks = [c.encode(one.values) for c, one in zip(self.columns, parsed, strict=True)]
+        if not self.sparse:
+            return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
+        joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        if joined.nnz < 2**31:  # libsvm takes no wider indices
+            joined.indices = joined.indices.astype(np.int32, copy=False)
+            joined.indptr = joined.indptr.astype(np.int32, copy=False)
+        return joined
+
+    @property
+    def _without_label(self) -> list[str]:
+        return [name for name in self.layout if name != self.label]
+
+
+def encoding_of(model: Model) -> Encoding | None:
+    """The encoding of a model that takes raw tables."""
+    return model.inputs if isinstance(model.inputs, Encoding) else None
+
+
+def by_position(table: Table, layouts: list[list[str]]) -> Table:
+    """Name the columns of a table without a header by the first layout that is as wide."""
+    if table.matrix is not None:
+        return table
+    # The labels of a .npz file are its last column, under a name of their own.
+    own = [name for name in table.names if name == table.label]
+    width = len(table.names) - len(own)
+    layouts = [[n for n in layout if name_key(n) != table.label] for layout in layouts]
+    for layout in layouts:
+        if len(layout) == width:
+            return replace(table, names=(*layout, *own), header=True)
+    if width > 1 and not own and (as_text(table.columns[-1]) == "").all():  # a last separator
+        return by_position(table.select(table.names[:-1]), layouts)
+    wanted = " or ".join(f"{count:,}" for count in sorted(set(map(len, layouts)), reverse=True))
+    raise InputError(
+        table.origin,
+        f"it has {counted(width, 'column')} without names, but {wanted} are needed to match them "
+        "by position.",
+    )

@@ -1,0 +1,167 @@
+"""Type inference: which columns to learn from, and as what kind, from all the tables together."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dasf.encode.category import Category, count_spellings
+from dasf.encode.column import CATEGORICAL, ID, IGNORE, TELLING_ROWS, TEXT, Column, ColumnNotes
+from dasf.encode.encoding import Encoding
+from dasf.encode.labels import LABEL
+from dasf.encode.number import Number
+from dasf.encode.sparse import SparseFeatures
+from dasf.encode.text import Text
+from dasf.read.cells import MISSING, name_key, value_key
+from dasf.read.numbers import AMBIGUOUS, NOT_A_NUMBER, NUMBER
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
+
+# With more indicators than this, categories take far less memory in a sparse matrix.
+DENSE_INDICATORS = 1000
+
+_WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns."""
+
+    label: str | None = None
+    id: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
+    missing: Sequence[str] = ()
+
+    @classmethod
+    def given(cls, label: Any = None, id: Any = None, **lists: Any) -> "Roles":
+        """From keywords, in which a name may be a number, and one name stands for a list."""
+        return cls(
+            None if label is None else str(label),
+            None if id is None else str(id),
+            **{role: list(map(str, as_list(names))) for role, names in lists.items()},
+        )
+
+    @property
+    def missing_keys(self) -> list[str]:
+        return sorted({value_key(text) for text in self.missing})
+
+    def check(self, tables: list[Table]) -> None:
+        """Refuse a column that no table has, or that has two roles. The target is last."""
+        given = {
+            LABEL: as_list(self.label),
+            ID: as_list(self.id),
+            IGNORE: self.ignore,
+            CATEGORICAL: self.categorical,
+            TEXT: self.text,
+        }
+        taken: dict[str, Option] = {}
+        for option, names in given.items():
+            for name in names:
+                if option == ID and name not in tables[-1]:
+                    raise tables[-1].lacks(name, tables[-1].header_advice)
+                if not any(name in table for table in tables):
+                    raise tables[0].lacks(name)
+                if (other := taken.setdefault(name_key(name), option)) != option:
+                    template = "column {} is given to both {} and {}."
+                    cause = Message(template, quoted(name), other, option)
+                    raise InputError(tables[0].origin, cause)
+
+
+def as_list(value: Any) -> list[Any]:
+    """None as no values, and one value as a list of it."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+
+
+def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNotes]:
+    """Fit every column to the sources and the target, which is last."""
+    first, notes = tables[0], ColumnNotes()
+    missing = MISSING | frozenset(roles.missing_keys)
+    columns: list[Column] = []
+    if any(table.matrix is not None for table in tables):
+        columns.append(SparseFeatures.fit("features", tables, missing, notes))
+    else:
+        asked: dict[str, type[Column]] = {name_key(name): Category for name in roles.categorical}
+        asked |= {name_key(name): Text for name in roles.text}
+        for name in _usable_names(tables, roles, notes):
+            fit = asked[name_key(name)].fit if name_key(name) in asked else _infer
+            columns += filter(None, [fit(name, tables, missing, notes)])
+    if not columns:
+        why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
+        raise InputError(first.origin, f"no column is left to learn from.{why}")
+    indicators = sum(column.width for column in columns if column.width > 1)
+    is_sparse = indicators > DENSE_INDICATORS or not all(c.one_field for c in columns)
+    layout = list(first.names), first.header
+    return Encoding(columns, *layout, roles.label, roles.id, roles.missing_keys, is_sparse), notes
+
+
+def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
+    """The first table's columns that have no other role. Every table must have them."""
+    first = tables[0]
+    apart = set(map(name_key, [*as_list(roles.label), *as_list(roles.id), *roles.ignore]))
+    asked = set(map(name_key, [*roles.categorical, *roles.text]))
+    names = []
+    for name in (name for name in first.names if name_key(name) not in apart):
+        blank = name in first.unnamed or not all(name in table for table in tables)
+        if blank and (np.strings.strip(first.text(name)) == "").all():
+            continue
+        if name in first.unnamed and name_key(name) not in asked:
+            notes.left_out[name] = "it has no name"
+        else:
+            names.append(name)
+    for table in tables[1:]:
+        if absent := [name for name in names if name not in table]:
+            remedy = table.contents if absent == names else Message("Leave it out with {}.", IGNORE)
+            cause = f"it lacks {listed(absent)}, which {first.origin} has."
+            raise InputError(table.origin, cause, remedy)
+        for name in table.names:
+            if name not in first and name_key(name) not in apart and name not in table.unnamed:
+                notes.left_out[name] = f"not in {first.origin}"
+    return names
+
+
+def _infer(
+    name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+) -> Column | None:
+    """Numbers if most of the filled cells of any one table are numbers, and else categories."""
+    counts = np.array([np.bincount(t.parsed(name, missing)[1], minlength=4) for t in tables])
+    numbers, words = counts[:, NUMBER] + counts[:, AMBIGUOUS], counts[:, NOT_A_NUMBER]
+    if not words.any() or (numbers > words).any():
+        return Number.fit(name, tables, missing, notes)
+    _refuse_units(name, tables)
+    values = sum((count_spellings(table, name, missing) for table in tables[:-1]), Counter[str]())
+    if len(values) == values.total() >= TELLING_ROWS:
+        template = "looks like an identifier, since no value repeats, so it is left out. "
+        notes.warn(
+            name, template + "{} carries it to the output, and {} reads it as words.", ID, TEXT
+        )
+        notes.left_out[name] = "an identifier"
+        return None
+    column = Category.fit(name, tables, missing, notes)
+    if column is not None and all(map(_DATE.match, values)):
+        template = "holds dates, and each spelling of one is read as a category. "
+        notes.warn(name, template + "Turn them into numbers, or give the column to {}.", IGNORE)
+    elif column is not None and len(values) > max(values.total() / 2, TELLING_ROWS):
+        template = "looks like an identifier or free text: it has {} different values. "
+        notes.warn(name, template + "Consider {}, {} or {}.", f"{len(values):,}", ID, IGNORE, TEXT)
+    return column
+
+
+def _refuse_units(name: str, tables: list[Table]) -> None:
+    for table in tables:
+        texts = set(table.text(name)[:1000].tolist())
+        amounts = [text for text in texts if _WITH_UNIT.fullmatch(text.strip())]
+        if len(amounts) >= max(0.9 * len(texts), TELLING_ROWS / 2):
+            raise InputError(
+                table.origin,
+                f"column {quoted(name)} has {counted(len(amounts), 'number')} with a unit, such "
+                f"as {quoted(min(amounts))}.",
+                Message("Remove the unit, or give the column to {} or {}.", CATEGORICAL, IGNORE),
+            )

@@ -1,0 +1,140 @@
+"""The classes that a label column holds."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dasf.read.cells import (
+    MISSING,
+    NO_LABEL,
+    distinct,
+    is_missing,
+    is_plain_number,
+    tidy,
+    value_key,
+)
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.utils.limits import MAX_CLASSES
+
+# More different numbers than this, as fractions or in under two rows each, are a measurement.
+FEW_CLASSES = 20
+
+ORDER = "Labelled files come first, and the one to label comes last."
+
+LABEL = Option("label")
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The source's classes: of a frame's own type, or else integers if all are spelled so."""
+
+    values: list[Any]
+    missing: frozenset[str] = NO_LABEL
+    exact: bool = False  # whether spellings that differ only slightly are different classes
+
+    @classmethod
+    def of_model(cls, classes: np.ndarray) -> "Classes":
+        """The classes of a fitted model, ready to be found in cells again."""
+        values = classes.tolist()
+        return cls(values, exact=len({value_key(str(value)) for value in values}) < len(values))
+
+    def read(self, table: Table, name: str) -> np.ndarray:
+        """Each row's label as an object: a class, None, or the text of one that is neither."""
+        texts, codes = distinct(table[name])
+        return np.array([self.find(text) for text in texts], dtype=object)[codes]
+
+    def find(self, text: str) -> Any:
+        """The class that `text` spells, None if it is no label, or else `text` itself."""
+        if self._key(text) in self._by_key:
+            return self._by_key[self._key(text)]
+        return None if is_missing(text, self.missing) else tidy(text)
+
+    def _key(self, text: str) -> str:
+        return tidy(text) if self.exact else value_key(text)
+
+    @cached_property
+    def _by_key(self) -> dict[str, Any]:
+        return {self._key(str(value)): value for value in self.values}
+
+
+def find_classes(
+    sources: list[Table], name: str, own_missing: list[str], similar: str | None
+) -> Classes:
+    """Find the classes. `similar` is "merge" or "keep" for labels such as Yes and yes."""
+    missing, origin = NO_LABEL | frozenset(own_missing), ", ".join(t.origin for t in sources)
+    counts: Counter[str] = Counter()
+    for table in sources:
+        if name not in table:
+            raise table.lacks(name, ORDER)
+        texts, codes = distinct(table[name])
+        found: Counter[str] = Counter()
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            found[tidy(text)] += 0 if is_missing(text, missing) else count
+        if not +found:
+            raise InputError(table.origin, f"column {quoted(name)} holds no labels.", ORDER)
+        if similar is None:
+            _refuse_similar(table.origin, +found)
+        counts += found
+    # A dash or "none" can be a class, but not among numbers.
+    if sum(map(is_plain_number, counts)) > 1 and all(
+        is_plain_number(text) or text.casefold() in MISSING for text in counts
+    ):
+        missing |= MISSING
+        counts = Counter({text: n for text, n in counts.items() if is_plain_number(text)})
+
+    commonest: dict[str, str] = {}
+    for text, _ in counts.most_common():
+        commonest.setdefault(text if similar == "keep" else value_key(text), text)
+    spellings = list(commonest.values())
+    _check_count(origin, name, spellings, counts.total())
+    types = {table.types.get(table.spelling(name)) for table in sources}
+    return Classes(sorted(_typed(spellings, types)), missing, exact=similar == "keep")
+
+
+def _typed(spellings: list[str], types: set[type | None]) -> list[Any]:
+    """The classes as values that equal the labels in the user's own frames."""
+    if types == {bool}:
+        return [text == "True" for text in spellings]
+    if types != {str} and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in spellings):
+        return list(map(int, spellings))
+    return spellings
+
+
+def _refuse_similar(origin: str, counts: Counter[str]) -> None:
+    first: dict[str, str] = {}
+    for text in counts:
+        if (other := first.setdefault(value_key(text), text)) != text:
+            raise InputError(
+                origin,
+                f"the labels {quoted(other)} and {quoted(text)} differ only by letter case or in "
+                "how a number is written.",
+                Message(
+                    "Give {} if they are one class, or {} if they are two.",
+                    Option("similar_labels", "merge"),
+                    Option("similar_labels", "keep"),
+                ),
+            )
+
+
+def _check_count(origin: str, name: str, spellings: list[str], n_rows: int) -> None:
+    column, count = f"column {quoted(name)}", len(spellings)
+    if count < 2:
+        cause = f"{column} has one class, {listed(spellings)}. Two or more are needed."
+        raise InputError(origin, cause)
+    if count > FEW_CLASSES and all(map(is_plain_number, spellings)):
+        fractions = any("." in value_key(text) for text in spellings)
+        if fractions or count > n_rows / 2:
+            raise InputError(
+                origin,
+                f"{column} looks continuous: it has {count:,} different numbers in {n_rows:,} "
+                "rows.",
+                Message("dasf predicts classes, so group the values or choose another {}.", LABEL),
+            )
+    if count > MAX_CLASSES:
+        cause = f"{column} has {count:,} classes and the limit is {MAX_CLASSES}."
+        raise InputError(origin, cause, Message("Check {}.", LABEL))

@@ -1,0 +1,124 @@
+"""Numbers: filled with the median, with a long tail drawn in, and standardised."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dasf.encode.column import (
+    CATEGORICAL,
+    CONSIDER_IGNORING,
+    ID,
+    IGNORE,
+    TELLING_ROWS,
+    Column,
+    ColumnNotes,
+    Parsed,
+)
+from dasf.read.table import Table
+from dasf.utils.errors import Message, Option
+
+# The knee sits at this quantile of the sizes that are not zero, so that most of a heavy-tailed
+# column lies on the logarithmic part of asinh, whatever its units.
+KNEE_QUANTILE = 0.1
+
+# The usual mark of a highly skewed sample.
+HIGH_SKEW = 1.0
+
+_NOT_NUMBERS = Message(
+    "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Column):
+    """(f(x) - centre) / scale, where f(x) is asinh(x / knee) if there is a knee and x if not."""
+
+    kind: ClassVar[str] = "number"
+    fills_empty: ClassVar[bool] = True
+
+    name: str
+    centre: float = 0.0
+    scale: float = 1.0
+    knee: float | None = None
+    fill: float | None = None  # stands in for an empty cell; None refuses one
+
+    @classmethod
+    def fit(
+        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+    ) -> Self | None:
+        parts = [table.numbers(name, missing, _NOT_NUMBERS) for table in tables]
+        source, target = (v[~np.isnan(v)] for v in (np.concatenate(parts[:-1]), parts[-1]))
+        if len(source) == 0:
+            notes.left_out[name] = "empty in the source"
+            return None
+        telling = min(len(source), len(target)) >= TELLING_ROWS
+        apart = telling and (source.max() < target.min() or target.max() < source.min())
+        if source.min() == source.max():
+            notes.constant(name, separates=apart)
+            return None
+        if len(source) >= TELLING_ROWS and _counts_rows(source):
+            template = "looks like an identifier: its whole numbers never repeat. If it is one, "
+            notes.warn(name, template + "give it to {} or {}.", ID, IGNORE)
+        if apart:
+            notes.separates(name)
+        if len(target) == 0 < len(parts[-1]):
+            notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
+        return cls.scaled(name, np.concatenate(parts))
+
+    @classmethod
+    def scaled(cls, name: str, values: np.ndarray) -> Self:
+        """The column whose features of `values` have mean 0 and variance 1."""
+        fill = float(np.nanmedian(values))
+        present = values[~np.isnan(values)]
+        knee = None
+        if len(np.unique(present)) > 2 and (skew := _skewness(present)) > HIGH_SKEW:
+            candidate = float(np.quantile(np.abs(present[present != 0]), KNEE_QUANTILE))
+            if _skewness(np.arcsinh(present / candidate)) < skew:
+                knee = candidate
+        bent = cls(name, knee=knee, fill=fill).encode(values)
+        size = np.abs(bent).max()  # so that no square overflows
+        centre, scale = size * (bent / size).mean(), size * (bent / size).std()
+        return cls(name, float(centre), float(scale) or 1.0, knee, fill)
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        remedy = "The model takes numbers there: correct the cell, or empty it."
+        values = table.numbers(self.name, missing, remedy)
+        empty = np.isnan(values)
+        if self.fill is None and empty.any():
+            cause = "is not a number, and this model was fitted without empty cells."
+            raise table.fault(self.name, int(empty.argmax()), cause)
+        return Parsed(values, empty)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        if self.knee is not None:
+            values = np.arcsinh(values / self.knee)
+        return ((values - self.centre) / self.scale)[:, None]
+
+    @property
+    def headings(self) -> list[str]:
+        return ["Numbers"] if self.knee is None else ["Numbers", "Long tails drawn in"]
+
+    def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
+        values = values * self.scale + self.centre
+        return values if self.knee is None else self.knee * np.sinh(values)
+
+
+def _skewness(values: np.ndarray) -> float:
+    from scipy.stats import skew  # slow to import, and prediction has no use for it
+
+    scaled = values / np.abs(values).max()  # so that no cube overflows
+    return abs(float(skew(scaled - scaled.mean())))
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Whether whole numbers all differ, and are either in order or too close for that by chance."""
+    if np.any(values != np.round(values)) or len(np.unique(values)) < len(values):
+        return False
+    return bool(np.all(np.diff(values) > 0) or np.ptp(values) < len(values) ** 2 / 20)

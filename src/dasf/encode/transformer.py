@@ -1,0 +1,157 @@
+"""The commands' encoding as a scikit-learn transformer."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dasf.core.domains import split_domains
+from dasf.core.inputs import as_frame, check_width
+from dasf.core.rows import Rows
+from dasf.encode.encoding import Encoding, by_position
+from dasf.encode.inference import Roles, fit_encoding
+from dasf.read.frames import from_arrays, from_frame
+from dasf.read.options import decimal_mark
+from dasf.read.table import Table
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a raw table into numbers, exactly as `dasf.fit` and ``dasf fit`` do.
+
+    Numbers are filled and scaled, categories become indicators, and free text becomes TF-IDF. Each
+    column's kind and scale come from the source and the target together.
+
+    Parameters
+    ----------
+    id, ignore : str or list of str, optional
+        Columns to leave out. A saved pipeline carries the one `id` column to its predictions.
+    categorical, text : str or list of str, optional
+        Columns to read as categories, and as words.
+    missing : str or list of str, optional
+        Further spellings of an empty cell, such as "-999".
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers that are held as text, if they do not show it.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only after fitting on a frame. Later frames match by name, in any order.
+
+    See Also
+    --------
+    dasf.fit : Reading, encoding, fitting and the report in one call.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"age": [30, None, 50], "ward": ["a", "b", "a"]})
+    >>> TableEncoder().fit(table).get_feature_names_out().tolist()
+    ['age', 'ward_a', 'ward_b']
+    """
+
+    __metadata_request__fit: ClassVar = {"X_target": True, "sample_domain": True}
+
+    def __init__(
+        self,
+        *,
+        id: str | None = None,
+        ignore: Any = None,
+        categorical: Any = None,
+        text: Any = None,
+        missing: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.id = id
+        self.ignore = ignore
+        self.categorical = categorical
+        self.text = text
+        self.missing = missing
+        self.decimal = decimal
+
+    def fit(
+        self, X: Any, y: Any = None, *, X_target: Any = None, sample_domain: Any = None
+    ) -> Self:
+        """Infer each column's kind, and fit its scale.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The source without its labels, or both domains if `sample_domain` is given.
+        y : ignored
+        X_target, sample_domain : optional
+            The target, as for a classifier's `fit`.
+
+        Returns
+        -------
+        self
+        """
+        self.__dict__.pop("_encoding", None)  # a fit that fails must not leave the last one alive
+        source = self._read("X", X)
+        _check_size(source)
+        target = source.take(slice(0)) if X_target is None else self._read("X_target", X_target)
+        if not target.header:
+            target = by_position(target, [list(source.names)])
+        if sample_domain is not None:
+            ids = split_domains(sample_domain, len(source), X_target)
+            source, target = (source.take(np.flatnonzero(rows)) for rows in (ids >= 0, ids < 0))
+        roles = Roles.given(**{k: v for k, v in self.get_params().items() if k != "decimal"})
+        roles.check([source, target])
+        encoding, notes = fit_encoding([source, target], roles)
+        for warning in notes.warnings:
+            warnings.warn(str(warning), stacklevel=2)
+        validate_data(self, X, skip_check_array=True)  # records the columns' names
+        self.n_features_in_, self._encoding = encoding.n_columns, encoding
+        return self
+
+    def transform(self, X: Any) -> Rows:
+        """Return the features of `X`: sparse if there is text or over 1,000 indicators."""
+        encoding = self.fitted_inputs()
+        if as_frame(X) is None:
+            X = self._read("X", X)
+            width = len(X.names) if X.matrix is None else X.matrix.shape[1]
+            check_width(width, self.n_features_in_, type(self).__name__)
+        table = encoding.table(X)
+        return encoding.rows(replace(table, marks=decimal_mark(self.decimal) or table.marks))
+
+    def fitted_inputs(self) -> Encoding:
+        """Return the encoding, which `dasf.save` stores with a pipeline's model."""
+        check_is_fitted(self)
+        return self._encoding
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return a name for each feature: its column's, then any category or word."""
+        columns = self.fitted_inputs().columns
+        names = (
+            column.name if (term := column.term(place)) is None else f"{column.name}_{term}"
+            for column in columns
+            for place in range(column.width)
+        )
+        return np.fromiter(names, dtype=object)
+
+    def _read(self, origin: str, X: Any) -> Table:
+        frame = as_frame(X)
+        table = from_arrays(origin, X) if frame is None else from_frame(origin, frame)
+        return replace(table, marks=decimal_mark(self.decimal) or table.marks)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_encoding")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+def _check_size(table: Table) -> None:
+    """Refuse a table that is too small, in the words that scikit-learn's checks look for."""
+    shape = (len(table), len(table.names)) if table.matrix is None else table.matrix.shape
+    for count, least, unit in zip(shape, (2, 1), ("sample(s)", "feature(s)"), strict=True):
+        if count < least:
+            raise ValueError(
+                f"X has {count} {unit} (shape={shape}) while a minimum of {least} is required."
+            )

@@ -1,1 +1,0 @@
-"""Reading tables, encoding their columns, and the model file. Nothing here fits a model."""

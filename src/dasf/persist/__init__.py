@@ -1,0 +1,1 @@
+"""The model file, and outputs that are written safely."""

@@ -1,0 +1,83 @@
+"""The JSON document of a model file, field by field. docs/model-file.md describes it.
+
+A change to what a released version means needs a new VERSION, and a step in `migrations`.
+"""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+VERSION = 1
+
+Positive = Annotated[float, Meta(gt=0, lt=1.7e308)]
+Finite = Annotated[float, Meta(gt=-1.7e308, lt=1.7e308)]
+Names = Annotated[list[str], Meta(min_length=1)]
+
+
+class StrictRecord(Struct, forbid_unknown_fields=True):
+    """A field that we do not know could change the predictions, so none is passed over."""
+
+
+class ColumnRecord(StrictRecord, tag_field="kind"):
+    """The fields of a kind of column. Its `arrays` are stored as NAME_POSITION.npy."""
+
+    arrays: ClassVar[tuple[str, ...]] = ()
+
+    name: str
+
+
+class NumberRecord(ColumnRecord, tag="number"):
+    centre: Finite
+    scale: Positive
+    knee: Positive | None
+    fill: Finite | None
+
+
+class CategoryRecord(ColumnRecord, tag="category"):
+    categories: Names
+    fold_case: bool
+
+
+class TextRecord(ColumnRecord, tag="text"):
+    arrays: ClassVar = ("weights",)
+
+    words: Names
+
+
+class SparseRecord(ColumnRecord, tag="sparse"):
+    arrays: ClassVar = ("weights",)
+
+    counts: bool
+
+
+class EncodingRecord(StrictRecord):
+    columns: list[NumberRecord | CategoryRecord | TextRecord | SparseRecord]
+    layout: list[str]
+    header: bool
+    label: str | None
+    id_column: str | None
+    missing: list[str]
+    sparse: bool
+
+
+class SimilarityRecord(StrictRecord):
+    kind: Literal["gaussian", "linear", "cosine", "projected", "callable"]
+    gamma: Positive | None
+
+
+class LandmarksRecord(StrictRecord, omit_defaults=True):
+    layout: Literal["dense", "csr", "json"]
+    shape: list[int] = []
+    values: list = []
+
+
+class ModelRecord(StrictRecord):
+    written_by: str
+    method: str
+    similarity: SimilarityRecord
+    clip: Positive | None
+    temperature: Positive
+    landmarks: LandmarksRecord
+    n_features: Annotated[int, Meta(gt=0)] | None
+    feature_names: list[str] | None
+    encoder: EncodingRecord | None

@@ -1,0 +1,81 @@
+"""What the text of a cell stands for: nothing, a name or a category."""
+
+import re
+import unicodedata
+from decimal import Context, Decimal
+
+import numpy as np
+
+TEXT = np.dtypes.StringDType()
+
+# Spellings of "no value" that are never a class.
+NO_LABEL = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+MISSING = NO_LABEL | {"none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+
+# Word processors and spreadsheets curl quotes and lengthen dashes as people type.
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
+
+_PLAIN_NUMBER = re.compile(
+    r"[+-]?(\d{1,30}[.,]?\d{0,30}|[.,]\d{1,30})([eE][+-]?\d{1,3})?", re.ASCII
+)
+_EXACT = Context(prec=100)  # more digits than a plain number has
+
+
+def is_plain_number(text: str) -> bool:
+    """Whether `text` is digits with at most a sign, a decimal mark and an exponent."""
+    return _PLAIN_NUMBER.fullmatch(text) is not None
+
+
+def tidy(text: str) -> str:
+    """`text` with single spaces inside, none around, and one spelling of each accent."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one column's name have in common."""
+    return tidy(name).translate(_STRAIGHT).casefold()
+
+
+def value_key(text: str, *, fold: bool = True) -> str:
+    """What two spellings of one category have in common: 3 is 3.0 and, with `fold`, A is a."""
+    text = tidy(text).translate(_STRAIGHT)
+    if is_plain_number(text):
+        return format(_EXACT.plus(Decimal(text.replace(",", "."))).normalize(_EXACT), "f")
+    return text.casefold() if fold else text
+
+
+def as_text(cells: np.ndarray) -> np.ndarray:
+    """A column as text; a number that is NaN becomes an empty cell."""
+    if cells.dtype == TEXT:
+        return cells
+    return np.array([number_text(value) for value in cells], dtype=TEXT)
+
+
+def number_text(value: object) -> str:
+    """A stored number as a person would type it: 3, not 3.0."""
+    return "" if value != value else str(value).removesuffix(".0")
+
+
+def distinct(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The different texts of a column in order of appearance, and which one each cell holds."""
+    seen: dict[str, int] = {}
+    codes = [seen.setdefault(text, len(seen)) for text in as_text(cells).tolist()]
+    return list(seen), np.array(codes, dtype=np.intp)
+
+
+def is_missing(text: str, missing: frozenset[str]) -> bool:
+    """Whether a cell spells "no value"."""
+    return tidy(text).casefold() in missing or value_key(text) in missing
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a CSV file would spell it."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = "" if value is None else str(value)
+    if isinstance(value, str):
+        return text
+    return text.removesuffix(".0").removesuffix(" 00:00:00")

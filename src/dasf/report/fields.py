@@ -1,0 +1,171 @@
+"""From the rows that a model sees back to the user's own columns and units.
+
+A *field* is one thing that a user would name: a column, a word of a free-text column, or a feature
+of a sparse file. It goes by the number of its first feature.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.rows import Rows
+from dasf.encode.column import Cell, Column
+from dasf.encode.encoding import Encoding
+from dasf.encode.number import Number
+from dasf.encode.sparse import SparseFeatures
+from dasf.report.wording import figure, short
+
+# A line about a row names this many columns, or this many words.
+HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 8
+
+
+@dataclass(frozen=True, eq=False)
+class FieldMap:
+    """The fields of a model's rows."""
+
+    columns: list[Column]
+    vectors: bool = True  # False for strings, and whatever else only a user's similarity reads
+    numbered: bool = False  # whether the columns' names are their positions
+    spread: np.ndarray | None = None  # of each feature, unless they are standardised
+
+    @classmethod
+    def of_encoding(cls, encoding: Encoding) -> "FieldMap":
+        """The fields of a model that takes raw tables."""
+        return cls(encoding.columns, numbered=not encoding.header)
+
+    @classmethod
+    def of_rows(
+        cls, X: Rows, names: Sequence[str] | None, *, first: int, vectors: bool
+    ) -> "FieldMap":
+        """The fields of rows that reach the model as they are. `first` numbers the first column."""
+        if X.ndim == 1:
+            return cls([Number("value")], vectors=False)
+        if names is None and sparse.issparse(X) and vectors:
+            return cls([SparseFeatures.plain(X.shape[1])])
+        spread = X.std(axis=0) if vectors and not sparse.issparse(X) and len(X) else None
+        given = range(first, first + X.shape[1]) if names is None else names
+        return cls([Number(str(name)) for name in given], vectors, names is None, spread)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The field of each feature."""
+        grouped = self._each_feature([column.one_field for column in self.columns])
+        return np.where(grouped, self._each_feature(self._starts), np.arange(len(grouped)))
+
+    @cached_property
+    def size(self) -> int:
+        """The number of fields."""
+        return sum(1 if c.one_field else c.width for c in self.columns)
+
+    @property
+    def has_weights(self) -> bool:
+        return any(map(self.is_weight, self._starts))
+
+    def locate(self, feature: int) -> tuple[Column, int]:
+        """The column that a feature belongs to, and its place among that column's features."""
+        at = int(np.searchsorted(self._starts, feature, side="right")) - 1
+        return self.columns[at], int(feature - self._starts[at])
+
+    def is_weight(self, field: int) -> bool:
+        """Whether the field holds a TF-IDF weight, which has no units to go back to."""
+        return self.locate(field)[0].tf_idf
+
+    def title(self, column: Column) -> str:
+        """What to call a column."""
+        return f"column {column.name}" if self.numbered else column.name
+
+    def name(self, field: int) -> str:
+        """What to call a field."""
+        column, place = self.locate(field)
+        return column.field_name(place, self.title(column))
+
+    def in_units(self, field: int, value: float) -> float:
+        """A feature's value in the user's units, with the digits that its spread calls for."""
+        column, place = self.locate(field)
+        digits = 3 if self.is_weight(field) else 4
+        spread = 1.0 if self.spread is None else self.spread[field]
+        value, beside, centre = column.in_units(place, np.array([value, value + spread / 100, 0.0]))
+        if column.one_field:
+            step = abs(beside - value)
+            if centre and abs(value) < 1e-7 * step:  # the round-off of scaling a 0
+                return 0.0
+            if abs(value) > step > 0:
+                digits = max(digits, min(int(np.log10(abs(value) / step)) + 1, 12))
+        whole = len(f"{abs(value):.0f}")
+        return float(f"{value:.{max(digits, whole)}g}")
+
+    def cells(self, row: Rows, fields: Sequence[int]) -> list[Cell]:
+        """The `fields` of a sample of one row, in which NaN is an empty cell."""
+        values = flat(row)
+        return [self._cell(field, values) for field in fields]
+
+    def present(self, row: Rows) -> np.ndarray:
+        """The fields of a sample of one row: all of a table's, but only the words that it has."""
+        return np.unique(self.owners[self._features_of(row)])
+
+    def telling(self, row: Rows, typical: np.ndarray | None, limit: int) -> list[int]:
+        """Up to `limit` fields of a sample of one row, those farthest from `typical` first."""
+        if typical is None:
+            return self.present(row)[:limit].tolist()
+        values, features = flat(row), self._features_of(row)
+        fields, owners = np.unique(self.owners[features], return_inverse=True)
+        gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
+        return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
+
+    def headline(self, fields: Sequence[int], cells: Sequence[Cell]) -> str:
+        """The first few `fields` on one line."""
+        values: list[str] = []
+        words: dict[str, list[str]] = {}
+        for field, cell in zip(fields, cells, strict=True):
+            column, place = self.locate(field)
+            if self.is_weight(field):
+                words.setdefault(column.name, []).append(short(column.term(place)))
+            else:
+                values.append(f"{short(self.name(field))} = {figure(cell)}")
+        lists = [f"{short(name)}: {', '.join(w[:HEADLINE_WORDS])}" for name, w in words.items()]
+        return "; ".join([*values[:HEADLINE_COLUMNS], *lists[:HEADLINE_COLUMNS]]) or "all zero"
+
+    def _features_of(self, row: Rows) -> np.ndarray:
+        return np.union1d(self._tabular, row.nonzero()[1]) if self.vectors else self._tabular
+
+    def _cell(self, field: int, values: np.ndarray) -> Cell:
+        if not self.vectors:
+            return str(values[field])
+        column, _ = self.locate(field)
+        mix = values[field : field + column.width]  # a mean of rows holds a mix of categories
+        if (category := column.category(mix)) is None:
+            return None if np.isnan(values[field]) else self.in_units(field, values[field])
+        if not category:
+            return None
+        return category if mix.max() > 0.995 else f"{category} ({mix.max():.0%})"
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *(column.width for column in self.columns)])[:-1]
+
+    @cached_property
+    def _tabular(self) -> np.ndarray:
+        return np.flatnonzero(self._each_feature([column.one_field for column in self.columns]))
+
+    def _each_feature(self, by_column: Sequence[bool] | np.ndarray) -> np.ndarray:
+        return np.repeat(by_column, np.array([column.width for column in self.columns], dtype=int))
+
+
+def holds_vectors(X: Rows) -> bool:
+    """Whether `X` is a table of finite numbers, which a user's own similarity does not require."""
+    if X.ndim != 2 or X.dtype.kind not in "biuf":
+        return False
+    return bool(np.isfinite(X.data if sparse.issparse(X) else X).all())
+
+
+def flat(row: Rows) -> np.ndarray:
+    """A sample of one row as a dense vector; an object is a vector of one entry."""
+    return (row.toarray() if sparse.issparse(row) else row).ravel()
+
+
+def mean_row(X: Rows) -> np.ndarray:
+    """The mean of each feature."""
+    return np.asarray(X.mean(axis=0, dtype=float)).ravel()

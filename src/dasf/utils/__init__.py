@@ -1,0 +1,1 @@
+"""Plumbing: errors, limits, parallel work, progress and memory."""

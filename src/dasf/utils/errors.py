@@ -1,0 +1,111 @@
+"""Errors and warnings whose advice is data, so that each interface can spell its own options."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+# Enough of a cell, and enough items of a list, to recognise them on one line.
+QUOTED_CHARACTERS = 40
+LISTED_ITEMS = 6
+
+# Someone who looks for a column needs more, since labels are often the last.
+LISTED_COLUMNS = 30
+
+
+@dataclass(frozen=True)
+class Option:
+    """Something that the user can set, under its name in Python, perhaps with a value to give."""
+
+    name: str
+    value: object = None
+
+
+Spelling = Callable[[Option], str]
+
+
+def as_keyword(option: Option) -> str:
+    """`option` as Python spells it."""
+    return f"{option.name}=" if option.value is None else f"{option.name}={option.value!r}"
+
+
+class Message:
+    """A template with a `{}` for each part. Users' text goes in the parts, never the template."""
+
+    def __init__(self, template: str, *parts: object) -> None:
+        self.template, self.parts = template, parts
+
+    def __str__(self) -> str:
+        return spelled(self)
+
+    @property
+    def options(self) -> list[Option]:
+        """The options that it names, in order."""
+        nested = (part.options if isinstance(part, Message) else [part] for part in self.parts)
+        return [part for parts in nested for part in parts if isinstance(part, Option)]
+
+
+Phrase = str | Message
+
+
+def sentences(*phrases: Phrase) -> Message:
+    """The `phrases` that are not empty, one after another."""
+    kept = [phrase for phrase in phrases if str(phrase)]
+    return Message(" ".join(["{}"] * len(kept)), *kept)
+
+
+class RemediableError(Exception):
+    """An error that says what is wrong and, if anything would, what would put it right."""
+
+    def __init__(self, origin: object, cause: Phrase, remedy: Phrase = "") -> None:
+        super().__init__(origin, cause, remedy)
+        self.origin, self.cause, self.remedy = origin, cause, sentences(remedy)
+
+    def __str__(self) -> str:
+        return spelled(self.message)
+
+    @property
+    def message(self) -> Message:
+        text = sentences(self.cause, self.remedy)
+        return text if self.origin is None else Message("{}: {}", self.origin, text)
+
+
+class InputError(RemediableError, ValueError):
+    """Input cannot be used. Its `origin` is a file, a frame's name or an `Option`."""
+
+    def with_advice(self, advice: Phrase) -> "InputError":
+        """The same error, with more to its remedy."""
+        return type(self)(self.origin, self.cause, sentences(self.remedy, advice))
+
+
+class NoRowsError(InputError):
+    """A file has columns and nothing in them, as some parts of a Parquet data set do."""
+
+
+class TooLargeError(RemediableError, MemoryError):
+    """Work that would not fit in memory."""
+
+
+def spelled(part: object, spelling: Spelling = as_keyword) -> str:
+    """A message, an error or any part of one, as text."""
+    if isinstance(part, RemediableError):
+        part = part.message
+    if isinstance(part, Message):
+        return part.template.format(*(spelled(inner, spelling) for inner in part.parts))
+    return spelling(part) if isinstance(part, Option) else str(part)
+
+
+def quoted(value: object) -> str:
+    """`value` in quotes, shortened, with its control characters spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= QUOTED_CHARACTERS else text[:QUOTED_CHARACTERS] + "...")
+
+
+def listed(values: Iterable[object], most: int = LISTED_ITEMS) -> str:
+    """The first few `values`, quoted, and how many more there are."""
+    items = list(values)
+    shown, more = ", ".join(map(quoted, items[:most])), len(items) - most
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count and its noun, as in "1 row" and "2 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Whole jobs on tables, for Python and the commands alike. Nothing here prints."""

@@ -1,0 +1,136 @@
+"""`dasf.fit`: the command's job, from Python."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dasf.encode.inference import Roles
+from dasf.workflow.dataset import Dataset
+from dasf.workflow.fit import run_fit
+from dasf.workflow.layout import Layout
+from dasf.workflow.request import Request, as_input
+from dasf.workflow.run import Run
+
+Names = str | Sequence[str] | None
+
+
+def fit(
+    source: Any,
+    target: Any,
+    *,
+    label: str | None = None,
+    id: str | None = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    text: Names = None,
+    missing: Names = None,
+    similar_labels: str | None = None,
+    target_labels: Any = None,
+    method: str = "auto",
+    seed: int = 0,
+    max_landmarks: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    header: bool | Sequence[bool] | None = None,
+    skip_rows: int | Sequence[int] | None = None,
+    skip_footer: int | Sequence[int] | None = None,
+    sheet: Names = None,
+    encoding: Names = None,
+    separator: Names = None,
+    decimal: Names = None,
+) -> Run:
+    """Learn from a labelled table, label another, and report on it, exactly as ``dasf fit`` does.
+
+    Parameters
+    ----------
+    source : data frame, path, or a list of them
+        The labelled rows: a pandas or Polars frame, or a file. Columns may hold numbers,
+        categories, text and empty cells.
+    target : data frame or path
+        The rows to label. If it has the `label` column, that serves only for scores.
+    label : str
+        The source's column of classes.
+    id : str, optional
+        A column that names the rows. It is carried to the predictions, and not learned from.
+    ignore, categorical, text : str or list of str, optional
+        Columns to leave out, to read as categories, and to read as words.
+    missing : str or list of str, optional
+        Further spellings of an empty cell, such as "-999".
+    similar_labels : {"merge", "keep"}, optional
+        Whether labels such as "Yes" and "yes" are one class.
+    target_labels : sequence, data frame or path, optional
+        Target labels to learn from: one for each row in order, with None where it is unknown, or a
+        table with the `id` and `label` columns.
+    method : {"auto", "dasf", "sf", "svm", "tsvm", "dasvm"}, default="auto"
+    seed : int, default=0
+        Seeds all random choices.
+    max_landmarks : int, optional
+        Caps the candidate landmarks of "auto", "dasf" and "sf".
+    jobs : int, optional
+        The cores to use; by default, all. The model does not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose cluster then does the work.
+    out : path, optional
+        A folder to write the command's files in, as `Run.write` does.
+    header, skip_rows, skip_footer, sheet, encoding, separator, decimal : optional
+        How files are laid out: one value for all, or a list with one for each source and then the
+        target. `decimal` is "point" or "comma".
+
+    Returns
+    -------
+    Run
+        The predictions, the model and the summary.
+
+    Raises
+    ------
+    ValueError
+        If the input cannot be used. The message names the cause, and any keyword that helps.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> source = pd.DataFrame({"fever": [36.5, 39, None, 38.5] * 10, "cough": ["no", "yes"] * 20})
+    >>> source["ill"] = source["cough"] == "yes"
+    >>> target = pd.DataFrame({"fever": [39.2, 36.8], "cough": ["yes", "no"]})
+    >>> fit(source, target, label="ill").predictions["prediction"].tolist()
+    [True, False]
+    """
+    sources = source if isinstance(source, list | tuple) else [source]
+    request = Request(
+        [_table(one, "source") for one in sources],
+        _table(target, "target"),
+        Roles.given(label, id, ignore=ignore, categorical=categorical, text=text, missing=missing),
+        Layout.given(
+            header=header,
+            skip_rows=skip_rows,
+            skip_footer=skip_footer,
+            sheet=sheet,
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+        ),
+        similar_labels,
+        Path(target_labels) if isinstance(target_labels, str | os.PathLike) else target_labels,
+        seed,
+        max_landmarks,
+        jobs,
+        scheduler,
+    )
+    return run_fit(request, method, None if out is None else Path(out), _warn)
+
+
+def _table(value: Any, name: str) -> Any:
+    if (table := as_input(value)) is None:
+        raise TypeError(
+            f"{name} must be a data frame or a path, not a {type(value).__name__}. For arrays, use "
+            "dasf.AutoDASFClassifier."
+        )
+    return table
+
+
+def _warn(data: Dataset) -> None:
+    for warning in data.notes.warnings:
+        warnings.warn(str(warning), stacklevel=4)

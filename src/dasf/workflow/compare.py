@@ -1,0 +1,130 @@
+"""Run several methods on one data set."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from dasf.core.metrics import macro_f
+from dasf.diagnostics import reverse_validate
+from dasf.persist.output import check_outputs, write_files
+from dasf.persist.spreadsheet import check_csv_name, csv_lines
+from dasf.solver import solve_hinge_l1
+from dasf.utils.errors import InputError
+from dasf.utils.progress import stage, track
+from dasf.workflow.cluster import on_cluster
+from dasf.workflow.dataset import Dataset
+from dasf.workflow.inputs import read_dataset
+from dasf.workflow.methods import fit_estimator, make_estimator
+from dasf.workflow.request import Request
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How far one method got."""
+
+    method: str
+    labels: np.ndarray | None = None  # of the target, as text
+    landmarks: int | None = None
+    seconds: float | None = None
+    nu: float | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Each trial with its figures as text, which are empty where it has none."""
+
+    trials: list[Trial]
+    figures: list[dict[str, str]]
+    agreements: list[dict[str, str]]  # with each method that finished
+
+
+def run_comparison(
+    request: Request,
+    methods: Sequence[str],
+    out: Path | None,
+    on_read: Callable[[Dataset], None],
+    describe: Callable[[Exception], str],
+) -> Comparison:
+    """Try each method, and save the table. `describe` words the error of one that fails."""
+    if out is not None:
+        check_outputs([out], request.files)
+        check_csv_name(out)
+    with on_cluster(request.scheduler):
+        with stage("Reading"):
+            data = read_dataset(request)
+        on_read(data)
+        solve_hinge_l1(np.eye(2), np.array([1, -1]), 0.1)  # compile on no method's clock
+        trials = [_try(m, request, data, describe) for m in track(methods, "Methods", len(methods))]
+    finished = [trial for trial in trials if trial.labels is not None]
+    if not finished:
+        cause = f"every method failed. {trials[0].method}: {trials[0].error}"
+        raise InputError(data.target.table.origin, cause)
+    figures = [_figures(trial) | _true_scores(trial, data) for trial in trials]
+    agreements = [{other.method: _agreement(one, other) for other in finished} for one in trials]
+    if out is not None:
+        header = [*figures[0], *(f"agreement_{trial.method}" for trial in finished), "error"]
+        rows = zip(figures, agreements, trials, strict=True)
+        lines = [[*own.values(), *agreed.values(), trial.error] for own, agreed, trial in rows]
+        write_files({out: csv_lines([header, *lines])})
+    return Comparison(trials, figures, agreements)
+
+
+def _try(
+    method: str, request: Request, data: Dataset, describe: Callable[[Exception], str]
+) -> Trial:
+    trial, target = Trial(method), data.target.X
+    try:
+        estimator = make_estimator(method, request, data)
+        start = time.perf_counter()
+        fit_estimator(estimator, data, data.given)
+        seconds = time.perf_counter() - start
+        labels = estimator.predict(target).astype(str)
+        trial = Trial(method, labels, estimator.n_landmarks_, seconds)
+        # One quick learner goes back from every method's labels, so that all face the same test.
+        judge = make_estimator("sf", request, data).set_params(class_weight="balanced")
+        reverse = reverse_validate(
+            estimator,
+            *data.pooled_source(),
+            target,
+            prefit=True,
+            reverse_estimator=judge,
+            class_weight="balanced",
+            random_state=request.seed,
+        )
+    except Exception as error:  # whatever stops one method, the others still run
+        return replace(trial, error=describe(error))
+    return replace(trial, nu=reverse.nu)
+
+
+def _figures(trial: Trial) -> dict[str, str]:
+    return {
+        "method": trial.method,
+        "landmarks": _figure(trial.landmarks, 0),
+        "seconds": _figure(trial.seconds, 1),
+        "nu": _figure(trial.nu, 3),
+    }
+
+
+def _true_scores(trial: Trial, data: Dataset) -> dict[str, str]:
+    """In points, over the labelled target rows that no method learned from."""
+    if data.target.labels is None:
+        return {}
+    scored = np.array([label is not None for label in data.target.labels]) & ~data.is_given
+    if trial.labels is None or not scored.any():
+        return {"accuracy": "", "macro_f": ""}
+    both = np.r_[data.target.labels[scored].astype(str), trial.labels[scored]]
+    truth, predicted = np.split(np.unique(both, return_inverse=True)[1], 2)
+    scores = {"accuracy": np.mean(truth == predicted), "macro_f": macro_f(truth, predicted)}
+    return {name: _figure(100 * score, 1) for name, score in scores.items()}
+
+
+def _agreement(one: Trial, other: Trial) -> str:
+    return "" if one.labels is None else _figure(100 * np.mean(one.labels == other.labels), 1)
+
+
+def _figure(value: float | None, decimals: int) -> str:
+    return "" if value is None else f"{value:.{decimals}f}"

@@ -1,0 +1,128 @@
+"""From source and target tables to what an estimator is fitted on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dasf.core.rows import Rows, stack
+from dasf.encode.column import ColumnNotes
+from dasf.encode.encoding import Encoding, by_position
+from dasf.encode.inference import Roles, fit_encoding
+from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
+from dasf.read.cells import is_plain_number
+from dasf.read.table import Table
+from dasf.utils.errors import LISTED_COLUMNS, InputError, Message, Phrase, counted, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The rows of one file or frame that are used."""
+
+    table: Table
+    X: Rows
+    empty: dict[str, int]  # column: empty cells
+    labels: np.ndarray | None  # a target's are objects, None where unknown, and only for scoring
+    unlabelled: int = 0  # source rows dropped for lacking a label
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Encoded sources and their target."""
+
+    sources: list[Part]
+    target: Part
+    encoding: Encoding
+    classes: Classes
+    notes: ColumnNotes
+    given: np.ndarray | None = None  # for each target row, a label to learn from or None
+
+    @property
+    def is_given(self) -> np.ndarray:
+        """Whether each target row has a label to learn from."""
+        if self.given is None:
+            return np.zeros(len(self.target.table), dtype=bool)
+        return np.array([label is not None for label in self.given])
+
+    def pooled_source(self) -> tuple[Rows, np.ndarray]:
+        """The rows and labels of all sources."""
+        sources = self.sources
+        X = sources[0].X if len(sources) == 1 else stack([source.X for source in sources])
+        return X, np.concatenate([source.labels for source in sources])
+
+
+def prepare(
+    sources: list[Table], target: Table, roles: Roles, similar_labels: str | None = None
+) -> Dataset:
+    """Find the classes, fit the columns, and encode every table."""
+    first = sources[0]
+    label = _label(first, target, roles)
+    roles = replace(roles, label=label)
+    without_label = [name for name in first.names if name != label]
+    *sources, target = (
+        table if table.header else by_position(table, [list(first.names), without_label])
+        for table in (*sources, target)
+    )
+    roles.check([*sources, target])
+
+    classes = find_classes(sources, label, roles.missing_keys, similar_labels)
+    labels = [classes.read(table, label) for table in sources]
+    known = [np.flatnonzero([value is not None for value in part]) for part in labels]
+    tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
+    encoding, notes = fit_encoding([*tables, target], roles)
+    encoding = replace(encoding, header=first.header)
+    parts = [
+        _part(encoding, table, np.array(own[kept].tolist()), len(own) - len(kept))
+        for table, own, kept in zip(tables, labels, known, strict=True)
+    ]
+    truth = classes.read(target, label) if label in target else None
+    if truth is not None and all(value is None for value in truth):
+        truth = None
+    notes.warnings.extend(_label_warnings(label, classes, truth))
+    return Dataset(parts, _part(encoding, target, truth), encoding, classes, notes)
+
+
+def _part(encoding: Encoding, table: Table, labels: np.ndarray | None, unlabelled: int = 0) -> Part:
+    parsed = encoding.parse(table)
+    pairs = zip(encoding.columns, parsed, strict=True)
+    empty = {column.name: int(one.empty.sum()) for column, one in pairs if one.empty.any()}
+    return Part(table, encoding.encode(parsed), empty, labels, unlabelled)
+
+
+def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
+    values = classes.values
+    if len(values) > FEW_CLASSES and all(is_plain_number(str(value)) for value in values):
+        yield Message(
+            "Column {} has {} different numbers, and each is taken as a class. If they are "
+            "measurements, group them or choose another {}.",
+            quoted(label),
+            len(values),
+            LABEL,
+        )
+    known = {None, *values}
+    if truth is not None and (others := [value for value in truth if value not in known]):
+        yield (
+            f"The target has labels that the source lacks, in {counted(len(others), 'row')}: "
+            f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
+            "both code the classes alike."
+        )
+
+
+def _label(source: Table, target: Table, roles: Roles) -> str:
+    if source.label is not None:  # the format has a place for labels, so naming one adds nothing
+        if source.label not in source:
+            raise InputError(source.origin, f"a source needs labels, in an array {source.label}.")
+        return source.label
+    if roles.label is None:
+        if len(source.names) == 1 and re.search(r" \d+:", source.names[0]):
+            cause = "it looks like svmlight, which is read only from a name that ends in .svmlight."
+            raise InputError(source.origin, cause)
+        names = listed(source.names, LISTED_COLUMNS)
+        remedy = Message("Name it with {}. Its columns are {}.", LABEL, names)
+        raise InputError(source.origin, "its label column is not known.", remedy)
+    if source.header and roles.label not in source:
+        if target.header and roles.label in target:
+            raise source.lacks(roles.label, f"{target.origin} has it. {ORDER}")
+        raise source.lacks(roles.label, source.header_advice)
+    return source.spelling(roles.label)

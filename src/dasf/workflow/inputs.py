@@ -1,0 +1,84 @@
+"""Read the files and frames of a request into a data set."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dasf.core.inputs import is_missing
+from dasf.read.files import read_table
+from dasf.read.frames import as_column, from_frame
+from dasf.read.options import ReadOptions
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Option
+from dasf.workflow.dataset import Dataset, prepare
+from dasf.workflow.request import Request, as_input
+from dasf.workflow.sheet import LABEL, ROW, read_labels, read_sheet
+
+
+def read_dataset(request: Request) -> Dataset:
+    """Read and encode the sources and the target, and the target labels that were given."""
+    inputs, layout = [*request.sources, request.target], request.layout
+    with_sheet = request.target_labels is not None
+    *options, for_sheet = layout.for_files(len(inputs), with_sheet=with_sheet)
+    if not request.files and (unused := set(layout.values) - {"decimal"}):
+        raise InputError(Option(min(unused)), "it describes a file, but only frames were given.")
+    names = _names(inputs)
+    try:
+        *sources, target = map(_read, inputs, names, options)
+        data = prepare(sources, target, request.roles, request.similar_labels)
+    except InputError as error:
+        raise error.with_advice(layout.advice(error, names)) from None
+    if isinstance(request.target, Path):
+        data.notes.warnings.extend(layout.warnings(options))
+    pairs = zip(request.sources, options, strict=False)
+    if any(_same(source, request.target) and own == options[-1] for source, own in pairs):
+        warning = f"The target, {names[-1]}, is also a source, so its scores will be too high."
+        data.notes.warnings.append(warning)
+    if not with_sheet:
+        return data
+    return replace(data, given=_given_labels(request.target_labels, for_sheet, data))
+
+
+def _names(inputs: list[Any]) -> list[str]:
+    """What messages call each input."""
+    several = [f"source {number}" for number in range(1, len(inputs))]
+    roles = [*(several if len(several) > 1 else ["source"]), "target"]
+    pairs = zip(inputs, roles, strict=True)
+    return [str(one) if isinstance(one, Path) else role for one, role in pairs]
+
+
+def _read(given: Any, name: str, options: ReadOptions) -> Table:
+    if isinstance(given, Path):
+        return read_table(given, options)
+    if len(given) == 0:
+        raise InputError(name, "it has no rows of data.")
+    table = from_frame(name, given)
+    return replace(table, marks=options.decimal or table.marks)
+
+
+def _same(source: Any, target: Any) -> bool:
+    if isinstance(source, Path) or isinstance(target, Path):
+        return isinstance(source, Path) and isinstance(target, Path) and source.samefile(target)
+    return source.to_native() is target.to_native()
+
+
+def _given_labels(given: Any, options: ReadOptions, data: Dataset) -> np.ndarray:
+    """A class or None for each target row, from a sheet or from an entry for each row."""
+    name, target, encoding = "target_labels", data.target.table, data.encoding
+    if (table := as_input(given)) is not None:
+        sheet = (
+            read_sheet(table, options) if isinstance(table, Path) else _read(table, name, options)
+        )
+        return read_labels(sheet, target, data.classes, encoding.label, encoding.id_column)
+    labels = np.asarray(given, dtype=object)
+    if labels.shape != (len(target),):
+        raise InputError(
+            Option(name),
+            f"it has the shape {labels.shape}, and the target has {len(target):,} rows.",
+            "Give an entry for each row, with None where the label is unknown, or a table.",
+        )
+    labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
+    sheet = Table(name, (ROW, LABEL), (target.rows, as_column(labels)), target.rows)
+    return read_labels(sheet, target.select([]), data.classes, None, None)

@@ -1,0 +1,48 @@
+"""Fit one of the methods to a data set."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from dasf.core.rows import stack
+from dasf.workflow.dataset import Dataset
+from dasf.workflow.request import Request
+
+METHODS = {
+    "auto": ("dasf", "AutoDASFClassifier"),
+    "dasf": ("dasf", "DASFClassifier"),
+    "sf": ("dasf", "SFClassifier"),
+    "svm": ("dasf.baselines", "SVMClassifier"),
+    "tsvm": ("dasf.baselines", "TSVMClassifier"),
+    "dasvm": ("dasf.baselines", "DASVMClassifier"),
+}
+
+# What each method would be without the target. The default keeps its own.
+SOURCE_ONLY = {"dasf": "sf", "tsvm": "svm", "dasvm": "svm"}
+
+
+def make_estimator(method: str, request: Request, data: Dataset) -> Any:
+    """An unfitted estimator."""
+    module, name = METHODS[method]
+    estimator = getattr(import_module(module), name)(
+        random_state=request.seed, n_jobs=request.jobs or -1
+    )
+    if request.max_landmarks is not None and "max_landmarks" in estimator.get_params():
+        estimator.set_params(max_landmarks=request.max_landmarks)
+    if "fit_intercept" in estimator.get_params() and len(data.classes.values) > 2:
+        # One class against the rest is lopsided, and without an intercept rare classes win rows.
+        estimator.set_params(fit_intercept=True)
+    return estimator
+
+
+def fit_estimator(estimator: Any, data: Dataset, given: np.ndarray | None = None) -> Any:
+    """Fit on the sources and the target's rows. The target's own labels never get this far."""
+    X, y = data.pooled_source()
+    target = data.target.X
+    if len(data.sources) == 1:
+        return estimator.fit(X, y, X_target=target, y_target=given)
+    sizes = [len(part.table) for part in (*data.sources, data.target)]
+    domains = np.repeat([*range(1, len(sizes)), -1], sizes)
+    padded = np.concatenate([y, np.repeat(y[:1], sizes[-1])])  # y is ignored on target rows
+    return estimator.fit(stack([X, target]), padded, y_target=given, sample_domain=domains)

@@ -1,0 +1,112 @@
+"""Files for a saved model, whether it was fitted on files or in Python."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dasf.core.fitted import Model
+from dasf.encode.column import ID, IGNORE
+from dasf.encode.encoding import Encoding, encoding_of
+from dasf.encode.number import Number
+from dasf.encode.sparse import SparseFeatures
+from dasf.read.cells import is_plain_number, name_key
+from dasf.read.files import read_chunks
+from dasf.read.options import NO_HEADER, ReadOptions
+from dasf.read.table import Table, positions
+from dasf.utils.errors import InputError, Message, counted
+from dasf.workflow.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class ModelReader:
+    """A model, and how to read files for it. It is small enough to send to any worker."""
+
+    model: Model
+    options: ReadOptions
+    id_column: str | None = None
+    ignore: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        layout: Layout,
+        id_column: str | None,
+        ignore: Sequence[str] | None,
+        *,
+        with_sheet: bool = False,
+    ) -> "ModelReader":
+        """Like the model's source, its files may lack a header."""
+        if model.inputs.width is None:
+            raise InputError("MODEL", "its rows are Python objects, which a file does not hold.")
+        own = encoding_of(model)
+        # A .npz or svmlight source has no header either, but says nothing about text files.
+        header = own is None or own.header or not (own.label or "").isdigit()
+        options = layout.for_files(1, header=header, with_sheet=with_sheet)[0]
+        return cls(model, options, id_column, ignore or ())
+
+    def match(self, table: Table) -> tuple[Encoding, Table]:
+        """An encoding that gives the model's rows, and `table` under that encoding's names."""
+        own = encoding_of(self.model)
+        if own is not None and (table.header or len(table.names) == len(own.layout)):
+            return own, own.align(table)
+        # Columns may go by position, so those that the user set aside must go first.
+        given = (*self.ignore, *filter(None, [self.id_column]))
+        apart = {name_key(table.spelling(name)) for name in given}
+        table = table.select([name for name in table.names if name_key(name) not in apart])
+        return (own, own.align(table)) if own is not None else self._as_numbers(table)
+
+    def model_for(self, table: Table) -> tuple[Model, Table]:
+        """The model in a form whose methods take the table that comes with it."""
+        encoding, table = self.match(table)
+        return replace(self.model, inputs=encoding), table
+
+    def ids(self, table: Table) -> dict[str, list[str]]:
+        """The column to carry to the output, if any: the one named, or else that of the fit."""
+        name, own = self.id_column, encoding_of(self.model)
+        if name is None and own is not None and own.id_column is not None:
+            table = self.match(table)[1]
+            name = own.id_column if own.id_column in table else None
+        return {} if name is None else {table.spelling(name): table.text(name).tolist()}
+
+    def read_row(self, path: Path, row: int) -> Table:
+        """Read no further than the row, since the file may be larger than memory."""
+        n_rows = 0
+        for table in read_chunks(path, self.options):
+            if row <= n_rows + len(table):
+                return table.take(slice(row - n_rows - 1, row - n_rows))
+            n_rows += len(table)
+        raise InputError(path, f"there is no row {row}: it has {counted(n_rows, 'row')}.")
+
+    def _as_numbers(self, table: Table) -> tuple[Encoding, Table]:
+        """For a model that was fitted in Python, and takes numbers as they are."""
+        width, names = self.model.n_features_in_, self.model.inputs.names
+        if table.matrix is not None:
+            if table.matrix.shape[1] > width:
+                cause = f"it has {table.matrix.shape[1]:,} features, but the model takes {width:,}."
+                raise InputError(table.origin, cause)
+            return Encoding([SparseFeatures.plain(width)], [], sparse=True), table
+        if names is None and table.header:
+            table = _numbered(table, width)
+        elif names is not None and len(set(map(name_key, names))) < width:
+            raise InputError(table.origin, "the model has columns that differ only by letter case.")
+        layout = names or list(positions(width))
+        encoding = Encoding([Number(name) for name in layout], layout)
+        return encoding, encoding.align(table)
+
+
+def _numbered(table: Table, width: int) -> Table:
+    """The columns of `table` by position, for a model that never saw names."""
+    names = [name for name in table.names if name not in table.unnamed]
+    counting = [str(number) for number in range(len(names) + 1)]
+    if all(map(is_plain_number, names)) and names not in (counting[:-1], counting[1:]):
+        cause = "its first line is numbers, not names."
+        raise InputError(table.origin, cause, Message("Give {}.", NO_HEADER))
+    if len(names) != width:
+        raise InputError(
+            table.origin,
+            f"it has {counted(len(names), 'column')}, but the model takes {width:,} and was "
+            "fitted without their names.",
+            Message("Set others aside with {} or {}.", ID, IGNORE),
+        )
+    return replace(table.select(names), names=positions(width), unnamed=())

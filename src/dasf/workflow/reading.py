@@ -1,0 +1,103 @@
+"""The account of how files were read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from dasf.utils.errors import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from dasf.workflow.dataset import Dataset, Part
+
+# Columns that are named with their counts; summary.json has them all.
+NAMED_COLUMNS = 3
+
+
+@dataclass
+class Tally:
+    """What prediction met on the way through some files."""
+
+    rows: int = 0
+    blank_rows: int = 0
+    empty: Counter[str] = field(default_factory=Counter)  # column: cells
+    unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
+    beyond: int = 0  # values of a sparse file in features that the model never saw
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + getattr(other, name) for name, mine in vars(self).items()))
+
+    def lines(self, origin: object) -> list[str]:
+        facts = [counted(self.rows, "row"), *_gaps(self.blank_rows, self.empty)]
+        beyond = f"Left out: {counted(self.beyond, 'value')} of features that the model never saw."
+        return [f"Read {origin}: {'; '.join(facts)}.", *[beyond] * bool(self.beyond)]
+
+    def warnings(self) -> list[str]:
+        cells = f"{counted(self.unseen.total(), 'cell')} ({_by_column(self.unseen)})"
+        return [f"Unseen categories were read as empty in {cells}."] * bool(self.unseen.total())
+
+
+def reading_lines(data: "Dataset") -> list[str]:
+    """What was read from each file, and what was made of each column."""
+    lines = [_file_line(part, part is data.target) for part in (*data.sources, data.target)]
+    classes = data.classes.values
+    lines.append(f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}.")
+    groups, reasons = defaultdict(list), defaultdict(list)
+    for column in data.encoding.columns:
+        for heading in column.headings:
+            groups[heading].append(column.name)
+        if not column.headings:
+            lines.append(f"{column.describe(column.name)}.")
+    for heading, names in groups.items():
+        lines.append(f"{heading}, {counted(len(names), 'column')}: {listed(names)}.")
+    for name, why in data.notes.left_out.items():
+        reasons[why].append(name)
+    lines += [f"Left out ({why}): {listed(names)}." for why, names in reasons.items()]
+    lines += [
+        f"Categories of {quoted(name)} unseen in the source: {listed(values)}."
+        for name, values in data.notes.unseen.items()
+    ]
+    return lines
+
+
+def reading_summary(data: "Dataset", warnings: list[str]) -> dict[str, Any]:
+    """The same account, whole, for summary.json."""
+    return {
+        "files": [
+            {
+                "name": part.table.origin,
+                "rows": len(part.table),
+                "blank_rows": part.table.blank_rows,
+                "rows_without_label": part.unlabelled,
+                "empty_cells": part.empty,
+            }
+            for part in (*data.sources, data.target)
+        ],
+        "columns": {column.name: column.kind for column in data.encoding.columns},
+        "left_out": data.notes.left_out,
+        "unseen_categories": data.notes.unseen,
+        "warnings": warnings,
+    }
+
+
+def _file_line(part: "Part", is_target: bool) -> str:
+    facts = [counted(len(part.table), "row"), *_gaps(part.table.blank_rows, part.empty)]
+    if part.unlabelled:
+        facts.append(f"{counted(part.unlabelled, 'row')} dropped for lacking a label")
+    if is_target and part.labels is not None:
+        facts.append("its labels are used only for scores")
+    role = "Target" if is_target else "Source"
+    name = f"{role} {part.table.origin}" if part.table.index is None else part.table.origin.title()
+    return f"{name}: {'; '.join(facts)}."
+
+
+def _gaps(blank_rows: int, empty: Mapping[str, int]) -> list[str]:
+    total = sum(empty.values())
+    cells = f"{counted(total, 'empty cell')} ({_by_column(empty)})" if total else "no empty cells"
+    return [cells, f"{counted(blank_rows, 'blank row')} skipped"] if blank_rows else [cells]
+
+
+def _by_column(counts: Mapping[str, int]) -> str:
+    ranked = sorted((name for name in counts if counts[name]), key=lambda name: -counts[name])
+    named = ", ".join(f"{counts[name]:,} in {quoted(name)}" for name in ranked[:NAMED_COLUMNS])
+    return named + (", ..." if len(ranked) > NAMED_COLUMNS else "")

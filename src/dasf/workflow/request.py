@@ -1,0 +1,54 @@
+"""What a user asked of a fit or a comparison, checked before any work."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dasf.core.inputs import as_frame
+from dasf.encode.inference import Roles
+from dasf.estimators.parameters import check_count
+from dasf.utils.errors import InputError, Option, listed
+from dasf.workflow.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Each input is a `Path` or a Narwhals frame. `target_labels` may also be a sequence."""
+
+    sources: list[Any]
+    target: Any
+    roles: Roles
+    layout: Layout
+    similar_labels: str | None = None
+    target_labels: Any = None
+    seed: int = 0
+    max_landmarks: int | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            origin = self.target if isinstance(self.target, Path) else "source"
+            raise InputError(origin, "give a second file, the target, after the labelled source.")
+        check_choice("similar_labels", self.similar_labels, [None, "merge", "keep"])
+        check_count("seed", self.seed, least=0)
+        check_count("max_landmarks", self.max_landmarks, optional=True)
+        check_count("jobs", None if self.jobs == -1 else self.jobs, optional=True)
+
+    @property
+    def files(self) -> list[Path]:
+        """The inputs that no output may replace."""
+        given = [*self.sources, self.target, self.target_labels]
+        return [one for one in given if isinstance(one, Path)]
+
+
+def as_input(value: Any) -> Any:
+    """A path as a `Path`, a data frame as Narwhals', and anything else as None."""
+    return Path(value) if isinstance(value, str | os.PathLike) else as_frame(value)
+
+
+def check_choice(name: str, value: Any, choices: list[Any]) -> None:
+    """Refuse an option's value unless it is one of `choices`."""
+    if value not in choices:
+        raise InputError(Option(name, value), f"it must be one of {listed(filter(None, choices))}.")

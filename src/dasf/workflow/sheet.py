@@ -1,0 +1,156 @@
+"""The sheet of target labels: `dasf suggest` writes it, and a fit learns from it."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from dasf.encode.labels import Classes
+from dasf.persist.spreadsheet import csv_lines, inert
+from dasf.read.cells import name_key, tidy, value_key
+from dasf.read.files import read_table
+from dasf.read.options import ReadOptions
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.workflow.copies import differs
+
+ROW, LABEL = "row", "label"
+
+
+def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str | None) -> bytes:
+    """Each row's number, its `known` label or an empty cell, and then all of its own cells."""
+    heading = label if label is not None and not label.isdigit() else LABEL
+    sheet: dict[str, list] = {}
+    if id_column is None or name_key(id_column) != ROW:
+        sheet[ROW] = rows.rows.tolist()
+    if id_column is not None:
+        sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
+    sheet[heading] = ["" if value is None else value for value in known]
+    shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
+    taken = set(map(name_key, sheet))
+    for name in (name for name in rows.names if name_key(name) not in shown):
+        title = name
+        while name_key(title) in taken:
+            title += " (data)"
+        taken.add(name_key(title))
+        sheet[title] = rows.text(name).tolist()
+    if (matrix := rows.matrix) is not None:
+        pairs = [f"{i}:{value:g}" for i, value in zip(matrix.indices, matrix.data, strict=True)]
+        ends = zip(matrix.indptr, matrix.indptr[1:], strict=False)
+        sheet["features"] = [" ".join(pairs[start:stop]) for start, stop in ends]
+    return csv_lines([list(sheet), *zip(*sheet.values(), strict=True)])
+
+
+def read_sheet(path: Path, options: ReadOptions) -> Table:
+    """Read a sheet, to which options that are given once do not apply."""
+    try:
+        return read_table(path, options)
+    except InputError as error:
+        if not error.remedy.options:
+            raise
+        advice = "For this file, give the option for each file in turn, and this file's value last."
+        raise error.with_advice(advice) from None
+
+
+def holds_labels(path: Path, label: str | None) -> bool:
+    """Whether `path` is a sheet that someone has started to fill in."""
+    try:
+        sheet = read_table(path, ReadOptions(skip_footer=0))
+    except InputError:
+        return False
+    heading = _heading(sheet, label) or _heading(sheet, LABEL)
+    return heading is not None and any(map(tidy, sheet.text(heading).tolist()))
+
+
+def read_labels(
+    sheet: Table, target: Table, classes: Classes, label: str | None, id_column: str | None
+) -> np.ndarray:
+    """An entry for each row of `target`: the class that `sheet` gives it, or None."""
+    heading = _heading(sheet, label) or _heading(sheet, LABEL)
+    if heading is None:
+        wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
+        cause = f"it needs a column of labels, named {wanted}. It has {listed(sheet.names)}."
+        raise InputError(sheet.origin, cause)
+    key, find = _matcher(sheet, target, id_column)
+    written = {inert(str(value)): value for value in classes.values}
+    labels = np.full(len(target), None, dtype=object)
+    matched: dict[int, int] = {}  # a line of the sheet: its place in the target
+    lines = zip(sheet.text(key).tolist(), sheet.text(heading).tolist(), strict=True)
+    for line, (name, text) in enumerate(lines):
+        if (found := written.get(text, classes.find(text))) is None:
+            continue
+        what, places = f"{key} {quoted(name)}", find.places(name)
+        if len(places) != 1:
+            count = f"{len(places)} rows" if places else "no row"
+            raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
+        if found not in classes.values:
+            raise InputError(
+                sheet.origin,
+                f"{what} has the class {quoted(found)}, which the source lacks. Its classes are "
+                f"{listed(classes.values)}.",
+            )
+        if (earlier := labels[places[0]]) not in (None, found):
+            raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")
+        labels[places[0]], matched[line] = found, places[0]
+    if all(value is None for value in labels):
+        raise InputError(sheet.origin, f"no label is filled in, in column {quoted(heading)}.")
+    if key != _heading(sheet, id_column):
+        rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
+        _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
+    return labels
+
+
+def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
+    """Row numbers go stale if the target is sorted or replaced, which the sheet's cells show."""
+    for name in (name for name in sheet.names if name in target and name_key(name) not in apart):
+        cells = zip(target.rows, sheet.text(name).tolist(), target.text(name).tolist(), strict=True)
+        for row, copy, original in cells:
+            if differs(copy, original):
+                raise InputError(
+                    sheet.origin,
+                    f"row {row} has {quoted(copy)} in column {quoted(name)}, but that row of "
+                    f"{target.origin} has {quoted(original)}.",
+                    Message(
+                        "Use the target that the sheet was made from, in the same order, or match "
+                        "rows by {}. If the row is the right one, delete that column from the "
+                        "sheet.",
+                        Option("id"),
+                    ),
+                )
+
+
+class _Index:
+    """Finds rows by name: as typed, or else as a spreadsheet saves it, where 007 becomes 7."""
+
+    def __init__(self, names: list[str], hint: str = "") -> None:
+        self.hint = hint
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for place, name in enumerate(names):
+            for spelling in {tidy(name), tidy(inert(name))}:
+                self._exact[spelling].append(place)
+            self._loose[value_key(name)].append(place)
+
+    def places(self, name: str) -> list[int]:
+        return self._exact.get(tidy(name)) or self._loose.get(value_key(name), [])
+
+
+def _heading(sheet: Table, name: str | None) -> str | None:
+    """The column of `sheet` that holds `name`, as typed or as we write it."""
+    spellings = () if name is None else (name, inert(name))
+    return next((sheet.spelling(one) for one in spellings if one in sheet), None)
+
+
+def _matcher(sheet: Table, target: Table, id_column: str | None) -> tuple[str, _Index]:
+    if id_column is not None and (key := _heading(sheet, id_column)):
+        return key, _Index(target.text(id_column).tolist())
+    if key := _heading(sheet, ROW):
+        hint = f" Its rows are numbered from 1 to {target.rows[-1]}, below the header."
+        return key, _Index([str(row) for row in target.rows.tolist()], hint)
+    raise InputError(
+        sheet.origin,
+        Message(
+            "it needs a column 'row' of row numbers, or the column that {} names.", Option("id")
+        ),
+        f"It has {listed(sheet.names)}.",
+    )

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dasf.read.cells import MISSING, TEXT, value_key
+from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER, decimal_marks, parse_numbers
+
+
+def parse(texts, marks=None):
+    marks = decimal_marks(texts) if marks is None else marks
+    return parse_numbers(np.array(texts, dtype=TEXT), marks, MISSING)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        ([".7", "1e3", " +2 ", "63.0", "1.234"], [0.7, 1000, 2, 63, 1.234]),
+        (["1,5", "1,234", "-0,25"], [1.5, 1.234, -0.25]),
+        (["1,5", "1.234", "1.234,5"], [1.5, 1234, 1234.5]),
+        (["1.5", "1,234", "1,234,567.8"], [1.5, 1234, 1234567.8]),
+        (["0,123", "1,234"], [0.123, 1.234]),
+        (["1\u00a0234,5", "\u22122,5", "1'000"], [1234.5, -2.5, 1000]),
+    ],
+)
+def test_numbers_are_read_with_the_mark_that_the_file_proves(texts, expected):
+    assert parse(texts)[0].tolist() == expected
+
+
+def test_a_comma_that_nothing_settles_is_not_guessed():
+    assert parse(["1,234", "17"])[1].tolist() == [AMBIGUOUS, NUMBER]
+    assert parse(["1,234"], ",")[0][0] == 1.234
+    assert parse(["1,234"], ".")[0][0] == 1234
+
+
+@pytest.mark.parametrize("text", ["2020_01", "0x1f", "1.2.3", "12%", "1,2,3", "9" * 500 + "x"])
+def test_what_only_resembles_a_number_is_not_one(text):
+    assert parse(["1", text])[1].tolist() == [NUMBER, NOT_A_NUMBER]
+
+
+@pytest.mark.parametrize("text", ["", " ", "?", "NA", "n/a", "NaN", "NULL", "None", "-", "#N/A"])
+def test_usual_spellings_of_a_missing_value(text):
+    values, status = parse(["1", text])
+    assert status.tolist() == [NUMBER, EMPTY]
+    assert np.isnan(values[1])
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(".,")
+)
+def test_quick_and_slow_paths_both_give_back_any_float(values, mark):
+    texts = [repr(value).replace(".", mark) for value in values]
+    assert parse(texts, mark)[0].tolist() == values
+    assert parse([*texts, "?"], mark)[0][:-1].tolist() == values
+
+
+def test_spellings_of_one_category_share_a_key():
+    assert value_key("3.0") == value_key(" 3") == value_key("3,00")
+    assert value_key("-0") == value_key("0")
+    assert value_key("L\u2019Aquila") == value_key("l'aquila")
+    assert value_key("1" * 29 + "2") != value_key("1" * 30)

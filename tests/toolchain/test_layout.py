@@ -1,0 +1,39 @@
+"""Rules of the source that the import linter cannot see."""
+
+import ast
+import re
+from collections import Counter
+from pathlib import Path
+
+import dasf
+
+ROOT = Path(dasf.__file__).parent
+NODES = [(path, n) for path in ROOT.rglob("*.py") for n in ast.walk(ast.parse(path.read_bytes()))]
+
+
+def test_no_object_reaches_into_anothers_private_attributes():
+    reaches = [
+        f"{path.name}:{node.lineno}"
+        for path, node in NODES
+        if isinstance(node, ast.Attribute)
+        and re.match(r"_[a-z]", node.attr)
+        and ast.unparse(node.value) not in ("self", "cls", "super()")
+        and path.name != "solve.py"  # a warm start is opaque to all but the module that made it
+    ]
+    assert reaches == []
+
+
+def test_only_the_command_line_spells_a_flag():
+    spelled = [
+        f"{path.name}:{node.lineno}"
+        for path, node in NODES
+        if isinstance(node, ast.Constant)
+        and re.search(r"(?<!-)--[a-z]", str(node.value))
+        and path.parent.name != "cli"
+    ]
+    assert spelled == []
+
+
+def test_a_class_name_names_one_thing():
+    names = Counter(node.name for _, node in NODES if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
