@@ -181,7 +181,7 @@ def awkward_cases():
     }
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:X_target has a column far larger")
 @pytest.mark.parametrize("name", awkward_cases())
 def test_awkward_input_gives_a_sensible_model(name):
     X, y, X_target, y_target = awkward_cases()[name]

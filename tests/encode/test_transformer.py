@@ -53,6 +53,7 @@ def test_a_pipeline_is_the_model_of_dasf_fit_and_is_saved_whole(fit, frame, tmp_
     assert "colour" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.filterwarnings("ignore:No landmark was kept")
 def test_a_target_that_skipped_the_encoder_is_noticed():
     with pytest.raises(ValueError, match="transform_input"):
         Pipeline(steps()).fit(X, SOURCE["kind"], model__X_target=X_TARGET)
@@ -60,6 +61,9 @@ def test_a_target_that_skipped_the_encoder_is_noticed():
     pipeline = make_pipeline(dasf.TableEncoder(), dasf.SFClassifier(penalty=0.01))
     with pytest.warns(UserWarning, match="transform_input"):
         pipeline.fit(numbers, numbers["b"], sfclassifier__X_target=numbers)
+    pipeline.set_output(transform="pandas")
+    with pytest.warns(UserWarning, match="transform_input"):
+        pipeline.fit(numbers + 500, numbers["b"], sfclassifier__X_target=numbers + 500)
 
 
 def test_a_pipeline_with_another_step_is_not_saved_without_it(tmp_path):

@@ -41,7 +41,6 @@ def test_scores_and_columns_are_offered(model):
         (FRAME.assign(b="high"), "Column 'b' holds 'high'.*dasf.fit"),
         (FRAME.assign(c=np.nan), "Column 'c' has empty cells.*dasf.fit"),
         (FRAME.assign(c=np.inf), "infinity"),
-        (FRAME[:0], "0 sample"),
         (np.zeros(3), "Reshape"),
     ],
 )
@@ -56,3 +55,19 @@ def test_a_bare_estimator_names_a_raw_column(frame, cell):
     numbers_as_text = FRAME.astype({"a": str})
     with pytest.raises(ValueError, match=r"Column 'site' .*dasf\.fit"):
         dasf.AutoDASFClassifier().fit(frame(numbers_as_text.assign(site=cell)), Y)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:the matrix")
+def test_empty_batches_matrices_and_unused_twin_columns_are_taken(model):
+    assert model.predict_proba(FRAME[:0]).shape == (0, 2)
+    twins = pd.concat([FRAME, pd.DataFrame(np.ones((40, 2)), columns=["z", "z"])], axis=1)
+    for X in twins, np.matrix(FRAME):
+        assert model.predict(X).tolist() == model.predict(FRAME).tolist()
+
+
+def test_classes_can_be_renamed(model):
+    codes = model.predict(FRAME)
+    model.classes_ = np.array(["no", "yes"])
+    assert model.predict(FRAME).tolist() == model.classes_[codes].tolist()
+    with pytest.raises(ValueError, match="label"):
+        model.score(FRAME, Y)

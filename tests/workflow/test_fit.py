@@ -196,3 +196,22 @@ def test_writing_spares_the_inputs():
     Path("target.csv").rename("predictions.csv")
     with pytest.raises(ValueError, match="would replace this input"):
         fit("source.csv", "predictions.csv").write(".")
+
+
+def test_the_id_may_be_a_numbered_column_or_the_index(frames):
+    source, target = (frame.set_axis(range(2020, 2026), axis=1) for frame in frames)
+    assert fit(source, target, label=2025, id=2020, text=2024).predictions[2020][1] == "0001"
+    assert fit(*(frame.set_index("id") for frame in frames)).predictions["id"].iloc[1] == "0001"
+
+
+def test_the_model_reads_labels_and_decimals_as_the_fit_did(frames):
+    source, target = (
+        frame.assign(kind=" " + frame["kind"], dose=frame["dose"].map(lambda x: f"{x % 9 + 1:.3f}"))
+        for frame in frames
+    )
+    source["dose"], target["dose"] = (f["dose"].str.replace(".", ",") for f in (source, target))
+    run = fit(source, target, decimal="comma", out="run")
+    model = dasf.load("run/model.dasf")
+    assert model.score(target, target["kind"]) == run.summary["scores"]["model"]["accuracy"]
+    dasf.write_report(model, source, source["kind"], target, "page.html", y_true=target["kind"])
+    assert 0 not in dasf.suggest(model, target, y_target=target["kind"].where(target.index == 0))

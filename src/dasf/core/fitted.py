@@ -7,7 +7,7 @@ import numpy as np
 
 from dasf.core.adaptation import Adaptation
 from dasf.core.heads import ClassHead
-from dasf.core.inputs import Inputs
+from dasf.core.inputs import Inputs, is_missing
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.rows import Rows
 from dasf.utils.errors import counted
@@ -41,7 +41,7 @@ class Training:
     adaptation: Adaptation | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Model:
     """A fitted model. It predicts, projects and explains, and cannot be fitted again.
 
@@ -71,6 +71,10 @@ class Model:
     @property
     def classes_(self) -> np.ndarray:
         return self.head.classes
+
+    @classes_.setter
+    def classes_(self, classes: np.ndarray) -> None:
+        self.head = replace(self.head, classes=classes)
 
     @property
     def landmarks_(self) -> Rows:
@@ -125,10 +129,13 @@ class Model:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of the labels of `X`, whose true labels are `y`."""
-        from sklearn.metrics import accuracy_score
-
-        truth = self.inputs.labels(y, self.classes_)
-        return float(accuracy_score(truth, self.predict(X), sample_weight=sample_weight))
+        truth, predicted = self.inputs.labels(y, self.classes_), self.predict(X)
+        if len(truth) != len(predicted) or any(map(is_missing, truth)):
+            raise ValueError(f"y must have a label for each of the {len(predicted)} rows.")
+        classes = self.classes_.tolist()
+        if {isinstance(label, str) for label in truth} == {not isinstance(classes[0], str)}:
+            raise ValueError(f"y holds labels such as {truth[0]!r}, but the classes are {classes}.")
+        return float(np.average(truth == predicted.astype(object), weights=sample_weight))
 
     def explain(self, X: Any) -> Explanation:
         """Return each landmark's contribution to the scores of each row of `X`."""
@@ -163,7 +170,8 @@ def model_of(holder: Any) -> Model:
     if not isinstance(last, HoldsModel):
         raise TypeError(
             "Expected one of dasf's classifiers, a loaded model, or a Pipeline of TableEncoder and "
-            f"a classifier, not a {type(last).__name__}. Of a search, pass best_estimator_."
+            f"a classifier, not a {type(last).__name__}. Pass the model of a run, or the "
+            "best_estimator_ of a search."
         )
     if len(before) > 1 or not all(isinstance(step, HoldsInputs) for step in before):
         names = ", ".join(type(step).__name__ for step in before)

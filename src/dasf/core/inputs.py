@@ -1,6 +1,7 @@
 """What a model takes, checked in one way whether it was just fitted or loaded from a file."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.rows import Rows, check_objects
-from dasf.utils.errors import listed, quoted
+from dasf.utils.errors import InputError, listed, quoted
 
 RAW_TABLES = "For raw tables, use dasf.fit, or put dasf.TableEncoder in front of the estimator."
 
@@ -32,7 +33,7 @@ class Inputs(Protocol):
         """Check `X`, and return it as the similarity takes it."""
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        """True labels, spelled as in `classes`."""
+        """Labels as objects, spelled as in `classes`; None or NaN marks one that is missing."""
 
 
 @dataclass(frozen=True)
@@ -51,44 +52,52 @@ class ArrayInputs:
     def rows(self, X: Any) -> Rows:
         if self.width is None:
             return check_objects(X)
-        given = column_names(X)
-        if self.names is not None and given is not None:
-            X = select_columns(X, self.names)
-        elif self.names is not None:
-            message = f"X does not have valid feature names, but {self.owner} was fitted with them."
+        named = column_names(X) is not None
+        if self.names is not None and named:
+            X = _select_columns(X, self.names)
+        elif self.names is not None or named:
+            has, fitted = ("has", "without") if named else ("does not have valid", "with")
+            message = f"X {has} feature names, but {self.owner} was fitted {fitted} feature names"
             warnings.warn(message, stacklevel=4)
-        X = check_table(X, numeric=self.numeric)
+        X = check_table(X, numeric=self.numeric, least_rows=0)
         check_width(X.shape[1], self.width, self.owner)
         return X
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        return np.ravel(y)
+        return label_entries(y, "y")
 
 
-def as_frame(X: Any) -> Any:
+def as_frame(X: Any, origin: str = "X") -> Any:
     """`X` as a Narwhals frame, or None if it is no data frame."""
     if isinstance(X, np.ndarray | list) or sparse.issparse(X):
         return None
     import narwhals as nw
 
-    frame = nw.from_native(X, pass_through=True)
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        twins = listed(name for name, count in Counter(X.columns).items() if count > 1)
+        raise InputError(origin, f"several columns are named {twins}.", "Rename them.") from None
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def column_names(X: Any) -> list[str] | None:
     """The names of a frame's columns, unless they are only numbered."""
-    frame = as_frame(X)
-    named = frame is not None and any(isinstance(name, str) for name in frame.columns)
-    return list(frame.columns) if named else None
+    names = list(getattr(_own_frame(X), "columns", ()))
+    return names if any(isinstance(name, str) for name in names) else None
 
 
-def select_columns(X: Any, names: list[str]) -> Any:
-    """These columns of a frame, in this order."""
-    frame = as_frame(X)
+def _own_frame(X: Any) -> Any:
+    # pandas allows twin names, which do no harm among the columns that are passed over.
+    return X if hasattr(X, "iloc") else as_frame(X)
+
+
+def _select_columns(X: Any, names: list[str]) -> Any:
+    frame = _own_frame(X)
     if absent := sorted(set(names) - set(frame.columns)):
         raise ValueError(f"X lacks feature names seen at fit time: {listed(absent)}.")
-    return frame[names].to_native()
+    return frame[names] if frame is X else frame[names].to_native()
 
 
 def check_width(found: int, wanted: int, owner: str) -> None:
@@ -99,8 +108,9 @@ def check_width(found: int, wanted: int, owner: str) -> None:
         )
 
 
-def check_table(X: Any, *, numeric: bool) -> Rows:
+def check_table(X: Any, *, numeric: bool, least_rows: int = 1) -> Rows:
     """`X` as a dense or CSR matrix, of finite floats if `numeric`."""
+    X = np.asarray(X) if isinstance(X, np.matrix) else X
     frame = as_frame(X)
     plain = frame is not None and numeric and all(t.is_numeric() for t in frame.schema.dtypes())
     rows = frame.to_numpy() if plain else X
@@ -110,7 +120,14 @@ def check_table(X: Any, *, numeric: bool) -> Rows:
 
     dtype = [np.float64, np.float32] if numeric else None
     try:
-        return check_array(X, "csr", dtype=dtype, ensure_all_finite=numeric, input_name="X")
+        return check_array(
+            X,
+            "csr",
+            dtype=dtype,
+            ensure_all_finite=numeric,
+            ensure_min_samples=least_rows,
+            input_name="X",
+        )
     except (TypeError, ValueError) as error:
         if fault := _raw_column(X):
             raise ValueError(f"{fault}, but this model takes numbers. {RAW_TABLES}") from error
@@ -154,3 +171,15 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:  # NA has no truth value
         return True
+
+
+def label_entries(values: Any, name: str) -> np.ndarray:
+    """The labels as objects, so that a missing one changes the type of no other."""
+    if np.ma.isMaskedArray(values):
+        values = values.tolist()  # None where masked
+    elif hasattr(values, "to_list"):
+        values = values.to_list()
+    entries = np.asarray(values, dtype=object)
+    if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must be a sequence with one label for each row.")
+    return entries.ravel()

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.fitted import Model
-from dasf.core.inputs import as_frame, column_names
+from dasf.core.inputs import as_frame, column_names, label_entries
 from dasf.core.rows import Rows
 from dasf.encode.column import Column, Parsed
 from dasf.encode.labels import Classes
-from dasf.read.cells import MISSING, as_text, name_key
-from dasf.read.frames import as_column, from_arrays, from_frame
+from dasf.read.cells import MISSING, as_text, cell_text, name_key
+from dasf.read.frames import from_arrays, from_frame
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
 
@@ -35,6 +36,7 @@ class Encoding:
     id_column: str | None = None
     missing: list[str] = field(default_factory=list)  # the user's own spellings of "no value"
     sparse: bool = False
+    decimal: str | None = None  # the target's mark, for a frame whose text does not show its own
 
     @property
     def width(self) -> int:
@@ -64,27 +66,27 @@ class Encoding:
         return self.encode(self.parse(self.table(X)))
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        """True labels, read as the source's were."""
-        cells = as_column(np.ravel(y))
-        table = Table("y", ("y",), (cells,), np.arange(len(cells)))
-        found = Classes.of_model(classes).read(table, "y").tolist()
-        if None in found:
-            raise ValueError("y has missing labels. Score only the rows that have one.")
-        if classes.dtype.kind == "U":
-            return np.array(found)
-        # A class that the source lacked comes as text, which cannot stand among numbers.
-        return np.array([classes.max() + 1 if isinstance(one, str) else one for one in found])
+        """Labels, read as the source's were unless they equal a class as they are."""
+        known, find = Classes.of_model(classes), {label: label for label in classes.tolist()}
+        entries = label_entries(y, "y")
+        for label in set(entries) - set(find):
+            find[label] = known.find(cell_text(label))
+        return np.array([find[label] for label in entries], dtype=object)
 
     def table(self, X: Any, origin: str = "X") -> Table:
         """`X` as a table under the source's names."""
         if isinstance(X, Table):
             return self.align(X)
-        if (frame := as_frame(X)) is None:
-            return self.align(from_arrays(origin, X))
-        table = from_frame(origin, frame)
-        # Columns that pandas merely numbered go by position, unless the source's were numbered too.
-        known = self.header and all(column.is_in(table) for column in self.columns)
-        return self.align(replace(table, header=known or column_names(frame) is not None))
+        if isinstance(X, str | PathLike):
+            raise TypeError("A model takes a data frame or an array. Read the file into one first.")
+        if (frame := as_frame(X, origin)) is None:
+            table = from_arrays(origin, X)
+        else:
+            table = from_frame(origin, frame)
+            # Columns that pandas merely numbered go by position, unless the source's did not.
+            known = self.header and all(column.is_in(table) for column in self.columns)
+            table = replace(table, header=known or column_names(frame) is not None)
+        return self.align(replace(table, marks=table.marks or self.decimal or ""))
 
     def align(self, table: Table) -> Table:
         """`table` with the source's names, if it has none of its own."""

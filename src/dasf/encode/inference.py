@@ -98,8 +98,17 @@ def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNot
         raise InputError(first.origin, f"no column is left to learn from.{why}")
     indicators = sum(column.width for column in columns if column.width > 1)
     is_sparse = indicators > DENSE_INDICATORS or not all(c.one_field for c in columns)
-    layout = list(first.names), first.header
-    return Encoding(columns, *layout, roles.label, roles.id, roles.missing_keys, is_sparse), notes
+    encoding = Encoding(
+        columns,
+        layout=list(first.names),
+        header=first.header,
+        label=roles.label,
+        id_column=roles.id,
+        missing=roles.missing_keys,
+        sparse=is_sparse,
+        decimal="," if tables[-1].marks == "," else None,
+    )
+    return encoding, notes
 
 
 def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:

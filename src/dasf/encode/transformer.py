@@ -27,10 +27,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    id, ignore : str or list of str, optional
-        Columns to leave out. A saved pipeline carries the one `id` column to its predictions.
-    categorical, text : str or list of str, optional
-        Columns to read as categories, and as words.
+    id : str, optional
+        A column that names the rows. ``dasf predict`` carries it to a saved pipeline's predictions.
+    ignore, categorical, text : str or list of str, optional
+        Columns to leave out, to read as categories, and to read as words.
     missing : str or list of str, optional
         Further spellings of an empty cell, such as "-999".
     decimal : {"point", "comma"}, optional
@@ -112,11 +112,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Return the features of `X`: sparse if there is text or over 1,000 indicators."""
         encoding = self.fitted_inputs()
         if as_frame(X) is None:
-            X = self._read("X", X)
-            width = len(X.names) if X.matrix is None else X.matrix.shape[1]
+            table = from_arrays("X", X)
+            width = len(table.names) if table.matrix is None else table.matrix.shape[1]
             check_width(width, self.n_features_in_, type(self).__name__)
-        table = encoding.table(X)
-        return encoding.rows(replace(table, marks=decimal_mark(self.decimal) or table.marks))
+        return encoding.rows(X)
 
     def fitted_inputs(self) -> Encoding:
         """Return the encoding, which `dasf.save` stores with a pipeline's model."""
@@ -125,16 +124,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return a name for each feature: its column's, then any category or word."""
-        columns = self.fitted_inputs().columns
+        encoding = self.fitted_inputs()
+        given = {} if input_features is None else zip(encoding.layout, input_features, strict=False)
+        titles = {column.name: column.name for column in encoding.columns} | dict(given)
         names = (
-            column.name if (term := column.term(place)) is None else f"{column.name}_{term}"
-            for column in columns
+            titles[column.name] + ("" if (term := column.term(place)) is None else f"_{term}")
+            for column in encoding.columns
             for place in range(column.width)
         )
         return np.fromiter(names, dtype=object)
 
     def _read(self, origin: str, X: Any) -> Table:
-        frame = as_frame(X)
+        frame = as_frame(X, origin)
         table = from_arrays(origin, X) if frame is None else from_frame(origin, frame)
         return replace(table, marks=decimal_mark(self.decimal) or table.marks)
 

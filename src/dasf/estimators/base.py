@@ -82,7 +82,7 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
             delattr(self, name)
         X, self._inputs = self._check_source(X, X_target)
         if X_target is not None:
-            X_target = self._check_target(X_target)
+            X_target = self._check_target(X, X_target)
         domains, labels = gather_domains(X, y, X_target, y_target, sample_domain, self.class_weight)
         if self._adapts and domains.n_target == 0:
             warnings.warn(
@@ -113,6 +113,7 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fitted_model(self) -> Model:
         """Return the object that makes this estimator's predictions, as `dasf.load` would."""
         check_is_fitted(self)
+        self._model.classes_ = self.classes_  # which a user may have renamed
         return self._model
 
     def predict(self, X: Any) -> np.ndarray:
@@ -166,21 +167,27 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         own = callable(getattr(self, "similarity", None))
         lists = isinstance(X, list) and isinstance(X_target, list)
         if own and (holds_objects(X) or (lists and holds_objects(X_target))):
-            return check_objects(X), ArrayInputs(None)
+            return check_objects(X), ArrayInputs(None, numeric=False)
         rows = check_table(X, numeric=not own)
         validate_data(self, X, skip_check_array=True)  # records the columns' names
         self.n_features_in_ = rows.shape[1]
         return rows, ArrayInputs(rows.shape[1], column_names(X), not own, type(self).__name__)
 
-    def _check_target(self, X_target: Any) -> Rows:
-        # The mark of a pipeline whose earlier steps changed the source and not the target.
-        skipped = self._inputs.names is None and column_names(X_target) is not None
+    def _check_target(self, X: Rows, X_target: Any) -> Rows:
+        # Names that only the target has, or another scale, are the marks of a pipeline whose
+        # earlier steps changed the source and not the target.
+        named = self._inputs.names is None and column_names(X_target) is not None
         try:
-            rows = self._inputs.rows(X_target)
+            with warnings.catch_warnings(action="ignore") if named else nullcontext():
+                rows = self._inputs.rows(X_target)
         except ValueError as error:
-            raise ValueError(f"X_target: {error} {UNTRANSFORMED * skipped}".strip()) from error
-        if skipped:
+            raw = column_names(X_target) is not None
+            raise ValueError(f"X_target: {error} {UNTRANSFORMED * raw}".strip()) from error
+        if named:
             message = f"X_target has feature names, but X has none. {UNTRANSFORMED}"
+            warnings.warn(message, stacklevel=3)
+        elif self._inputs.numeric and _dwarfs(rows, X):
+            message = f"X_target has a column far larger than any value of X. {UNTRANSFORMED}"
             warnings.warn(message, stacklevel=3)
         return rows
 
@@ -191,3 +198,10 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _dwarfs(target: Rows, source: Rows) -> bool:
+    if not (isinstance(target, np.ndarray) and len(target) > 2):
+        return False
+    largest = max(source.max(), -source.min())
+    return bool(np.abs(np.median(target[:100], axis=0)).max() > 10 * largest > 0)

@@ -8,7 +8,7 @@ from sklearn.utils import check_consistent_length, column_or_1d, compute_class_w
 from sklearn.utils.multiclass import check_classification_targets
 
 from dasf.core.domains import UNKNOWN, Domains, split_domains
-from dasf.core.inputs import is_missing
+from dasf.core.inputs import is_missing, label_entries
 from dasf.core.rows import Rows
 
 
@@ -36,7 +36,9 @@ def gather_domains(
         ids = split_domains(sample_domain, X.shape[0], X_target)
         check_consistent_length(X, y)
         source, target = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
-        if y_target is not None and len(y_target := _entries(y_target, "y_target")) == len(ids):
+        if y_target is not None and len(y_target := label_entries(y_target, "y_target")) == len(
+            ids
+        ):
             y_target = y_target[target]
         X, X_target, y, source_ids = X[source], X[target], _take(y, source), ids[source]
     if sparse.issparse(X) != sparse.issparse(X_target):
@@ -49,22 +51,10 @@ def gather_domains(
     return Domains(X, codes, X_target, known, source_ids, weights), labels
 
 
-def _entries(values: Any, name: str) -> np.ndarray:
-    """The labels as objects, so that a missing one changes the type of no other."""
-    if np.ma.isMaskedArray(values):
-        values = values.tolist()  # None where masked
-    elif hasattr(values, "to_list"):
-        values = values.to_list()
-    entries = np.asarray(values, dtype=object)
-    if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
-        raise ValueError(f"{name} must be a sequence with one label for each row.")
-    return entries.ravel()
-
-
 def _take(y: Any, rows: np.ndarray) -> np.ndarray:
     if isinstance(y, np.ndarray) and y.dtype != object:
         return y[rows]
-    return _entries(y, "y")[rows]
+    return label_entries(y, "y")[rows]
 
 
 def _code_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +80,7 @@ def code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.n
     codes = np.full(n_target, UNKNOWN)
     if y_target is None:
         return codes
-    entries = _entries(y_target, "y_target")
+    entries = label_entries(y_target, "y_target")
     if len(entries) != n_target:
         raise ValueError(
             f"y_target has {len(entries)} entries for {n_target} target rows. Give one for each "

@@ -34,6 +34,9 @@ class SparseClassifier(LandmarkClassifier):
                 )
             return np.unique(columns)
         try:
-            return self._inputs.rows(self.landmarks)
+            rows = self._inputs.rows(self.landmarks)
         except (TypeError, ValueError) as error:
             raise ValueError(f"landmarks must be rows like those of X: {error}") from error
+        if rows.shape[0] == 0:
+            raise ValueError("landmarks must have at least one row.")
+        return rows

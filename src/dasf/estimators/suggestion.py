@@ -50,6 +50,8 @@ def suggest(
     check_count("count", count)
     model = model_of(model)
     rows, rng = model.inputs.rows(X_target), make_rng(random_state)
+    if y_target is not None:
+        y_target = model.inputs.labels(y_target, model.classes_)
     known = code_target_labels(y_target, model.classes_, rows.shape[0]) != UNKNOWN
     free = np.flatnonzero(~known)
     if count > len(free):

@@ -10,8 +10,14 @@ from dasf.persist.schema import VERSION
 Document = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
+
+def _from_format_1(document: Document, arrays: Arrays) -> None:
+    if document["encoder"] is not None:
+        document["encoder"]["decimal"] = None
+
+
 # The step under a version turns a file of that version into one of the next, in place.
-STEPS: dict[int, Callable[[Document, Arrays], None]] = {}
+STEPS: dict[int, Callable[[Document, Arrays], None]] = {1: _from_format_1}
 
 
 def migrate(version: int, document: Document, arrays: Arrays) -> None:

@@ -165,6 +165,7 @@ def _store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord
         id_column=encoding.id_column,
         missing=encoding.missing,
         sparse=encoding.sparse,
+        decimal="," if encoding.decimal else None,
     )
 
 

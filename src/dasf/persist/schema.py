@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-VERSION = 1
+VERSION = 2
 
 Positive = Annotated[float, Meta(gt=0, lt=1.7e308)]
 Finite = Annotated[float, Meta(gt=-1.7e308, lt=1.7e308)]
@@ -58,6 +58,7 @@ class EncodingRecord(StrictRecord):
     id_column: str | None
     missing: list[str]
     sparse: bool
+    decimal: Literal[","] | None
 
 
 class SimilarityRecord(StrictRecord):

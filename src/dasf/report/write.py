@@ -51,7 +51,10 @@ def write_report(
     model = model_of(model)
     source, target = _sample(model, "the source", X_source), _sample(model, "the target", X_target)
     n_target = target.size
-    y_true, y_target = _labels(y_true, "y_true", n_target), _labels(y_target, "y_target", n_target)
+    y_true, y_target = (
+        _labels(model, values, name, n_target)
+        for values, name in ((y_true, "y_true"), (y_target, "y_target"))
+    )
     if y_true is not None:
         seen = set(y_true[is_known(y_true)])
         if seen and seen.isdisjoint(model.classes_.tolist()):
@@ -61,7 +64,7 @@ def write_report(
             )
     report = build_report(
         model,
-        [replace(source, labels=y_source)],
+        [replace(source, labels=model.inputs.labels(y_source, model.classes_))],
         replace(target, labels=y_true),
         given=None if y_target is None else is_known(y_target),
         source_only=source_only_labels,
@@ -70,10 +73,10 @@ def write_report(
     write_files({Path(path): report.html.encode()})
 
 
-def _labels(values: Any, name: str, n_target: int) -> np.ndarray | None:
+def _labels(model: Model, values: Any, name: str, n_target: int) -> np.ndarray | None:
     if values is None:
         return None
-    labels = np.asarray(values, dtype=object).ravel()
+    labels = model.inputs.labels(values, model.classes_)
     if len(labels) != n_target:
         raise ValueError(f"{name} has {len(labels)} entries for {n_target} target rows.")
     return labels

@@ -54,7 +54,7 @@ def fit(
     label : str
         The source's column of classes.
     id : str, optional
-        A column that names the rows. It is carried to the predictions, and not learned from.
+        A column, or a pandas index, that names the rows. It is carried to the predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
     missing : str or list of str, optional
@@ -101,7 +101,7 @@ def fit(
     sources = source if isinstance(source, list | tuple) else [source]
     request = Request(
         [_table(one, "source") for one in sources],
-        _table(target, "target"),
+        _table(target, "target", id),
         Roles.given(label, id, ignore=ignore, categorical=categorical, text=text, missing=missing),
         Layout.given(
             header=header,
@@ -122,8 +122,10 @@ def fit(
     return run_fit(request, method, None if out is None else Path(out), _warn)
 
 
-def _table(value: Any, name: str) -> Any:
-    if (table := as_input(value)) is None:
+def _table(value: Any, name: str, id: str | None = None) -> Any:
+    if id is not None and hasattr(value, "iloc") and value.index.name == id and id not in value:
+        value = value.assign(**{id: value.index})
+    if (table := as_input(value, name)) is None:
         raise TypeError(
             f"{name} must be a data frame or a path, not a {type(value).__name__}. For arrays, use "
             "dasf.AutoDASFClassifier."

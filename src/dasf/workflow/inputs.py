@@ -67,7 +67,7 @@ def _same(source: Any, target: Any) -> bool:
 def _given_labels(given: Any, options: ReadOptions, data: Dataset) -> np.ndarray:
     """A class or None for each target row, from a sheet or from an entry for each row."""
     name, target, encoding = "target_labels", data.target.table, data.encoding
-    if (table := as_input(given)) is not None:
+    if (table := as_input(given, name)) is not None:
         sheet = (
             read_sheet(table, options) if isinstance(table, Path) else _read(table, name, options)
         )

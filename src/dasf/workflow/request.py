@@ -43,9 +43,9 @@ class Request:
         return [one for one in given if isinstance(one, Path)]
 
 
-def as_input(value: Any) -> Any:
+def as_input(value: Any, origin: str) -> Any:
     """A path as a `Path`, a data frame as Narwhals', and anything else as None."""
-    return Path(value) if isinstance(value, str | os.PathLike) else as_frame(value)
+    return Path(value) if isinstance(value, str | os.PathLike) else as_frame(value, origin)
 
 
 def check_choice(name: str, value: Any, choices: list[Any]) -> None:

@@ -50,8 +50,8 @@ class Run:
         self._library: Any = frames[0].implementation.value if frames else None
         self._carried = None
         if not isinstance(request.target, Path):
-            own = [name for name in request.target.columns if tidy(str(name)) in ids]
-            self._carried = request.target[:, own or request.target.columns[:1]].clone()
+            own = [i for i, name in enumerate(request.target.columns) if tidy(str(name)) in ids]
+            self._carried = request.target[:, own or [0]].clone()
 
     @cached_property
     def predictions(self) -> Any:
