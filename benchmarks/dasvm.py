@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from sklearn.svm import SVC
 
+from benchmarks.cache import EVERYTHING
 from benchmarks.peers import dense_features, import_skada, tune
-from benchmarks.run import arguments, mean, run
+from benchmarks.run import Method, arguments, mean, run
 from benchmarks.suite import cases, moons_cases
 from benchmarks.tables import publish
 from dasf.baselines import DASVMClassifier
@@ -72,7 +73,8 @@ def main():
     groups |= {name: [next(c for c in shifts if c.family == name)] for name in FAMILIES.split()}
     rows = []
     for title, chosen in groups.items():
-        results = [run(*method, chosen, options.data, options.jobs) for method in METHODS.items()]
+        methods = [Method(name, make, EVERYTHING) for name, make in METHODS.items()]
+        results = run(methods, chosen, options.data, options.jobs).values()
         rows.append([title, *(f"{mean(r):.1f} ({mean(r, 'seconds'):.1f} s)" for r in results)])
     publish("docs/baselines.md", "dasvm", ["Task", "Ours", "skada", "skada, tuned SVC"], rows)
 

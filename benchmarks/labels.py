@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.cache import cached
 from benchmarks.peers import TunedSVC, tune
-from benchmarks.run import arguments
+from benchmarks.run import ESTIMATORS, arguments
 from benchmarks.sharing import sharing_slow_steps
 from benchmarks.shifts import DEFAULT, with_best
 from benchmarks.suite import cases, moons_cases, suite_mean
@@ -21,6 +21,7 @@ from dasf.datasets import make_rotated_moons
 PAGE = "docs/more-data.md"
 COUNTS = (0, 5, 10, 20, 50)
 SUGGESTED = (10, 20)
+CODE = (*ESTIMATORS, "benchmarks/labels.py", "benchmarks/peers.py", "benchmarks/suite.py")
 LINES = {"ours": "dasf", "pooled": "SVM on source and labels", "alone": "SVM on labels alone"}
 
 
@@ -69,7 +70,7 @@ def measure_suggestions(task, model):
     scores, n_rows = {}, task.X_target.shape[0]
     for count in SUGGESTED:
         choices = [suggest(model, task.X_target, count=count, random_state=0)]
-        choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in range(3)]
+        choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in range(2)]
         rest = np.setdiff1d(np.arange(len(task.y_test)), choices)
         models = (fit_default(task, task.y_test, rows) for rows in choices)
         suggested, *random = (task.score(each.predict(task.X_test), rest) for each in models)
@@ -101,7 +102,7 @@ def main():
     options = arguments(__doc__).parse_args()
     chosen = cases("shifts", [0])
     found = Parallel(options.jobs)(
-        delayed(cached)("labels", astuple(case), partial(measure, case, options.data))
+        delayed(cached)("labels", astuple(case), partial(measure, case, options.data), CODE)
         for case in chosen
     )
     means = {
@@ -118,7 +119,7 @@ def main():
     publish(PAGE, "suggest", ["Labels", "Random", "Suggested"], rows)
 
     draws = moons_cases([90], draws=20)
-    moons = np.array([cached("labels", astuple(c), partial(measure_moons, c)) for c in draws])
+    moons = np.array([cached("labels", astuple(c), partial(measure_moons, c), CODE) for c in draws])
     rows = [
         [count, *(f"{summary(column):.1f}" for summary in (np.mean, np.median, np.min))]
         for count, column in zip((0, 10), moons.T, strict=True)

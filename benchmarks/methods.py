@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.run import arguments, mean, run
+from benchmarks.run import Method, arguments, mean, run
 from benchmarks.suite import SHIFTS, cases
 from benchmarks.tables import publish
 from dasf import DASFClassifier, SFClassifier
@@ -41,11 +41,8 @@ def parse(description, *, data=True):
 def measure(methods, chosen, options):
     """Each method's results on the `chosen` cases, under the method's name in the tables."""
     data = getattr(options, "data", None)
-    return {
-        NAMES[method]: run(method, METHODS[method], chosen, data, options.jobs)
-        for method in methods
-        if method not in options.skip
-    }
+    kept = [Method(NAMES[name], METHODS[name]) for name in methods if name not in options.skip]
+    return run(kept, chosen, data, options.jobs)
 
 
 def score_and_size(results, **where):

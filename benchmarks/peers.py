@@ -1,6 +1,6 @@
 """Other people's methods, wrapped so that `benchmarks.run` can measure them.
 
-Each is scikit-learn's `SVC`, tuned on the source, alone or behind one of skada's adapters.
+They are scikit-learn's usual classifiers on the source, and its `SVC` behind skada's adapters.
 """
 
 from functools import partial
@@ -9,15 +9,18 @@ from importlib import import_module
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import TruncatedSVD
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-from benchmarks.run import arguments, mean, run
-from benchmarks.suite import cases
+from benchmarks.run import Method
+from dasf.baselines import DASVMClassifier
 from dasf.core.rows import stack
 from dasf.core.similarity import typical_distance
 
@@ -41,7 +44,7 @@ def import_skada():
 def tune(X, y):
     """The C and gamma with the best macro F-measure in 3-fold cross-validation."""
     distances = euclidean_distances(X, squared=True)
-    folds = list(StratifiedKFold(3).split(distances, y))
+    folds = _folds(y)
     scores = {}
     for gamma in np.array(GAMMAS) / typical_distance(distances):
         kernel = np.exp(-gamma * distances)
@@ -58,17 +61,57 @@ class TunedSVC:
     def fit(self, X, y, X_target=None):
         self.C_, self.gamma_ = self.setting or tune(X, y)
         self.svc_ = _svc(self.C_).fit(rbf_kernel(X, gamma=self.gamma_), y)
+        self.y_, self.classes_ = y, self.svc_.classes_
         self.X_, self.n_landmarks_ = X, len(self.svc_.support_)
         return self
 
     def predict(self, X):
         return self.svc_.predict(rbf_kernel(X, self.X_, gamma=self.gamma_))
 
+    def predict_proba(self, X):
+        """By Platt scaling on three folds, which the labels do not need."""
+        svc = _svc(self.C_).set_params(kernel="rbf", gamma=self.gamma_)
+        model = CalibratedClassifierCV(svc, cv=_folds(self.y_)).fit(self.X_, self.y_)
+        return model.predict_proba(X)
+
+
+class SourceOnly:
+    """The scikit-learn classifier of this name, with balanced classes. Its size is not counted."""
+
+    n_landmarks_ = 0
+
+    def __init__(self, name):
+        self.name = name
+
+    def fit(self, X, y, X_target):
+        # Boosting refuses sparse input, and is very slow on thousands of columns.
+        wide = self.name == "boosting" and X.shape[1] > TEXT_COMPONENTS
+        both = stack([X, X_target])
+        self.reduce_ = _svd(both) if wide else FunctionTransformer().fit(both)
+        X = self.reduce_.transform(X)
+        if self.name == "forest":
+            model = RandomForestClassifier(200, min_samples_leaf=3, random_state=0)
+        elif self.name == "boosting":
+            model = HistGradientBoostingClassifier(random_state=0)
+        else:
+            model = LogisticRegression(max_iter=1000)
+        model.set_params(class_weight="balanced")
+        if self.name == "logistic":
+            model = GridSearchCV(model, {"C": [0.1, *COSTS]}, scoring="f1_macro", cv=_folds(y))
+        self.classes_, self.model_ = np.unique(y), model.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(self.reduce_.transform(X))
+
+    def predict_proba(self, X):
+        return self.model_.predict_proba(self.reduce_.transform(X))
+
 
 class Adapted:
     """`TunedSVC` on the source as the skada adapter of this name maps it.
 
-    It is tuned before the mapping: tuning after it costs the adapters a point or two.
+    It is tuned on the mapped rows, since a mapping can change their scale.
     """
 
     def __init__(self, adapter):
@@ -84,8 +127,8 @@ class Adapted:
         domain = np.repeat([1, -2], [len(y), X_target.shape[0]])
         masked = np.concatenate([y, np.full(X_target.shape[0], -1)])
         mapped = self._map(both, masked, domain)
-        self.svc_ = TunedSVC(tune(X, y)).fit(mapped[: len(y)], y)
-        self.n_landmarks_ = self.svc_.n_landmarks_
+        self.svc_ = TunedSVC().fit(mapped[: len(y)], y)
+        self.n_landmarks_, self.classes_ = self.svc_.n_landmarks_, self.svc_.classes_
         return self
 
     def _map(self, X, y, domain):
@@ -100,26 +143,57 @@ class Adapted:
                 self.adapter.set_params(reg=100 * ridge)
 
     def predict(self, X):
+        return self.svc_.predict(self._mapped(X))
+
+    def predict_proba(self, X):
+        return self.svc_.predict_proba(self._mapped(X))
+
+    def _mapped(self, X):
         domain = np.full(X.shape[0], -2)
-        mapped = self.adapter.transform(self.reduce_.transform(X), sample_domain=domain)
-        return self.svc_.predict(mapped)
+        return self.adapter.transform(self.reduce_.transform(X), sample_domain=domain)
 
 
 def dense_features(X):
     """A fitted transformer that turns rows like `X` into ones that skada accepts."""
     if sparse.issparse(X):
-        return TruncatedSVD(TEXT_COMPONENTS, random_state=0).fit(X)
+        return _svd(X)
     return FunctionTransformer().fit(X)
 
 
-# The keys are also the groups in the cache.
-PEERS = {
-    "svc": TunedSVC,
-    "coral": partial(Adapted, "CORALAdapter"),
-    "linear-ot": partial(Adapted, "LinearOTMappingAdapter"),
-    "ot-mapping": partial(Adapted, "OTMappingAdapter"),
-    "subspace": partial(Adapted, "SubspaceAlignmentAdapter"),
-}
+PEERS = [
+    Method(name, make, ("benchmarks/peers.py",))
+    for name, make in {
+        "Forest": partial(SourceOnly, "forest"),
+        "Boosting": partial(SourceOnly, "boosting"),
+        "Logistic": partial(SourceOnly, "logistic"),
+        "SVM": TunedSVC,
+        "CORAL": partial(Adapted, "CORALAdapter"),
+        "Linear OT": partial(Adapted, "LinearOTMappingAdapter"),
+        "OT mapping": partial(Adapted, "OTMappingAdapter"),
+        "Subspace": partial(Adapted, "SubspaceAlignmentAdapter"),
+    }.items()
+]
+DASVM = Method(
+    "DASVM",
+    partial(DASVMClassifier, class_weight="balanced", random_state=0),
+    (
+        "src/dasf/baselines",
+        "src/dasf/core",
+        "src/dasf/estimators/base.py",
+        "src/dasf/estimators/inputs.py",
+    ),
+)
+
+
+def _svd(X):
+    return TruncatedSVD(min(TEXT_COMPONENTS, *X.shape), random_state=0).fit(X)
+
+
+def _folds(y):
+    """Three folds, none of which holds out the only row of a class."""
+    lone = np.flatnonzero(np.bincount(y)[y] == 1)
+    splits = StratifiedKFold(3).split(y, y)
+    return [(np.union1d(train, lone), np.setdiff1d(test, lone)) for train, test in splits]
 
 
 def _svc(C):
@@ -133,15 +207,3 @@ def _validate(kernel, y, C, folds):
         predicted = svc.predict(kernel[np.ix_(test, train)])
         scores.append(f1_score(y[test], predicted, average="macro"))
     return np.mean(scores)
-
-
-def main():
-    options = arguments("Score the peers on every suite, for seeds 0 to 2.").parse_args()
-    for name, make in PEERS.items():
-        for suite in ("shifts", "no-shift", "proportions", "concepts"):
-            results = run(name, make, cases(suite, range(3)), options.data, options.jobs)
-            print(f"{name:12}{suite:12}{mean(results):6.1f}{mean(results, 'size'):6.0f}")
-
-
-if __name__ == "__main__":
-    main()

@@ -2,16 +2,36 @@
 
 import argparse
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
+import numpy as np
 from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
+import dasf
 from benchmarks.cache import cached
-from benchmarks.suite import Case, suite_mean
-from dasf.utils.parallel import single_threaded
+from benchmarks.suite import Case, Task, suite_mean
+
+# What a method's results depend on, besides the task's rows.
+ESTIMATORS = tuple(
+    f"src/dasf/{name}" for name in ("auto", "baselines", "core", "estimators", "paper", "solver")
+)
+
+
+@dataclass(frozen=True)
+class Method:
+    """`make()` is a classifier with dasf's `fit`, and `code` the files that it is made of."""
+
+    name: str
+    make: Callable[[], Any]
+    code: tuple[str, ...] = ESTIMATORS
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,8 @@ class Result:
     score: float
     size: int
     seconds: float
+    auc: float | None = None
+    brier: float | None = None
     verdict: str | None = None
     gain: float | None = None
 
@@ -32,17 +54,20 @@ def arguments(description: str, *, data: bool = True) -> argparse.ArgumentParser
     """The options that benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
     if data:
-        parser.add_argument("data", type=Path, help="the folder of FAMILY/DOMAIN.npz files")
+        parser.add_argument("data", type=Path, help="the folder that holds shifts/ and raw/")
     parser.add_argument("--jobs", type=int, default=1, help="tasks to run at once")
     return parser
 
 
 def run(
-    method: str, make: Callable[[], Any], cases: list[Case], data: Path | None, jobs: int = 1
-) -> dict[Case, Result]:
-    """Measure `make()`, a classifier with dasf's `fit` and `n_landmarks_`, on each case."""
-    stored = Parallel(jobs)(delayed(_cached)(method, make, case, data) for case in cases)
-    return {case: Result(**values) for case, values in zip(cases, stored, strict=True)}
+    methods: Sequence[Method], cases: list[Case], data: Path | None, jobs: int = 1
+) -> dict[str, dict[Case, Result]]:
+    """Each method's result on each case."""
+    stored = Parallel(jobs)(delayed(_measure_all)(methods, case, data) for case in cases)
+    return {
+        method.name: {case: Result(**each[at]) for case, each in zip(cases, stored, strict=True)}
+        for at, method in enumerate(methods)
+    }
 
 
 def mean(results: dict[Case, Result], field: str = "score", **where: Any) -> float:
@@ -56,23 +81,50 @@ def mean(results: dict[Case, Result], field: str = "score", **where: Any) -> flo
     )
 
 
-def _cached(method: str, make: Callable[[], Any], case: Case, data: Path | None) -> dict:
-    def measure() -> dict:
-        task, model = case.load(data), make()
-        with single_threaded():
-            start = time.process_time()
-            model.fit(task.X_source, task.y_source, X_target=task.X_target)
-            seconds = time.process_time() - start
-            predicted = model.predict(task.X_test)
+def _measure_all(methods: Sequence[Method], case: Case, data: Path | None) -> list[dict]:
+    task = case.load(data)
+    rows = joblib.hash([task.X_source, task.y_source, task.X_target, task.X_test, task.y_test])
+    found = []
+    for method in methods:
+        made = method.make
+        settings = joblib.hash([getattr(made, "args", ()), getattr(made, "keywords", {})])
+        key, code = (*astuple(case), rows[:8], settings[:8]), (*method.code, "benchmarks/run.py")
+        found.append(cached(method.name, key, partial(_measure, made, task), code))
+    return found
+
+
+def _measure(make: Callable[[], Any], task: Task) -> dict:
+    model = make()
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        start = time.process_time()
+        if task.frames is not None and type(model) is dasf.AutoDASFClassifier:
+            model, X = dasf.fit(*task.frames, label="label", jobs=1).model, task.frames[1]
+        else:
+            model, X = model.fit(task.X_source, task.y_source, X_target=task.X_target), task.X_test
+        seconds, predicted = time.process_time() - start, model.predict(X)
         found = {
             "score": task.score(predicted),
             "size": int(model.n_landmarks_),
             "seconds": seconds,
         }
-        if hasattr(model, "adaptation_") and case.suite != "moons":
-            account, given = model.adaptation_, slice(task.X_target.shape[0])
-            gain = task.score(predicted, given) - task.score(account.source_only_labels, given)
-            found |= {"verdict": account.verdict, "gain": gain}
-        return found
+        if task.frames is not None:
+            found |= _auc_and_brier(task.y_test[:, None] == model.classes_, model.predict_proba(X))
+    account = (
+        model.training.adaptation
+        if hasattr(model, "training")
+        else getattr(model, "adaptation_", None)
+    )
+    if account is not None and task.metric != "accuracy":
+        given = slice(task.X_target.shape[0])
+        gain = task.score(predicted, given) - task.score(account.source_only_labels, given)
+        found |= {"verdict": account.verdict, "gain": gain}
+    return found
 
-    return cached(method, astuple(case), measure)
+
+def _auc_and_brier(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """The mean AUC of each class against the rest, and the Brier score summed over classes."""
+    mixed = truth.any(axis=0) & ~truth.all(axis=0)
+    return {
+        "auc": 100 * roc_auc_score(truth[:, mixed], probabilities[:, mixed]),
+        "brier": 100 * np.mean(np.sum((probabilities - truth) ** 2, axis=1)),
+    }

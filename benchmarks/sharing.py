@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from dasf.auto import candidates, self_training, source_only
+from dasf.auto import method
+from dasf.auto.candidates.self_trained import SelfTrained
 
 
 def remembered(function, key):
@@ -22,14 +23,12 @@ def remembered(function, key):
 def sharing_slow_steps():
     """Compute the candidates and the source-only model once: neither sees a target label.
 
-    It holds only for one task that fits in one batch.
+    It holds only for one task that fits in one batch, and for the settings that ablations change.
     """
-    propose = remembered(
-        candidates.propose, lambda *given: (given[2], candidates.PRIORS, self_training.SHARES)
-    )
-    fit_source = remembered(source_only.fit_source, lambda *_: None)
+    propose = remembered(SelfTrained.propose, lambda one, _, settings: (one, settings.learners))
+    fit_source = remembered(method.fit_source, lambda _, settings, __: settings.learners)
     with (
-        patch.object(candidates, "propose", propose),
-        patch.object(source_only, "fit_source", fit_source),
+        patch.object(SelfTrained, "propose", propose),
+        patch.object(method, "fit_source", fit_source),
     ):
         yield

@@ -1,100 +1,113 @@
-"""The default beside the tuned SVM and skada's adapters, on every suite."""
+"""The default beside what people use today, on every suite."""
 
-import time
 from functools import partial
 
 import numpy as np
 
-from benchmarks.cache import cached
-from benchmarks.peers import PEERS
-from benchmarks.run import arguments, mean, run
-from benchmarks.suite import SHIFTS, cases, moons_cases, suite_mean
+from benchmarks.peers import DASVM, PEERS
+from benchmarks.run import ESTIMATORS, Method, arguments, mean, run
+from benchmarks.suite import cases, moons_cases
 from benchmarks.tables import publish
 from dasf import AutoDASFClassifier
 
 PAGE = "docs/benchmarks.md"
 SEEDS = (0, 1, 2)
 DEFAULT = partial(AutoDASFClassifier, random_state=0)
-METHODS = {**PEERS, "auto": DEFAULT}
-NAMES = ["SVM", "CORAL", "Linear OT", "OT mapping", "Subspace", "dasf"]
-SUITES = {
-    "shifts": "31 real shifts",
+# On raw tables it is run through `dasf.fit`, which reads and encodes them.
+OURS = Method(
+    "dasf", DEFAULT, (*ESTIMATORS, "src/dasf/encode", "src/dasf/read", "src/dasf/workflow")
+)
+METHODS = [*PEERS, DASVM, OURS]
+NAMES = [method.name for method in METHODS]
+
+MAIN = {"tables": "28 raw tables", "cells": "4 raw cell tables", "shifts": "31 real shifts"}
+SUITES = MAIN | {
+    "both": "Real shifts with new proportions",
     "no-shift": "No shift",
     "proportions": "Only class proportions shift",
     "concepts": "Pascal VOC concepts",
+    "unseen": "17 unseen pairs",
 }
-# Checks on the others, with one seed.
-FURTHER = {"unseen": "17 unseen pairs", "both": "Real shifts with new proportions"}
+# These take most of the time, so they run only on the main suites, and the arrays' seed 0.
+SLOW = ("Boosting", "DASVM")
 ANGLES = (20, 30, 40, 50, 70, 90, -50)
 
 
-def with_best(values):
-    """One decimal each, and the highest in bold."""
-    texts = [f"{value:.1f}" for value in values]
-    return [f"**{text}**" if text == f"{max(values):.1f}" else text for text in texts]
+def suite_cases(suite):
+    return cases(suite, [0] if suite == "unseen" else SEEDS)
 
 
-def with_spread(results):
-    """Each method's mean over seeds, and the standard deviation between seeds."""
-    by_seed = np.array([[mean(each, seed=seed) for seed in SEEDS] for each in results])
-    spreads = by_seed.std(axis=1, ddof=1)
-    return [f"{m} ± {s:.1f}" for m, s in zip(with_best(by_seed.mean(axis=1)), spreads, strict=True)]
+def with_best(values, best=max, digits=1):
+    """The best in bold, and nothing for None."""
+    texts = ["" if value is None else f"{value:.{digits}f}" for value in values]
+    top = f"{best(value for value in values if value is not None):.{digits}f}"
+    return [f"**{text}**" if text == top else text for text in texts]
 
 
-def wall_seconds(case, data):
-    """The default's elapsed time with two jobs."""
-    task = case.load(data)
-    start = time.perf_counter()
-    DEFAULT(n_jobs=2).fit(task.X_source, task.y_source, X_target=task.X_target)
-    return time.perf_counter() - start
+def means(results, field="score", **where):
+    return [mean(results[name], field, **where) if name in results else None for name in NAMES]
 
 
-def publish_families(real):
-    """Scores, sizes and times by family."""
-    rows = [[name, *with_best([mean(each, family=name) for each in real])] for name in SHIFTS]
-    gains = [[mean(each, family=f) - mean(real[0], family=f) for f in SHIFTS] for each in real[1:]]
-    rows.append(["Worst family, against the SVM", "", *(f"{min(each):+.1f}" for each in gains)])
-    losses = [sum(each[case].score < real[0][case].score - 1 for case in each) for each in real[1:]]
-    rows.append([f"Runs of {len(real[0])} over a point below the SVM", "", *losses])
-    publish(PAGE, "families", ["Family", *NAMES], rows)
+def behind_the_forest(results):
+    """Tasks whose mean over seeds is more than 2 points below the forest's."""
+    tasks = {(case.family, case.name) for case in results["Forest"]}
+    scores = np.array([means(results, family=family, name=name) for family, name in tasks])
+    counts = np.sum(scores < scores[:, [NAMES.index("Forest")]] - 2, axis=0).tolist()
+    return [None if name == "Forest" else count for name, count in zip(NAMES, counts, strict=True)]
 
-    def cost(results, **where):
-        return f"{mean(results, 'size', **where):.0f} / {mean(results, 'seconds', **where):.1f}"
 
-    rows = [[name, *(cost(each, family=name) for each in real)] for name in SHIFTS]
-    publish(PAGE, "costs", ["Family", *NAMES], [*rows, ["Mean", *map(cost, real)]])
+def table_measures(results):
+    return [
+        ["AUC", *with_best(means(results, "auc"))],
+        ["Brier score (lower is better)", *with_best(means(results, "brier"), min)],
+        ["Tasks over 2 points behind the forest", *with_best(behind_the_forest(results), min, 0)],
+    ]
+
+
+def costs(title, results):
+    sizes = [f"{size:.0f}" if size else "" for size in means(results, "size")]
+    seconds = [f"{value:.1f}" for value in means(results, "seconds")]
+    return [[f"Size, {title}", *sizes], [f"Seconds, {title}", *seconds]]
 
 
 def main():
-    options = arguments(__doc__).parse_args()
+    options, results = arguments(__doc__).parse_args(), {}
+    slow = [method for method in METHODS if method.name in SLOW]
+    quick = [method for method in METHODS if method not in slow]
+    for suite in SUITES:
+        results[suite] = run(quick, suite_cases(suite), options.data, options.jobs)
+        if suite in MAIN:
+            chosen = cases(suite, [0] if suite == "shifts" else SEEDS)
+            results[suite] |= run(slow, chosen, options.data, options.jobs)
+    scores = {suite: [title, *with_best(means(results[suite]))] for suite, title in SUITES.items()}
+    publish(PAGE, "suites", ["Suite", *NAMES], scores.values())
+    measures = table_measures(results["tables"])
+    publish(PAGE, "measures", ["On the raw tables", *NAMES], measures)
+    rows = [
+        [family, *with_best(means(results[suite], family=family))]
+        for suite in MAIN
+        for family in sorted({case.family for case in results[suite]["dasf"]})
+    ]
+    publish(PAGE, "families", ["Family", *NAMES], rows)
+    sizes = costs("raw tables", results["tables"]) + costs("real shifts", results["shifts"])
+    publish(PAGE, "costs", ["", *NAMES], sizes)
 
-    def measure(chosen, names=METHODS):
-        return [run(name, METHODS[name], chosen, options.data, options.jobs) for name in names]
+    shown = [
+        0,
+        *(1 + NAMES.index(name) for name in NAMES if name not in ("OT mapping", "Subspace")),
+    ]
+    measures = [[f"&emsp;{title}", *cells] for title, *cells in measures]
+    header, *rows = [["", *NAMES], scores["tables"], *measures, scores["cells"], scores["shifts"]]
+    pick = lambda row: [row[at] for at in shown]  # noqa: E731
+    publish("README.md", "headline", pick(header), [*map(pick, rows), pick(scores["no-shift"])])
 
-    results = {suite: measure(cases(suite, SEEDS)) for suite in SUITES}
-    rows = [[title, *with_spread(results[suite])] for suite, title in SUITES.items()]
-    for suite, title in FURTHER.items():
-        rows.append([title, *with_best([mean(each) for each in measure(cases(suite, [0]))])])
-    publish(PAGE, "suites", ["Suite", *NAMES], rows)
-    publish_families(results["shifts"])
-
-    rows = [[SUITES[suite], *with_best([mean(e) for e in results[suite]])] for suite in SUITES]
-    sizes = [f"{mean(each, 'size'):.0f}" for each in results["shifts"]]
-    publish("README.md", "headline", ["", *NAMES], [*rows[:3], ["Model size on shifts", *sizes]])
-
-    moons = measure(moons_cases(ANGLES), ["svc", "auto"])
+    svm = METHODS[NAMES.index("SVM")]
+    moons = run([svm, OURS], moons_cases(ANGLES), None, options.jobs)
     rows = [
         [name, *(f"{mean(each, name=str(angle)):.1f}" for angle in ANGLES)]
-        for name, each in zip(["SVM", "dasf"], moons, strict=True)
+        for name, each in moons.items()
     ]
     publish(PAGE, "moons", ["Degrees", *map(str, ANGLES)], rows)
-
-    seconds = {
-        case: cached("auto-wall", case, partial(wall_seconds, case, options.data))
-        for case in cases("shifts", [0])
-    }
-    row = ["dasf, `n_jobs=2`", f"{suite_mean(seconds):.1f}", f"{max(seconds.values()):.1f}"]
-    publish(PAGE, "wall", ["Elapsed seconds a task", "Mean", "Longest"], [row])
 
 
 if __name__ == "__main__":

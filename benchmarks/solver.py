@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cache import cached
 from benchmarks.highs import DualForm, solve_primal_form
-from benchmarks.suite import Case, preprocessing, read_domain
+from benchmarks.suite import ARRAYS, Case, preprocessing, read_domain
 from benchmarks.tables import publish
 from dasf.solver import solve_hinge_l1
 
@@ -70,7 +70,7 @@ def square_problem(data, family):
 
 def tall_problem(data, n_rows=10_000, n_landmarks=300):
     """Cells pooled from every cytometry sample."""
-    domains = sorted(path.stem for path in (data / "cytof").glob("*.npz"))
+    domains = sorted(path.stem for path in (data / ARRAYS / "cytof").glob("*.npz"))
     parts = [read_domain(data, "cytof", domain, n_rows, 0) for domain in domains]
     X, y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     rows = np.random.default_rng(0).permutation(len(y))[:n_rows]

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from benchmarks.cache import cached
 from benchmarks.run import arguments
 from benchmarks.shifts import DEFAULT, with_best
-from benchmarks.suite import GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
+from benchmarks.suite import ARRAYS, GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
 from benchmarks.tables import publish
 
 SOURCES, SOURCE_ROWS, TARGETS = 3, 500, 3
@@ -16,7 +16,7 @@ VARIANTS = ["Pooled", "Weighed", "Pooled, with shuffled", "Weighed, with shuffle
 
 
 def domains_of(data, family):
-    return sorted(path.stem for path in (data / family).glob("*.npz"))
+    return sorted(path.stem for path in (data / ARRAYS / family).glob("*.npz"))
 
 
 def measure(data, family, number):

@@ -1,11 +1,13 @@
 """The tasks that every benchmark draws from, and how they are scored.
 
-The data folder holds `FAMILY/DOMAIN.npz` files with arrays `X` and `y`. A seed shuffles each
-domain. A method gets the first 1,000 rows of the source with labels and the first 1,000 of the
-target without, and is scored on the first 2,000 of the target. Preprocessing is fitted on the two
-samples together, so it adapts nothing. A suite's score is the mean of its families' means.
+The data folder holds `shifts/data/FAMILY/DOMAIN.npz`, with arrays `X` and `y`, and the raw tables
+that `benchmarks.raw` describes. A seed shuffles each domain. A method gets the first 1,000 rows of
+the source with labels and the first 1,000 of the target without. On the arrays it is scored on the
+first 2,000 of the target. Preprocessing is fitted on the two samples together, so it adapts
+nothing. A suite's score is the mean of its families' means.
 """
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,11 +20,14 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 
+from benchmarks import raw
+from dasf import TableEncoder
 from dasf.datasets import make_rotated_moons
 
 GIVEN_ROWS = 1000
 SCORED_ROWS = 2000
 CONCEPTS = 6
+ARRAYS = "shifts/data"
 
 SHIFTS = {
     "amazon_reviews": ["books>kitchen", "electronics>dvd", "dvd>books", "kitchen>electronics"],
@@ -80,6 +85,7 @@ class Task:
     X_test: Any
     y_test: np.ndarray
     metric: str = "macro"
+    frames: Any = None  # the raw source and target, if that is what users would have
 
     def score(self, predicted: np.ndarray, rows: Any = slice(None)) -> float:
         """The task's measure in points, over some or all `rows` of `X_test`."""
@@ -103,6 +109,8 @@ class Case:
         """Draw the task; every suite but the moons needs the data folder."""
         if self.suite == "moons":
             return _moons(float(self.name), self.seed)
+        if self.suite in raw.SUITES:
+            return _raw(data, self.suite, self.family, self.name, self.seed)
         if self.suite in ("shifts", "unseen"):
             return _shift(data, self.family, self.name, self.seed)
         if self.suite == "concepts":
@@ -118,8 +126,10 @@ class Case:
 
 
 def cases(suite: str, seeds: Any) -> list[Case]:
-    """List the tasks of "shifts", "unseen", "concepts", "no-shift", "proportions" or "both"."""
-    if suite == "concepts":
+    """List a raw suite, "shifts", "unseen", "concepts", "no-shift", "proportions" or "both"."""
+    if suite in raw.SUITES:
+        names = [(family, pair) for family, pairs in raw.SUITES[suite].items() for pair in pairs]
+    elif suite == "concepts":
         names = [("msrc_voc", str(number + 1)) for number in range(CONCEPTS)]
     elif suite == "unseen":
         names = [(family, pair) for family, pairs in UNSEEN.items() for pair in pairs]
@@ -136,7 +146,7 @@ def moons_cases(angles: Any, draws: int = 10) -> list[Case]:
 
 def read_domain(data: Path, family: str, domain: str, n_rows: int, seed: int) -> tuple[Any, Any]:
     """The first `n_rows` of a shuffled domain, as stored, and their labels."""
-    with np.load(Path(data, family, f"{domain}.npz")) as arrays:
+    with np.load(Path(data, ARRAYS, family, f"{domain}.npz")) as arrays:
         X, y = arrays["X"], arrays["y"]
     rows = np.random.default_rng(seed).permutation(len(y))[:n_rows]
     return X[rows].astype(float), y[rows]
@@ -151,6 +161,22 @@ def _shift(data: Path, family: str, pair: str, seed: int) -> Task:
     y_source, y_test = np.split(codes, [len(y_source)])
     X_test = prepare(X_test)
     return Task(prepare(X_source), y_source, X_test[:GIVEN_ROWS], X_test, y_test)
+
+
+def _raw(data: Path, suite: str, family: str, pair: str, seed: int) -> Task:
+    """Peers get the same cells as `TableEncoder` gives them: filled, scaled and one-hot."""
+    source, target = (
+        raw.read(data, suite, family, name, GIVEN_ROWS, seed) for name in pair.split(">")
+    )
+    _, codes = np.unique(np.r_[source["label"], target["label"]], return_inverse=True)
+    y_source, y_target = np.split(codes, [len(source)])
+    source, target = source.drop(columns="label"), target.drop(columns="label")
+    with warnings.catch_warnings(action="ignore"):
+        encoder = TableEncoder().fit(source, X_target=target)
+    X, X_target = encoder.transform(source), encoder.transform(target)
+    return Task(
+        X, y_source, X_target, X_target, y_target, frames=(source.assign(label=y_source), target)
+    )
 
 
 def _halves(task: Task, seed: int, *, thin: bool) -> Task:

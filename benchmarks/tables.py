@@ -1,12 +1,12 @@
 """Write a benchmark's table into the docs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 
 
-def publish(page: str, name: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table, and put it between `<!-- table: NAME -->` and `<!-- end -->` in `page`."""
     rule = ["---", *["--:"] * (len(header) - 1)]
     table = "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, rule, *rows])

@@ -4,10 +4,8 @@ import json
 
 import numpy as np
 
-from benchmarks.peers import PEERS
 from benchmarks.run import arguments, run
-from benchmarks.shifts import DEFAULT, FURTHER, PAGE, SEEDS, SUITES
-from benchmarks.suite import cases
+from benchmarks.shifts import OURS, PAGE, SUITES, suite_cases
 from benchmarks.tables import ROOT, publish
 
 # What each verdict forecasts of the gain in points. "cannot tell" forecasts nothing, so its record
@@ -27,11 +25,9 @@ def record(results):
 
 def main():
     options = arguments(__doc__).parse_args()
-    everything, reference, rows = {}, {}, []
-    for suite, title in {**SUITES, **FURTHER}.items():
-        chosen = cases(suite, SEEDS if suite in SUITES else [0])
-        results = run("auto", DEFAULT, chosen, options.data, options.jobs)
-        reference |= run("svc", PEERS["svc"], chosen, options.data, options.jobs)
+    everything, rows = {}, []
+    for suite, title in SUITES.items():
+        results = run([OURS], suite_cases(suite), options.data, options.jobs)[OURS.name]
         everything |= results
         rows.append([title, *(f"{held} of {given}" for held, given in record(results).values())])
     whole = record(everything)
@@ -39,8 +35,6 @@ def main():
     groups = [[case for case, r in everything.items() if r.verdict == name] for name in HOLDS]
     gains = [np.mean([everything[case].gain for case in group]) for group in groups]
     rows.append(["Mean gain in points", *(f"{gain:+.1f}" for gain in gains)])
-    wins = [sum(everything[case].score > reference[case].score for case in g) for g in groups]
-    rows.append(["Runs that beat the tuned SVM", *wins])
     publish(PAGE, "verdicts", ["Suite", *(name.capitalize() for name in HOLDS)], rows)
     (ROOT / "src/dasf/report/verdicts.json").write_text(json.dumps(whole) + "\n")
 

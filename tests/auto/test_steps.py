@@ -4,14 +4,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
 from dasf import AutoDASFClassifier
-from dasf.auto import batches, graph, ridge, self_training, shift, source_only, views
+from dasf.auto import batches, beliefs, graph, ridge, self_training, shift, source_only, views
+from dasf.auto.gaussian import TrainableGaussian
+from dasf.auto.learners import LEARNERS
+from dasf.auto.learners.protocol import Source
+from dasf.auto.settings import Settings
 from dasf.core.metrics import class_f, macro_f
+from dasf.core.model import Projection
+from dasf.core.similarity import Similarity
 from dasf.estimators.inputs import gather_domains
+
+SETTINGS = Settings()
 
 
 def draw(rng, n_rows, share=0.5, gap=3.0, width=4):
@@ -20,9 +29,16 @@ def draw(rng, n_rows, share=0.5, gap=3.0, width=4):
     return rng.normal(size=(n_rows, width)) + gap * np.outer(y, np.eye(width)[0]), y
 
 
-def batches_of(X, y, X_target):
+def batches_of(X, y, X_target, settings=SETTINGS):
     domains, _ = gather_domains(X, y, X_target, None, None, None)
-    return domains, batches.draw_batches(domains, np.ones(len(y)), np.random.default_rng(0))
+    return domains, batches.draw_batches(
+        domains, np.ones(len(y)), settings, np.random.default_rng(0)
+    )
+
+
+def source_of(X, y, settings=SETTINGS):
+    domains, drawn = batches_of(X.astype(np.float32), y, None, settings)
+    return Source(domains.X_source, domains.y_source, np.ones(len(y)), drawn[0], seed=0)
 
 
 def test_scores_equal_refitting_without_each_row():
@@ -30,7 +46,7 @@ def test_scores_equal_refitting_without_each_row():
     X, y = draw(rng, 120)
     _, (batch,) = batches_of(X, y, draw(rng, 110)[0] + 1)
     K = ridge.kernel(views.as_given(batch.X), 2.0)
-    space = self_training.TargetRidge.given_source(K, batch)
+    space = self_training.TargetRidge.given_source(K, batch, SETTINGS)
     for rows in np.arange(0, 110, 3), np.arange(110):
         labels = rng.integers(2, size=len(rows))
         scores = space.scores(rows, labels)
@@ -54,10 +70,10 @@ def test_views_equal_transforming_the_rows(name):
         X = X - X.mean(axis=0)
         if name == "whitened":
             e, axes = np.linalg.eigh(X.T @ X)
-            X = X @ (axes / np.sqrt(e + views.WHITENING_RIDGE * (e @ e) / e.sum())) @ axes.T
+            X = X @ (axes / np.sqrt(e + 0.3 * (e @ e) / e.sum())) @ axes.T
         moved.append(X / np.sqrt(np.mean(np.sum(X**2, axis=1))))
     expected = cdist(np.vstack(moved), np.vstack(moved), "sqeuclidean")
-    found = views.view(name, views.as_given(np.vstack(parts)), [slice(0, 40), slice(40, 80)])
+    found = views.view(name, views.as_given(np.vstack(parts)), [slice(0, 40), slice(40, 80)], 0.3)
     assert found / found.max() == pytest.approx(expected / expected.max(), abs=1e-6)
 
 
@@ -66,9 +82,9 @@ def test_the_shift_test_is_calibrated_under_new_proportions(width):
     rng, found = np.random.default_rng(0), []
     for _ in range(30):
         _, (batch,) = batches_of(*draw(rng, 150, width=width), draw(rng, 150, 0.2, width=width)[0])
-        found.append(shift.measure_shift(batch, views.as_given(batch.X)))
+        found.append(shift.measure_shift(batch, views.as_given(batch.X), SETTINGS))
     assert np.mean([each.size for each in found]) == pytest.approx(1, abs=0.3)
-    assert np.mean([each.trust for each in found]) < 0.05
+    assert np.mean([each.certainty for each in found]) < 0.05
     assert 0.15 < np.mean([each.mixture[1] for each in found]) < 0.35
 
 
@@ -76,14 +92,14 @@ def test_proportions_are_recovered_from_true_posteriors():
     X, _ = draw(np.random.default_rng(0), 20_000, share=0.1, gap=2.0)
     odds = np.exp(2 * X[:, 0] - 2)
     posteriors = np.c_[1 / (1 + odds), odds / (1 + odds)]
-    found = source_only.estimate_proportions(posteriors, np.array([0.5, 0.5]))
+    found = beliefs.estimate_priors(posteriors, np.array([0.5, 0.5]), 50)
     assert found == pytest.approx([0.9, 0.1], abs=0.01)
 
 
 def test_a_full_pull_meets_the_prior_and_none_changes_nothing():
-    beliefs, prior = np.random.default_rng(0).dirichlet([1, 2, 3], 200), np.array([0.6, 0.3, 0.1])
-    assert self_training.pull(beliefs, prior, 1).mean(axis=0) == pytest.approx(prior, abs=1e-4)
-    assert self_training.pull(beliefs, prior, 0) == pytest.approx(beliefs)
+    chances, prior = np.random.default_rng(0).dirichlet([1, 2, 3], 200), np.array([0.6, 0.3, 0.1])
+    assert beliefs.pull(chances, prior, 1).mean(axis=0) == pytest.approx(prior, abs=1e-4)
+    assert beliefs.pull(chances, prior, 0) == pytest.approx(chances)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
@@ -98,37 +114,37 @@ def test_macro_f_is_scikit_learns(pairs):
 def test_smoothing_mends_stray_labels_only_where_neighbours_agree():
     rng = np.random.default_rng(0)
     X, y = draw(rng, 200, gap=10.0)
-    links = graph.neighbour_links(views.as_given(X), 2)
+    links = graph.neighbour_links(views.as_given(X), 2, SETTINGS)
     stray = np.where(np.arange(200) < 6, 1 - y, y)
-    assert np.array_equal(graph.smooth(links, np.eye(2)[stray]).argmax(axis=1), y)
+    assert np.array_equal(graph.smooth(links, np.eye(2)[stray], SETTINGS).argmax(axis=1), y)
     unrelated = rng.integers(2, size=200)
-    assert np.array_equal(graph.smooth(links, np.eye(2)[unrelated]).argmax(axis=1), unrelated)
+    assert np.array_equal(
+        graph.smooth(links, np.eye(2)[unrelated], SETTINGS).argmax(axis=1), unrelated
+    )
 
 
-def test_batches_cover_the_target_and_each_holds_every_class(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_ROWS", 50)
+def test_batches_cover_the_target_and_each_holds_every_class():
     rng = np.random.default_rng(0)
     X, y = draw(rng, 400, share=0.0)
-    _, drawn = batches_of(X, y, draw(rng, 520)[0])
+    _, drawn = batches_of(X, y, draw(rng, 520)[0], Settings(batch_rows=50))
     assert set(np.concatenate([batch.target_rows for batch in drawn])) == set(range(520))
     assert all(len(batch.X) <= 110 and set(batch.y_source) == {0, 1} for batch in drawn)
 
 
-def test_a_large_source_is_learned_whole(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_ROWS", 100)
+def test_a_large_source_is_learned_whole():
+    settings = Settings(batch_rows=100, learners=("kernel ridge",))
     X = np.random.default_rng(0).uniform(-1, 1, size=(6000, 2))
     y = (np.sin(4 * X[:, 0]) * np.sin(4 * X[:, 1]) > 0).astype(int)
     y ^= y[0]
     accuracies = []
     for n_rows in 100, 5000:
-        domains, drawn = batches_of(X[:n_rows], y[:n_rows], X[5000:])
-        model = source_only.fit_source(domains, np.ones(n_rows), drawn[0])
+        model = source_only.fit_source(source_of(X[:n_rows], y[:n_rows], settings), settings, 1)
         accuracies.append(np.mean(model.probabilities(X[5000:]).argmax(axis=1) == y[5000:]))
     assert accuracies[1] > accuracies[0] + 0.05
 
 
 def test_many_batches_adapt_alike_on_any_number_of_jobs(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_ROWS", 150)
+    monkeypatch.setattr(AutoDASFClassifier, "_settings", Settings(batch_rows=150))
     rng = np.random.default_rng(0)
     (X, y), (X_target, y_target) = draw(rng, 2000, gap=4.0), draw(rng, 4000, gap=4.0)
     X, X_target = X.astype(np.float32), X_target.astype(np.float32) + 2
@@ -138,3 +154,68 @@ def test_many_batches_adapt_alike_on_any_number_of_jobs(monkeypatch):
     )
     assert one.score(X_target, y_target) > 0.96
     assert np.array_equal(one.coef_, two.coef_)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_held_out_scores_know_nothing_of_their_own_labels(name):
+    rng = np.random.default_rng(0)
+    source = source_of(rng.normal(size=(400, 30)) / 8, rng.integers(2, size=400))
+    fitted = LEARNERS[name](source, SETTINGS)
+    assert np.mean(fitted.held_out.argmax(axis=1) == source.batch.y_source) < 0.57
+
+
+def test_a_weak_classifier_cannot_make_the_priors_run_away():
+    # A drift of a third of a standard deviation, and no change of proportions.
+    scores = 0.3 * (np.random.default_rng(0).normal(size=5000) + 0.3)
+    posteriors, even = np.c_[1 / (1 + np.exp(scores)), 1 / (1 + np.exp(-scores))], np.full(2, 0.5)
+    assert beliefs.estimate_priors(posteriors, even, 200)[1] > 0.9
+    assert beliefs.estimate_priors(posteriors, even, SETTINGS.prior_steps)[1] < 0.62
+
+
+def test_the_decision_rule_is_near_the_best_threshold():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(1, 9, 20_000)
+    y, chances = 1 * (rng.random(len(risk)) < risk), np.c_[1 - risk, risk]
+    labels = (chances * beliefs.decision_weights(chances, chances)).argmax(axis=1)
+    best = max(f1_score(y, risk > cut, average="macro") for cut in np.arange(0.05, 0.6, 0.025))
+    assert (
+        f1_score(y, labels, average="macro")
+        > best - 0.01
+        > f1_score(y, risk > 0.5, average="macro")
+    )
+
+
+def test_misfit_ignores_new_proportions_and_sees_moved_scores():
+    rng = np.random.default_rng(0)
+
+    def chances(X):
+        return np.c_[1 / (1 + np.exp(3 * X[:, 0] - 4.5)), 1 / (1 + np.exp(4.5 - 3 * X[:, 0]))]
+
+    X, y = draw(rng, 600)
+    target = draw(rng, 600, share=0.15)[0]
+    _, (batch,) = batches_of(X, y, target)
+    still, moved = (
+        shift.misfit(batch, chances(X), chances(rows)) for rows in (target, target / 3 + 1)
+    )
+    assert still < 0.05 < SETTINGS.half_misfit < moved
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_gaussians_gradients_equal_finite_differences(form):
+    rng = np.random.default_rng(0)
+    X, by_phi = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)).astype(np.float32)
+    start = Projection.plain(Similarity("gaussian", gamma=0.3), form(X[:2] / 4))
+    settings = Settings(dense_columns=3 if form is np.asarray else 2)
+    gaussian = TrainableGaussian(start, form(X), settings, move=True)
+    point = [rng.normal(size=3) / 20, rng.normal(size=(2, len(gaussian.movable))) / 20]
+    phi, backward = gaussian.forward(*point)
+    assert gaussian.projection(*point)(form(X)) == pytest.approx(phi, abs=1e-4)
+    steps = [rng.normal(size=part.shape) / 1000 for part in point]
+    up, down = (
+        np.sum(
+            by_phi * gaussian.forward(*(p + sign * s for p, s in zip(point, steps, strict=True)))[0]
+        )
+        for sign in (1, -1)
+    )
+    slope = sum(np.sum(g * s) for g, s in zip(backward(by_phi), steps, strict=True))
+    assert slope == pytest.approx((up - down) / 2, rel=0.01)

@@ -130,6 +130,17 @@ def test_format_1_opens_whole_and_saving_it_again_loses_nothing(path, name, read
         np.testing.assert_allclose(model.predict_proba(rows), probabilities, atol=1e-8)
 
 
+def test_format_2_opens_whole_and_saving_it_again_loses_nothing(path):
+    folder = FORMAT_1.with_name("format-2")
+    first, rows = dasf.load(folder / "table.dasf"), pd.read_csv(folder / "table.csv", dtype=str)
+    expected = pd.read_csv(folder / "table.expected.csv")
+    for model in first, reopened(first, path):
+        assert model.predict(rows).tolist() == expected["prediction"].tolist()
+        probabilities = expected.filter(like="probability_")
+        np.testing.assert_allclose(model.predict_proba(rows), probabilities, atol=1e-8)
+        assert model.landmark_model.columns.importance.sum() == pytest.approx(1)
+
+
 def test_format_1_with_a_callable():
     model = dasf.load(FORMAT_1 / "words.dasf", similarity=overlap)
     assert model.predict(["abc", "fgh"]).tolist() == [True, False]

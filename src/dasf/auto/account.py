@@ -3,7 +3,9 @@
 import numpy as np
 
 from dasf.auto import graph
-from dasf.auto.method import Findings
+from dasf.auto.beliefs import decision_weights
+from dasf.auto.labelling import Findings
+from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation, ShiftKind, Verdict
 from dasf.core.domains import Domains
 from dasf.core.metrics import class_f
@@ -29,44 +31,51 @@ def give_account(
     source_weights: np.ndarray,
     predicted: np.ndarray,
     labels: np.ndarray,
+    settings: Settings,
 ) -> Adaptation:
     """The account of a model that gives the target the codes `predicted`; c is `labels[c]`."""
     ids, source = np.unique(domains.source_ids, return_inverse=True)
     shares = np.bincount(source, source_weights) / source_weights.sum()
+    plain = findings.unadapted
+    source_only = (plain * decision_weights(plain, plain) * domains.class_weight).argmax(axis=1)
     return Adaptation(
         shift=findings.shift.size,
         kind=_kind(findings, domains),
-        class_proportions=findings.proportions[np.argsort(labels)],
+        class_proportions=findings.beliefs.mean(axis=0)[np.argsort(labels)],
         trust=findings.trust,
-        source_only_labels=labels[findings.source_only],
-        disagreements=np.flatnonzero(predicted != findings.source_only),
-        verdict=_verdict(findings, predicted),
+        source_only_labels=labels[source_only],
+        disagreements=np.flatnonzero(predicted != source_only),
+        verdict=_verdict(findings, predicted, source_only, settings),
         source_weights=dict(zip(ids.tolist(), shares.tolist(), strict=True)),
     )
 
 
 def _kind(findings: Findings, domains: Domains) -> ShiftKind:
-    prior = findings.prior
-    moved = np.abs(findings.proportions - prior).sum() / 2
+    prior = findings.first.batch.prior
+    moved = np.abs(findings.beliefs.mean(axis=0) - prior).sum() / 2
     chance = np.sqrt(prior * (1 - prior) * (1 / domains.n_source + 1 / domains.n_target)).sum() / 2
     if moved > NOTABLE_MOVE + 1.5 * chance:
-        return "both" if findings.shift.significant else "proportions"
-    return "features" if findings.shift.significant else "none"
+        return "both" if findings.shift.beyond_chance else "proportions"
+    return "features" if findings.shift.beyond_chance else "none"
 
 
-def _verdict(findings: Findings, predicted: np.ndarray) -> Verdict:
+def _verdict(
+    findings: Findings, predicted: np.ndarray, source_only: np.ndarray, settings: Settings
+) -> Verdict:
     """Adapting likely helped if its labels follow the target's clusters clearly better."""
-    both = np.unique(np.r_[predicted, findings.source_only], return_inverse=True)[1]
+    both = np.unique(np.r_[predicted, source_only], return_inverse=True)[1]
     if class_f(both[: len(predicted)], both[len(predicted) :]).mean() >= ALIKE:
         return "little changed"
-    n_classes = len(findings.prior)
-    unadapted = np.bincount(findings.source_only, minlength=n_classes) / len(predicted)
-    if findings.trust < 0.5 or np.abs(unadapted - findings.prior).sum() / 2 > LOPSIDED:
+    n_classes = len(findings.first.batch.prior)
+    unadapted = np.bincount(source_only, minlength=n_classes) / len(predicted)
+    if findings.trust < 0.5 or np.abs(unadapted - findings.first.batch.prior).sum() / 2 > LOPSIDED:
         return "cannot tell"
+    batch = findings.first.batch
+    links = graph.target_links(batch, findings.first.distances, settings)
     ours, theirs = (
-        graph.agreement(findings.links, labels[findings.linked_rows], n_classes)
-        for labels in (predicted, findings.source_only)
+        graph.agreement(links, labels[batch.target_rows], n_classes)
+        for labels in (predicted, source_only)
     )
     # Adapting fails mostly by forcing wrong proportions, so doubt about them raises the bar.
-    doubt = np.abs(findings.proportions - findings.shift.mixture).sum() / 2
+    doubt = np.abs(findings.beliefs.mean(axis=0) - findings.shift.mixture).sum() / 2
     return "likely helped" if ours - theirs > LEAST_GAIN + DOUBT_WEIGHT * doubt else "cannot tell"

@@ -1,152 +1,164 @@
-"""The sparse model: the paper's linear program, on the labels that the earlier steps gave."""
+"""The landmark model: the paper's linear program chooses landmarks, and a refit copies beliefs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 
 import numpy as np
+from scipy.special import rel_entr, softmax
 
-from dasf.auto import projection as projections
-from dasf.auto.landmarks import LEVELS
-from dasf.auto.projection import Choices
-from dasf.auto.training_set import TrainingSet
-from dasf.core.calibration import fit_temperature
+from dasf.auto.beliefs import decision_weights, tilt
+from dasf.auto.landmarks import centres, find_clusters, medoids
+from dasf.auto.refit import LandmarkSoftmax, fit_coefficients, fit_gaussian
+from dasf.auto.settings import Settings
+from dasf.auto.training_set import TrainingSet, half_balanced
+from dasf.auto.views import median_distance
 from dasf.core.domains import Domains
-from dasf.core.heads import best_class, output_classes
+from dasf.core.heads import output_classes
 from dasf.core.model import Calibrated, LandmarkModel, Projection
-from dasf.core.rows import sample_by_class
+from dasf.core.rows import Rows, sample
+from dasf.core.similarity import Similarity, scale_columns, squared_distances
 from dasf.solver import HingeResult, solve_hinge_l1
 from dasf.utils.errors import Message, Option, Phrase
 from dasf.utils.memory import require_memory
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
 
-# Lambda's path, from a few landmarks a class to nearly all that help.
-PENALTIES = (0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
-
-# Chosen landmarks are refitted with this share of their lambda: all classes can then use all of
-# them, and the penalty that chose them no longer shrinks them.
-RELAXATION = 0.2
-
-# The share of rows that a landmark must put right to be kept. Adapted labels are uncertain, so a
-# close copy of them gains little; labels from a source that still holds are worth copying.
-ADAPTED_PRICE, STILL_PRICE = 3.5e-4, 2e-4
-
-# The rows that the penalties and the prices are meant for.
-USUAL_ROWS = 1000
-
-# Rows on which landmarks are chosen. Their weights are then fitted to all rows.
-CHOOSING_ROWS = 20_000
-
-# Rows copied out of the user's data at a time.
-GATHERED_ROWS = 2000
-
-# The weight left to a row whose label is a toss-up.
-LEAST_CONFIDENCE = 0.01
-
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """Some landmarks, the lambda to refit them with, and their regret plus their price."""
+class Choices:
+    """What the user fixed about the final model."""
 
-    projection: Projection
-    penalty: float
-    cost: float
+    similarity: Similarity
+    gamma: float | None
+    landmarks: Rows | None
+    max_landmarks: int | None
+
+    @property
+    def learns_weights(self) -> bool:
+        return self.similarity.kind == "gaussian" and self.gamma is None
 
 
-def require_room(domains: Domains, choices: Choices) -> None:
+def require_room(domains: Domains, choices: Choices, settings: Settings) -> None:
     """Refuse, before any work, a model whose projection could not be held."""
-    n_rows = domains.n_source + domains.n_target
+    n_rows = min(domains.n_source + domains.n_target, settings.most_rows)
     remedy: Phrase
     if choices.landmarks is not None:
         size, remedy = choices.landmarks.shape[0], "Give fewer landmarks."
     else:
         projected = choices.similarity.kind == "projected"
-        size = domains.X_source.shape[1] if projected else domains.n_classes * sum(LEVELS)
+        size = domains.X_source.shape[1] if projected else domains.n_classes * sum(settings.levels)
         size = min(size, choices.max_landmarks or size)
         remedy = Message("Lower {}.", Option("max_landmarks"))
-    # Features take half a double each, and the solver may need as much again.
-    require_memory(n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy)
+    require_memory(2 * n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy)
 
 
 def distil(
-    domains: Domains,
-    vectors: Domains,
     training: TrainingSet,
-    trust: float,
-    sharpness: float,
+    class_weight: np.ndarray,
     choices: Choices,
+    settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> Calibrated:
-    """Fit the smallest model that gives the `training` labels nearly as well as a larger one."""
-    kept, drawn = sample_by_class(training.labels, CHOOSING_ROWS, rng)
-    some = training.take(kept)
-    some = TrainingSet(some.rows, some.beliefs, some.weights / drawn)
-    # Evidence for a landmark grows with the root of the rows.
-    discount = np.sqrt(USUAL_ROWS / len(training.rows))
-    price = discount * (trust * ADAPTED_PRICE + (1 - trust) * STILL_PRICE)
+    """Fit the smallest model that gives the `training` beliefs nearly as well as a larger one."""
+    similarity = choices.similarity
+    if choices.learns_weights:
+        with stage("Weighing the columns"):
+            similarity = _weigh_columns(training, settings, rng)
     with stage("Choosing landmarks"):
-        pool = projections.candidate_projection(domains, vectors, some, choices, sharpness, rng)
-        best = _select(pool, domains, some, price, n_jobs)
+        pool = _candidates(training, replace(choices, similarity=similarity), settings, rng)
+        fit = _select(pool, training, settings, n_jobs)
+    with stage("Fitting the probabilities"):
+        if choices.learns_weights and fit.projection.size:
+            fit = fit_gaussian(
+                fit, training, settings, settings.steps, move=choices.landmarks is None
+            )
+        else:
+            plain = replace(fit.projection, similarity=choices.similarity)
+            fit = fit_coefficients(plain, training, settings, settings.steps)
+    return _decide(fit, training, class_weight)
 
-    chosen = best.projection
-    features = _features(chosen, domains, training)
-    solved = _solve_all(features, training, best.penalty, n_jobs, "Fitting the weights")
-    coef = np.array([result.coef for result in solved])
-    temperature = fit_temperature(features @ coef.T.astype(np.float32), training.beliefs)
-    return Calibrated(LandmarkModel(chosen, coef[:, 1:], coef[:, 0]), temperature)
+
+def _weigh_columns(
+    training: TrainingSet, settings: Settings, rng: np.random.Generator
+) -> Similarity:
+    """A Gaussian with a first weight for each column, from a rough fit on coarse clusters."""
+    some = training.X[sample(len(training.labels), settings.batch_rows // 2, rng)]
+    unit, fits = median_distance(squared_distances(some, some)), []
+    for gamma, depth in zip(settings.gamma_range, (2, 3), strict=True):
+        clusters = find_clusters(
+            training.vectors, training.labels, settings.levels[:depth], settings, rng
+        )
+        similarity = Similarity("gaussian", gamma=gamma / unit)
+        coarse = _standardised(similarity, centres(training.X, clusters), training)
+        start = LandmarkSoftmax.blank(coarse, training)
+        fits.append(fit_gaussian(start, training, settings, settings.steps // 4))
+        # Only classes of many small clusters need the second, finer start.
+        if _divergence(fits[0], training) < _divergence(start, training) / 2:
+            break
+    similarity = min(fits, key=lambda fit: _divergence(fit, training)).projection.similarity
+    unit = median_distance(similarity.squared_distances(some, some))
+    return replace(
+        similarity, gamma=np.clip(unit * (similarity.gamma or 0), *settings.gamma_range) / unit
+    )
 
 
-def regret(scores: np.ndarray, training: TrainingSet) -> float:
-    """The share of rows that `scores` can be expected to get wrong and the labels right."""
-    beliefs, labels = training.beliefs, training.labels
-    lost = beliefs.max(axis=1) - beliefs[np.arange(len(beliefs)), best_class(scores)]
-    return float(np.average(lost, weights=_half_balanced(labels, training.weights)))
+def _candidates(
+    training: TrainingSet, choices: Choices, settings: Settings, rng: np.random.Generator
+) -> Projection:
+    """The user's landmarks, or else the centres of each class's clusters."""
+    X, points, similarity = training.X, training.vectors, choices.similarity
+    if choices.landmarks is not None:
+        landmarks = choices.landmarks
+    elif similarity.kind == "projected":
+        landmarks = sample(X.shape[1], choices.max_landmarks or X.shape[1], rng)
+    else:
+        if similarity.weights is not None:
+            points = scale_columns(points, np.sqrt(similarity.weights).astype(np.float32))
+        clusters = find_clusters(points, training.labels, settings.levels, settings, rng)
+        clusters = clusters[: choices.max_landmarks]
+        # A user's own function may be defined only on real rows.
+        real = similarity.function is not None
+        landmarks = X[medoids(points, clusters)] if real else centres(X, clusters)
+    return _standardised(similarity, landmarks, training)
+
+
+def _standardised(similarity: Similarity, landmarks: Rows, training: TrainingSet) -> Projection:
+    values = Projection.plain(similarity, landmarks)(training.X)
+    # The cut keeps one wild row from owning a landmark, yet spares the peak of a small cluster.
+    return Projection.standardised(similarity, landmarks, values, clip=10.0)
 
 
 def _select(
-    pool: Projection, domains: Domains, training: TrainingSet, price: float, n_jobs: int | None
-) -> Selection:
-    """Walk down the path of lambda until landmarks cost more than they could gain."""
-    features = _features(pool, domains, training)
-    best, solved = Selection(pool, PENALTIES[0], np.inf), None
-    # Few rows are easily memorised, so their path ends sooner.
-    for penalty in np.multiply(PENALTIES, max(np.sqrt(USUAL_ROWS / len(features)), 1)):
-        solved = _solve_all(features, training, penalty, n_jobs, warm_starts=solved)
+    pool: Projection, training: TrainingSet, settings: Settings, n_jobs: int | None
+) -> LandmarkSoftmax:
+    """Walk down the path of lambda until more landmarks cost more than they gain."""
+    labels, n_classes = training.labels, training.beliefs.shape[1]
+    features = np.ones((len(labels), pool.size + 1), dtype=np.float32)
+    features[:, 1:] = pool(training.X)
+    # Evidence for a landmark grows with the root of the rows.
+    price = settings.price * np.sqrt(settings.batch_rows / len(labels))
+    if training.vectors.shape[1] > settings.dense_columns:
+        price /= 3  # landmarks that cannot move need others beside them
+    classes = [
+        code for code in output_classes(n_classes) if 0 < np.sum(labels == code) < len(labels)
+    ]
+    best, lowest = LandmarkSoftmax.blank(pool.take(np.arange(0)), training), np.inf
+    solved: list[HingeResult] = []
+    for penalty in settings.penalties:
+        solve = partial(_solve, features, training, penalty)
+        solved = parallel_map(solve, list(zip_longest(classes, solved)), n_jobs)
         used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
-        if price * len(used) >= best.cost:
+        if price * len(used) >= lowest:
             break
-        reduced = features[:, np.r_[0, used + 1]]
-        relaxed = _solve_all(reduced, training, RELAXATION * penalty, n_jobs)
-        coef = np.array([result.coef for result in relaxed])
-        cost = regret(reduced @ coef.T, training) + price * coef[:, 1:].any(axis=0).sum()
-        if cost < best.cost:
-            best = Selection(pool.take(used), RELAXATION * penalty, cost)
+        if len(used) > best.projection.size:
+            fit = fit_coefficients(
+                pool.take(used), training, settings, settings.steps // 4, features[:, used + 1]
+            )
+            if (cost := _divergence(fit, training) + price * len(used)) < lowest:
+                best, lowest = fit, cost
     return best
-
-
-def _features(projection: Projection, domains: Domains, training: TrainingSet) -> np.ndarray:
-    """A column of ones, then the projection, in float32 to halve the memory."""
-    n_rows = len(training.rows)
-    features = np.ones((n_rows, projection.size + 1), dtype=np.float32)
-    for start in range(0, n_rows, GATHERED_ROWS):
-        block = slice(start, start + GATHERED_ROWS)
-        features[block, 1:] = projection(training.take(block).gather(domains))
-    return features
-
-
-def _solve_all(
-    features: np.ndarray,
-    training: TrainingSet,
-    penalty: float,
-    n_jobs: int | None,
-    description: str | None = None,
-    warm_starts: list[HingeResult] | None = None,
-) -> list[HingeResult]:
-    classes = output_classes(training.beliefs.shape[1])
-    jobs = list(zip_longest(classes, warm_starts or []))
-    return parallel_map(partial(_solve, features, training, penalty), jobs, n_jobs, description)
 
 
 def _solve(
@@ -154,13 +166,25 @@ def _solve(
 ) -> HingeResult:
     """Problem (2) for one class against the rest, with a free intercept."""
     code, warm_start = job
-    inside = training.labels == code
-    confidence = np.abs(2 * training.beliefs[:, code] - 1) + LEAST_CONFIDENCE
-    weights = confidence * _half_balanced(inside.astype(int), training.weights)
+    inside, beliefs = training.labels == code, training.beliefs
+    # A row counts by how sure its label is.
+    share = tilt(beliefs, decision_weights(beliefs, beliefs))[:, code]
+    weights = (np.abs(2 * share - 1) + 0.01) * half_balanced(inside.astype(int), training.weights)
     penalties = np.r_[0, np.full(features.shape[1] - 1, penalty)]
     return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
 
 
-def _half_balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Let each class count as the root of its rows, as the F-measure roughly does."""
-    return weights / np.sqrt(np.bincount(labels)[labels])
+def _divergence(fit: LandmarkSoftmax, training: TrainingSet) -> float:
+    """The mean Kullback-Leibler divergence of the model from the beliefs."""
+    each = rel_entr(training.beliefs, softmax(fit.logits, axis=1) + 1e-12).sum(axis=1)
+    return float(np.average(each, weights=half_balanced(training.labels, training.weights)))
+
+
+def _decide(fit: LandmarkSoftmax, training: TrainingSet, class_weight: np.ndarray) -> Calibrated:
+    """Raise the scores of rare classes, and keep the offsets that undo it for probabilities."""
+    factors = decision_weights(softmax(fit.logits, axis=1), training.beliefs, training.weights)
+    raised = np.log(factors / factors.max() * class_weight / class_weight.max() + 1e-12)
+    coef, intercept = fit.coef.T.astype(float), fit.intercept + raised
+    if len(intercept) == 2:
+        coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
+    return Calibrated(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)

@@ -2,37 +2,30 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve
+from scipy.sparse.linalg import splu
 
 from dasf.auto.batches import Batch
-from dasf.auto.ridge import one_hot
-
-# Enough neighbours to join a cluster up, and few enough not to bridge two.
-NEIGHBOURS = 10
-
-# A link that only one of its two rows chose often ends at a hub, so it counts this little.
-ONE_SIDED = 0.05
-
-# Keeps the smoothing's linear system regular when every link joins rows of one class.
-MOST_SMOOTHING = 0.99
+from dasf.auto.beliefs import one_hot, pull
+from dasf.auto.settings import Settings
 
 
-def target_links(batch: Batch, distances: np.ndarray) -> sparse.csr_array:
+def target_links(batch: Batch, distances: np.ndarray, settings: Settings) -> sparse.csr_array:
     """The graph of the batch's target rows, from the `distances` between all of its rows."""
-    return neighbour_links(distances[batch.n_source :, batch.n_source :], batch.n_classes)
+    return neighbour_links(distances[batch.n_source :, batch.n_source :], batch.n_classes, settings)
 
 
-def neighbour_links(distances: np.ndarray, n_classes: int) -> sparse.csr_array:
+def neighbour_links(distances: np.ndarray, n_classes: int, settings: Settings) -> sparse.csr_array:
     """Symmetric weights between each row and its nearest others; a lone row links to itself."""
     n = len(distances)
-    count = int(np.clip(n // (2 * n_classes), 1, NEIGHBOURS))
+    count = int(np.clip(n // (2 * n_classes), 1, settings.neighbours))
     # Rounded, so that ties fall the same way whatever the units.
     apart = distances.astype(np.float32)
     np.fill_diagonal(apart, np.inf)
     nearest = np.argpartition(apart, count - 1, axis=1)[:, :count]
     layout = np.ones(nearest.size), nearest.ravel(), np.arange(0, nearest.size + 1, count)
     chosen = sparse.csr_array(layout, shape=(n, n))
-    return chosen * chosen.T + ONE_SIDED * (chosen + chosen.T)
+    # A link that only one of its two rows chose often ends at a hub, so it counts for little.
+    return chosen * chosen.T + 0.05 * (chosen + chosen.T)
 
 
 def agreement(links: sparse.csr_array, labels: np.ndarray, n_classes: int) -> float:
@@ -43,13 +36,17 @@ def agreement(links: sparse.csr_array, labels: np.ndarray, n_classes: int) -> fl
     return float(np.clip((same - chance) / max(1 - chance, 1e-12), 0, 1))
 
 
-def smooth(links: sparse.csr_array, beliefs: np.ndarray) -> np.ndarray:
+def smooth(links: sparse.csr_array, beliefs: np.ndarray, settings: Settings) -> np.ndarray:
     """Mix each row's beliefs with its neighbours', as far as neighbours already agree.
 
     Neighbours say much about images and little about text, and the labels show which this is.
+    Each class keeps its total, so that a rare one is not washed out by its neighbours.
     """
-    share = MOST_SMOOTHING * agreement(links, beliefs.argmax(axis=1), beliefs.shape[1])
-    degrees = links.sum(axis=1)
-    system = np.diag(degrees) - share * links.toarray()
-    smoothed = solve(system, (1 - share) * degrees[:, None] * beliefs, assume_a="pos")
-    return np.maximum(smoothed, 0)
+    degrees, prior = links.sum(axis=1), beliefs.mean(axis=0)
+    for _ in range(settings.smoothings):
+        # Just short of 1, since the system is singular if every link joins rows of one class.
+        share = 0.99 * agreement(links, beliefs.argmax(axis=1), beliefs.shape[1])
+        system = splu((sparse.diags_array(degrees) - share * links).tocsc(), "MMD_AT_PLUS_A")
+        smoothed = system.solve((1 - share) * degrees[:, None] * beliefs)
+        beliefs = pull(np.maximum(smoothed, 0), prior, 1.0)
+    return beliefs

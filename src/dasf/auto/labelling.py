@@ -1,57 +1,142 @@
-"""Adapted beliefs for every target row."""
+"""Beliefs for every target row: the candidates' average, over the explanations of the shift."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
-from dasf.auto import candidates, graph, views
+from dasf.auto import graph, views
+from dasf.auto.anchors import anchor
 from dasf.auto.batches import Batch, combine
-from dasf.auto.candidates import Candidate
+from dasf.auto.beliefs import estimate_priors, tilt
+from dasf.auto.candidates import all_candidates
+from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
+from dasf.auto.candidates.unadapted import Unadapted
+from dasf.auto.hypotheses import Proposals, Weights, weigh_hypotheses
+from dasf.auto.settings import Settings
+from dasf.auto.shift import ShiftTest, measure_shift
+from dasf.auto.source_only import SourceModel
+from dasf.core.domains import Domains
 from dasf.utils.parallel import parallel_map
-
-# Later batches work only in the spaces that did best on the first.
-LATER_SPACES = 2
+from dasf.utils.progress import stage
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """Beliefs for the whole target, and the spaces that gave them the most weight."""
+    """Beliefs about some target rows."""
 
     beliefs: np.ndarray
-    best_spaces: list[tuple[str, float]]
+    trust: float  # the weight of all but the source-only model
+    shares: dict[Candidate, float]
 
 
-def adapt(
-    batches: list[Batch], given: np.ndarray, mixture: np.ndarray, n_target: int, n_jobs: int | None
-) -> Labelling:
-    """Label each batch by its candidates' average. `given` is the first one's distances."""
-    first, spaces = batches[0], candidates.all_spaces()
-    propose = partial(_propose, first, given, mixture)
-    found = list(chain(*parallel_map(propose, spaces, n_jobs, "Self-training")))
-    shares = candidates.weigh(found, first)
-    spaces.sort(key=lambda space: -shares @ [candidate.space == space for candidate in found])
-    best, parts = spaces[:LATER_SPACES], [_average(found, first, given)]
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What was learned about the whole target."""
+
+    shift: ShiftTest
+    trust: float
+    unadapted: np.ndarray  # the source-only model's probabilities
+    beliefs: np.ndarray
+    first: Evidence
+
+
+def label_target(
+    vectors: Domains,
+    batches: list[Batch],
+    source_model: SourceModel,
+    settings: Settings,
+    n_jobs: int | None,
+) -> Findings:
+    """Weigh the explanations on the first batch, then label every batch by their candidates."""
+    first = batches[0]
+    with stage("Testing for shift"):
+        distances, plain = views.as_given(first.X), source_model.probabilities(vectors.X_target)
+        shift = measure_shift(first, distances, settings)
+    # As far as the rows are alike, what did best on the source will do best on the target, and
+    # EM can find new class priors. Under a shift it would take the model's errors for those.
+    unadapted, tuned = plain, source_model.tuned(1 - shift.beyond_chance)
+    if shift.certainty < 1:
+        still = plain if tuned is source_model else tuned.probabilities(vectors.X_target)
+        priors = estimate_priors(still, first.prior, settings.prior_steps)
+        unadapted = shift.certainty * still + (1 - shift.certainty) * tilt(
+            still, priors / first.prior
+        )
+    predicted = plain.mean(axis=0)
+    evidence = Evidence(first, distances, tuned, unadapted[first.target_rows], predicted)
+
+    candidates = all_candidates(settings) if shift.beyond_chance else [Unadapted()]
+    found = parallel_map(partial(_propose, evidence, settings), candidates, n_jobs, "Labelling")
+    proposals = {one: proposal for one, proposal in zip(candidates, found, strict=True) if proposal}
+    weights = weigh_hypotheses(shift, evidence, plain[first.target_rows], proposals, settings)
+    parts = [_average(proposals, weights, evidence, settings)]
     if len(batches) > 1:
-        label = partial(_label, best, mixture)
-        parts += parallel_map(label, batches[1:], n_jobs, "Labelling the other rows")
-    return Labelling(combine(batches, parts, n_target), best)
+        label = partial(_label, _best(parts[0].shares, settings), weights, evidence, settings)
+        jobs = [(batch, unadapted[batch.target_rows]) for batch in batches[1:]]
+        parts += parallel_map(label, jobs, n_jobs, "Labelling the other rows")
+    beliefs = combine(batches, [part.beliefs for part in parts], vectors.n_target)
+    return Findings(shift, parts[0].trust, plain, beliefs, evidence)
 
 
-def _propose(
-    batch: Batch, given: np.ndarray, mixture: np.ndarray, space: tuple[str, float]
-) -> list[Candidate]:
-    return candidates.propose(batch, views.view(space[0], given, batch.groups), space, mixture)
+def _propose(evidence: Evidence, settings: Settings, candidate: Candidate) -> Proposal | None:
+    return candidate.propose(evidence, settings)
 
 
-def _label(spaces: list[tuple[str, float]], mixture: np.ndarray, batch: Batch) -> np.ndarray:
-    given = views.as_given(batch.X)
-    found = [candidate for space in spaces for candidate in _propose(batch, given, mixture, space)]
-    return _average(found, batch, given)
+def _average(
+    proposals: Proposals,
+    weights: Weights,
+    evidence: Evidence,
+    settings: Settings,
+) -> Labelling:
+    """Share each hypothesis' weight among its candidates, by validation and any target labels."""
+    batch, found = evidence.batch, {c: p for c, p in proposals.items() if weights[c.hypothesis] > 0}
+    logs: dict[Candidate, float] = {}
+    for hypothesis in dict.fromkeys(candidate.hypothesis for candidate in found):
+        rivals = {c: p.score for c, p in found.items() if c.hypothesis is hypothesis}
+        within = log_softmax(np.array(list(rivals.values())) / settings.validation_step)
+        logs |= dict(zip(rivals, np.log(weights[hypothesis]) + within, strict=True))
+    totals = softmax([logs[c] + _likelihood(p.beliefs, batch) for c, p in found.items()])
+    shares = dict(zip(found, totals.tolist(), strict=True))
+
+    def mean(*hypotheses: Hypothesis) -> np.ndarray:
+        chosen = (c for c in found if c.hypothesis in hypotheses)
+        return sum((shares[c] * found[c].beliefs for c in chosen), 0 * evidence.unadapted)
+
+    moved, beliefs = mean(Hypothesis.MOVED), mean(*set(Hypothesis) - {Hypothesis.MOVED})
+    if moved[0].sum() > 1e-6:
+        links, weight = graph.target_links(batch, evidence.distances, settings), moved[0].sum()
+        beliefs += weight * graph.smooth(links, moved / weight, settings)
+    trust = sum(share for c, share in shares.items() if c.hypothesis is not Hypothesis.SAME_RULE)
+    if len(batch.known):
+        beliefs, trust = anchor(evidence, beliefs, trust, shares, settings)
+    return Labelling(beliefs, float(trust), shares)
 
 
-def _average(found: list[Candidate], batch: Batch, given: np.ndarray) -> np.ndarray:
-    shares = candidates.weigh(found, batch)
-    beliefs = np.tensordot(shares, [candidate.beliefs for candidate in found], axes=1)
-    return graph.smooth(graph.target_links(batch, given), beliefs)
+def _likelihood(beliefs: np.ndarray, batch: Batch) -> float:
+    """Of the target's labels. Each counts half, and any candidate may miss one in five."""
+    chances = 0.8 * beliefs[batch.known, batch.y_target[batch.known]] + 0.2 / batch.n_classes
+    return float(np.log(chances).sum() / 2)
+
+
+def _best(shares: dict[Candidate, float], settings: Settings) -> list[Candidate]:
+    """The candidates for later batches: each hypothesis' best, and those with a real share."""
+    ranked = sorted(shares, key=lambda candidate: -shares[candidate])
+    leaders = {candidate.hypothesis: candidate for candidate in reversed(ranked)}.values()
+    least = settings.least_weight
+    return [one for one in shares if shares[one] > (least / 5 if one in leaders else 2 * least)]
+
+
+def _label(
+    candidates: list[Candidate],
+    weights: Weights,
+    first: Evidence,
+    settings: Settings,
+    job: tuple[Batch, np.ndarray],
+) -> Labelling:
+    batch, unadapted = job
+    if weights[Hypothesis.SAME_RULE] == 1 and not len(batch.known):
+        return Labelling(unadapted, 0.0, {})
+    evidence = replace(first, batch=batch, distances=views.as_given(batch.X), unadapted=unadapted)
+    proposals = {one: found for one in candidates if (found := one.propose(evidence, settings))}
+    return _average(proposals, weights, evidence, settings)

@@ -9,35 +9,28 @@ from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from dasf.auto.settings import Settings
 from dasf.core.rows import Rows, sample
 from dasf.core.similarity import squared_distances
 from dasf.utils.parallel import one_openmp_thread
 
-# Clusters of each class. The linear program takes the fine ones only where it needs them.
-LEVELS = (1, 4, 16, 64)
-
-# A level needs this many rows a cluster on average, or its centres would be single rows.
-CLUSTER_ROWS = 3
-
-# Rows of a class that Ward's method, which is quadratic, finds the first centres from.
-WARD_ROWS = 1000
-
-# Rounds of k-means that then settle the centres on all of the class's rows.
-ROUNDS = 5
-
 
 def find_clusters(
-    points: Rows, labels: np.ndarray, unit: float, rng: np.random.Generator
+    points: Rows,
+    labels: np.ndarray,
+    levels: tuple[int, ...],
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    """The rows of each distinct cluster, coarsest first. `unit` is a typical squared distance."""
-    levels: dict[tuple[int, ...], int] = {}
+    """The rows of each distinct cluster of each class, coarsest first."""
+    found: dict[tuple[int, ...], int] = {}
     for code in np.unique(labels):
         rows = np.flatnonzero(labels == code)
-        levels[tuple(rows)] = 1
-        for level, parts in _partitions(points[rows], unit, rng).items():
+        found[tuple(rows)] = 1
+        for level, parts in _partitions(points[rows], levels, settings, rng).items():
             for part in parts:
-                levels.setdefault(tuple(rows[part]), level)
-    return [np.array(rows) for rows in sorted(levels, key=levels.__getitem__)]
+                found.setdefault(tuple(rows[part]), level)
+    return [np.array(rows) for rows in sorted(found, key=found.__getitem__)]
 
 
 def centres(X: Rows, clusters: list[np.ndarray]) -> Rows:
@@ -47,18 +40,22 @@ def centres(X: Rows, clusters: list[np.ndarray]) -> Rows:
     return sparse.csr_array(layout, shape=(len(clusters), X.shape[0])) @ X
 
 
-def medoids(points: Rows, clusters: list[np.ndarray], unit: float) -> np.ndarray:
+def medoids(points: Rows, clusters: list[np.ndarray]) -> np.ndarray:
     """The distinct rows that lie nearest the clusters' centres."""
-    gaps = _rounded(points, centres(points, clusters), unit)
+    gaps = squared_distances(points, centres(points, clusters))
     return np.unique([rows[gaps[rows, number].argmin()] for number, rows in enumerate(clusters)])
 
 
-def _partitions(points: Rows, unit: float, rng: np.random.Generator) -> dict[int, list[np.ndarray]]:
-    wanted = [level for level in LEVELS if level > 1 and points.shape[0] >= CLUSTER_ROWS * level]
+def _partitions(
+    points: Rows, levels: tuple[int, ...], settings: Settings, rng: np.random.Generator
+) -> dict[int, list[np.ndarray]]:
+    """Ward's method on a sample finds the first centres, and k-means settles them on all rows."""
+    # With under three rows a cluster, the centres would be single rows.
+    wanted = [level for level in levels if level > 1 and points.shape[0] >= 3 * level]
     if not wanted:
         return {}
-    some = points[sample(points.shape[0], WARD_ROWS, rng)]
-    tree = linkage(squareform(np.sqrt(_rounded(some, some, unit)), checks=False), method="ward")
+    some = points[sample(points.shape[0], settings.batch_rows, rng)]
+    tree = linkage(squareform(np.sqrt(squared_distances(some, some)), checks=False), method="ward")
     if sparse.issparse(points):  # k-means holds its centres dense, so keep only the used columns
         used = np.union1d(points.indices, [0])
         points, some = _narrow(points[:, used]), some[:, used]
@@ -71,7 +68,7 @@ def _partitions(points: Rows, unit: float, rng: np.random.Generator) -> dict[int
 
 
 def _k_means(points: Rows, start: np.ndarray) -> np.ndarray:
-    k_means = KMeans(len(start), init=start, max_iter=ROUNDS, random_state=0)
+    k_means = KMeans(len(start), init=start, max_iter=5, random_state=0)
     # A cluster that ends empty is simply no candidate.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), one_openmp_thread():
         return k_means.fit_predict(points)
@@ -85,8 +82,3 @@ def _narrow(matrix: sparse.csr_array) -> sparse.csr_array:
 
 def _members(assignment: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(assignment == part) for part in np.unique(assignment)]
-
-
-def _rounded(points: Rows, others: Rows, unit: float) -> np.ndarray:
-    """Squared distances whose ties fall the same way whatever the units or storage of the rows."""
-    return np.minimum(squared_distances(points, others) / unit, 1e30).astype(np.float32)

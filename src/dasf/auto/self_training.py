@@ -7,15 +7,8 @@ from scipy.special import softmax
 
 from dasf.auto import ridge
 from dasf.auto.batches import Batch
-
-# Each round trains on a sixth more of each class; the last repeats the whole.
-SHARES = (1 / 6, 2 / 6, 3 / 6, 4 / 6, 5 / 6, 1, 1)
-
-# A lead of this much in ridge score, on labels of 0 and 1, is a factor e in belief.
-TEMPERATURE = 0.1
-
-# Scores across a shift are faint, so the first are judged against their own spread instead.
-FIRST_TEMPERATURE = 0.3
+from dasf.auto.beliefs import one_hot, pull
+from dasf.auto.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +26,11 @@ class TargetRidge:
     centre: np.ndarray  # subtracted from one-hot labels
 
     @classmethod
-    def given_source(cls, K: np.ndarray, batch: Batch) -> "TargetRidge":
+    def given_source(cls, K: np.ndarray, batch: Batch, settings: Settings) -> "TargetRidge":
         """Condition the kernel `K` on the batch's source rows."""
-        n, noise = batch.n_source, ridge.RIDGE * ridge.variance(K)
+        n, noise = batch.n_source, settings.ridge * ridge.variance(K)
         source_root = ridge.inverse_root(K[:n, :n], noise / batch.weights)
-        targets = ridge.one_hot(batch.y_source, batch.n_classes) - batch.prior
+        targets = one_hot(batch.y_source, batch.n_classes) - batch.prior
         link = source_root @ K[:n, n:]
         mean = link.T @ (source_root @ targets.astype(np.float32))
         covariance = K[n:, n:] - link.T @ link
@@ -45,7 +38,7 @@ class TargetRidge:
 
     def scores(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Score the target after training on some `rows` too, each left out of its own score."""
-        targets = ridge.one_hot(labels, len(self.centre)) - self.centre
+        targets = one_hot(labels, len(self.centre)) - self.centre
         if len(rows) == len(self.mean):
             return targets - ridge.solve(self.root, targets - self.mean)[1]
         links = self.covariance[rows]
@@ -55,38 +48,27 @@ class TargetRidge:
         scores[rows] = targets - errors
         return scores
 
-    def beliefs(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def beliefs(self, rows: np.ndarray, labels: np.ndarray, temperature: float) -> np.ndarray:
         """`scores` as class beliefs."""
         # Centred scores favour rare classes and plain ones neglect them; the F-measure wants both.
-        return softmax((self.scores(rows, labels) + self.centre / 2) / TEMPERATURE, axis=1)
+        return softmax((self.scores(rows, labels) + self.centre / 2) / temperature, axis=1)
 
 
-def self_train(
-    space: TargetRidge, prior: np.ndarray, first_pull: float, last_pull: float
-) -> np.ndarray:
+def self_train(model: TargetRidge, prior: np.ndarray, settings: Settings) -> np.ndarray:
     """Class beliefs for the target, pulled towards the proportions `prior` in every round."""
-    beliefs = first_beliefs(space.mean, prior, first_pull)
-    for share in SHARES:
-        rows = most_confident(beliefs, share)
-        beliefs = space.beliefs(rows, beliefs[rows].argmax(axis=1))
-        beliefs = pull(beliefs, prior, first_pull + share * (last_pull - first_pull))
+    beliefs = first_beliefs(model.mean, prior, settings.pull)
+    for done in range(1, settings.rounds + 1):
+        rows = most_confident(beliefs, min(done / (settings.rounds - 1), 1))
+        beliefs = model.beliefs(rows, beliefs[rows].argmax(axis=1), settings.temperature)
+        beliefs = pull(beliefs, prior, settings.pull)
     return beliefs
 
 
 def first_beliefs(scores: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
     """Beliefs from the `scores` that a model of one domain gives the other."""
-    spread = FIRST_TEMPERATURE * scores.std() + 1e-12
+    # Scores across a shift are faint, so they are judged against their own spread.
+    spread = 0.3 * scores.std() + 1e-12
     return pull(softmax(scores.astype(float) / spread, axis=1), prior, strength)
-
-
-def pull(beliefs: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
-    """Rescale the classes towards the proportions `prior`: not at all at 0, and exactly at 1."""
-    beliefs, factors = beliefs + 1e-12, np.ones(len(prior))
-    for _ in range(30):
-        proportions = factors * ((1 / (beliefs @ factors)) @ beliefs) / len(beliefs)
-        factors = (factors * prior / proportions) ** strength
-    beliefs *= factors
-    return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
 def most_confident(beliefs: np.ndarray, share: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A test for shift that allows for a change of class proportions.
+"""Measures of shift that allow for a change of class proportions.
 
 The source's classes are mixed so as to come nearest the target in maximum mean discrepancy (MMD).
 What is left is compared with what sampling alone would leave.
@@ -10,67 +10,79 @@ import numpy as np
 from scipy.optimize import nnls
 
 from dasf.auto.batches import Batch
-from dasf.auto.ridge import kernel, one_hot
-
-# Narrow enough to see changes of shape, and wide enough for a thousand rows to fill.
-SHARPNESS = 2.0
-
-# Standard deviations of sampling noise at which trust starts, and at which it is whole. The
-# statistic's tail is as heavy as a chi-squared one, so 3 is still within chance.
-SIGNIFICANCE = (3.0, 6.0)
-
-# The same for the share of the gap that proportions leave unexplained. Where they explain most of
-# it, the source's classes still describe the target.
-UNEXPLAINED = (0.3, 0.6)
+from dasf.auto.beliefs import one_hot
+from dasf.auto.ridge import kernel
+from dasf.auto.settings import Settings
+from dasf.core.similarity import squared_distances
 
 # The kernel is float32, so smaller discrepancies than this mean nothing.
-ROUND_OFF = 1e-6
-
-# Target rows for each class that self-training needs to find structure.
-ROWS_PER_CLASS = 10
+_ROUND_OFF = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class ShiftTest:
-    """`size` is what is left as a multiple of sampling noise; `mixture` is the nearest mix."""
+    """Whether the rows have shifted, once class proportions are allowed for."""
 
-    size: float
-    significant: bool
-    trust: float
-    mixture: np.ndarray
+    size: float  # what is left, as a multiple of sampling noise
+    beyond_chance: float  # from 0 to 1
+    certainty: float  # the same, but lowered where class proportions explain most of the gap
+    support: float  # from 0 to 1, as the target has the rows for self-training
+    mixture: np.ndarray  # the class proportions that come nearest the target
 
 
-def measure_shift(batch: Batch, distances: np.ndarray) -> ShiftTest:
-    """Test the batch, and say how far to trust adaptation, from 0 to 1."""
+def measure_shift(batch: Batch, distances: np.ndarray, settings: Settings) -> ShiftTest:
+    """Test the batch, whose rows are these `distances` apart."""
     n, y = batch.n_source, batch.y_source
-    n_target, K = len(distances) - n, kernel(distances, SHARPNESS).astype(float)
-    means = one_hot(y, batch.n_classes) * batch.weights[:, None]
-    means /= means.sum(axis=0)
-    to_class = K[:, :n] @ means
-    between, to_target = means.T @ to_class[:n], to_class[n:].mean(axis=0)
-    # The squared MMD of a mixture p is p @ gaps @ p.
-    gaps = between - to_target - to_target[:, None] + K[n:, n:].mean()
+    # Narrow enough to see changes of shape, and wide enough for a thousand rows to fill.
+    K = kernel(distances, 2.0).astype(float)
+    means, gaps = _class_gaps(K, batch)
     # Noise in the class means draws this towards equal shares, which steadies it under a shift.
     mixture = _nearest_mixture(gaps)
     left = max(mixture @ gaps @ mixture, 0)
 
     # With no shift, what is left is a quadratic form in the rows' noise about their class means.
-    noise = K[:n, :n] - to_class[:n, y] - to_class[:n, y].T + between[np.ix_(y, y)]
+    to_class = K[:n, :n] @ means
+    noise = K[:n, :n] - to_class[:, y] - to_class[:, y].T + (means.T @ to_class)[np.ix_(y, y)]
     counts, row_shares = np.bincount(y), means @ mixture
     # Copies of a row add no evidence, so they count as that row with more weight.
     same = distances == 0
     load = row_shares * same[n:, n:].mean() + row_shares**2 * same[:n, :n].sum(axis=1)
     load *= (counts / np.maximum(counts - 1, 1))[y]
-    expected = max(load @ noise.diagonal(), ROUND_OFF)
+    expected = max(load @ noise.diagonal(), _ROUND_OFF)
     noise[same[:n, :n]] = 0
-    deviation = max(np.sqrt(2 * load @ noise**2 @ load), ROUND_OFF)
+    deviation = max(np.sqrt(2 * load @ noise**2 @ load), _ROUND_OFF)
     excess, explained = max(left - expected, 0), batch.prior @ gaps @ batch.prior - left
 
-    certainty = np.interp(excess / deviation, SIGNIFICANCE, (0, 1))
-    relevance = np.interp(excess / (excess + max(explained, ROUND_OFF)), UNEXPLAINED, (0, 1))
-    support = min(n_target / (ROWS_PER_CLASS * batch.n_classes), 1)
-    trust = float(certainty * relevance * support)
-    return ShiftTest(float(left / expected), bool(certainty > 0), trust, mixture)
+    beyond_chance = np.interp(excess / deviation, settings.significance, (0, 1))
+    unexplained = excess / (excess + max(explained, _ROUND_OFF))
+    certainty = float(beyond_chance * np.interp(unexplained, settings.unexplained, (0, 1)))
+    support = min((len(K) - n) / (settings.group_rows * batch.n_classes), 1)
+    return ShiftTest(float(left / expected), float(beyond_chance), certainty, support, mixture)
+
+
+def misfit(batch: Batch, held_out: np.ndarray, on_target: np.ndarray) -> float:
+    """The same discrepancy where it matters: in the source-only model's probabilities.
+
+    It is an effect size, from 0 to about 1. A shift in irrelevant columns counts for nothing.
+    """
+    roots = np.sqrt(np.vstack([held_out, on_target]))
+    spread = 2 * roots[: batch.n_source].var(axis=0).sum() + _ROUND_OFF
+    K = kernel(squared_distances(roots, roots) / spread, 1.0)
+    gaps = _class_gaps(K, batch)[1]
+    mixture, own = _nearest_mixture(gaps), K[batch.n_source :, batch.n_source :]
+    noise = (own.diagonal().mean() - own.mean()) * (1 / len(held_out) + 1 / len(on_target))
+    return float(np.sqrt(max(mixture @ gaps @ mixture - noise, 0)))
+
+
+def _class_gaps(K: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of each class's mean, and G such that a mixture p has the squared MMD p G p."""
+    n = batch.n_source
+    means = one_hot(batch.y_source, batch.n_classes) * batch.weights[:, None]
+    means /= means.sum(axis=0)
+    to_class = K[:, :n] @ means
+    to_target = to_class[n:].mean(axis=0)
+    between = means.T @ to_class[:n]
+    return means, between - to_target - to_target[:, None] + K[n:, n:].mean(dtype=float)
 
 
 def _nearest_mixture(gaps: np.ndarray) -> np.ndarray:

@@ -5,21 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from dasf.auto import ridge, self_training, views
-from dasf.auto.batches import BATCH_ROWS, Batch, gather, self_standing
+from dasf.auto.batches import Batch, gather, self_standing
+from dasf.auto.beliefs import one_hot
+from dasf.auto.settings import Settings
 from dasf.core.domains import Domains
 from dasf.core.rows import sample, sample_by_class
 
-# Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
-SPACE = ("centred", 0.5)
 
-# Standard errors of a correlation that chance could explain.
-CHANCE = 2.0
-
-# A source below this share of the best one's weight is left out, to make room for others.
-LEAST_WEIGHT = 0.1
-
-
-def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
+def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator) -> np.ndarray:
     """A weight of at most 1 for each source row.
 
     Each source labels the target, and they vote by how well they predict their own labels. A
@@ -29,48 +22,49 @@ def weigh_sources(domains: Domains, rng: np.random.Generator) -> np.ndarray:
     equal = np.ones(domains.n_source)
     if owner.max() == 0 or domains.n_target == 0:
         return equal
-    drawn, _ = sample_by_class(owner, 2 * BATCH_ROWS, rng)
-    target = sample(domains.n_target, BATCH_ROWS, rng)
-    batch = gather(replace(domains, source_ids=owner), equal, drawn, target)
-    K = ridge.kernel(views.view(SPACE[0], views.as_given(batch.X), batch.groups), SPACE[1])
-    judged = np.flatnonzero(self_standing(batch.source_ids, batch.y_source))
+    drawn, _ = sample_by_class(owner, 2 * settings.batch_rows, rng)
+    target = sample(domains.n_target, settings.batch_rows, rng)
+    batch = gather(replace(domains, source_ids=owner), equal, drawn, target, settings)
+    # Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
+    centred = views.view("centred", views.as_given(batch.X), batch.groups, settings.ridge)
+    K = ridge.kernel(centred, 0.5)
+    judged = np.flatnonzero(self_standing(batch.source_ids, batch.y_source, settings))
     if len(judged) < 2:
         return equal
     members = [np.flatnonzero(batch.source_ids == source) for source in judged]
 
-    votes = sum(_vote(K, batch, rows) for rows in members)
-    labels = self_training.first_beliefs(np.asarray(votes), batch.prior, 0.7).argmax(axis=1)
-    dual, _ = _fit(K, np.arange(batch.n_source, len(K)), labels, batch.n_classes)
-    back = K[: batch.n_source, batch.n_source :] @ dual
+    votes = sum(_vote(K, batch, rows, settings) for rows in members)
+    labels = self_training.first_beliefs(np.asarray(votes), batch.prior, settings.pull).argmax(
+        axis=1
+    )
+    n = batch.n_source
+    dual, _ = ridge.fit_labels(K[n:, n:], labels, batch.n_classes, settings.ridge)
+    back = K[:n, n:] @ dual
     transfers = np.array([_skill(back[rows], batch.y_source[rows]) for rows in members])
     if transfers.max() == 0:
         return equal
     by_source = np.ones(owner.max() + 1)  # one that cannot be judged is simply pooled
     by_source[judged] = transfers / transfers.max()
     weights = by_source[owner]
-    weights[weights < LEAST_WEIGHT] = 0
+    weights[weights < settings.least_weight] = 0
     # A class that only such sources show must still be learned from something.
-    weights[np.bincount(domains.y_source, weights)[domains.y_source] == 0] = LEAST_WEIGHT
+    weights[np.bincount(domains.y_source, weights)[domains.y_source] == 0] = settings.least_weight
     return weights
 
 
-def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray) -> np.ndarray:
+def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray, settings: Settings) -> np.ndarray:
     """One source's scores for the target, scaled to its leave-one-out skill."""
     labels = batch.y_source[rows]
-    dual, held_out = _fit(K, rows, labels, batch.n_classes)
+    dual, held_out = ridge.fit_labels(
+        K[np.ix_(rows, rows)], labels, batch.n_classes, settings.ridge
+    )
     scores = K[batch.n_source :, rows] @ dual
     return _skill(held_out, labels) * scores / (scores.std() + 1e-12)
 
 
-def _fit(
-    K: np.ndarray, rows: np.ndarray, labels: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    return ridge.fit_labels(ridge.classifier_root(K[np.ix_(rows, rows)]), labels, n_classes)
-
-
 def _skill(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The correlation of `scores` with one-hot `labels`, less what chance could give."""
-    truth = ridge.one_hot(labels, scores.shape[1])
+    """The correlation of `scores` with one-hot `labels`, less two standard errors."""
+    truth = one_hot(labels, scores.shape[1])
     truth, scores = truth - truth.mean(axis=0), scores - scores.mean(axis=0)
     correlation = np.sum(truth * scores) / (np.linalg.norm(truth) * np.linalg.norm(scores) + 1e-12)
-    return max(float(correlation - CHANCE / np.sqrt(len(labels) * (scores.shape[1] - 1))), 0.0)
+    return max(float(correlation - 2 / np.sqrt(len(labels) * (scores.shape[1] - 1))), 0.0)

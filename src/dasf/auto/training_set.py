@@ -1,74 +1,76 @@
-"""The labelled rows that the sparse model learns from."""
+"""The rows and beliefs that the landmark model learns from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.auto.ridge import one_hot
+from dasf.auto.beliefs import decision_weights, one_hot, tilt
+from dasf.auto.labelling import Findings
+from dasf.auto.learners.protocol import Source
+from dasf.auto.settings import Settings
+from dasf.auto.source_only import SourceModel
 from dasf.core.domains import Domains
-from dasf.core.rows import Rows, stack
-
-# The least weight of source rows whose class no target row was given, so the model still knows it.
-ABSENT_WEIGHT = 0.1
-
-# The source-only model's say about a source row, just short of overruling its label.
-DOUBT = 0.49
-
-# Rows with less weight than this would cost time and change nothing.
-LEAST_WEIGHT = 0.02
+from dasf.core.rows import Rows, sample_by_class, stack
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Rows of both domains, numbered through the source and on into the target."""
+    """Rows of both domains, as the user gave them and as vectors."""
 
-    rows: np.ndarray  # sorted
+    X: Rows
+    vectors: Rows
     beliefs: np.ndarray
+    labels: np.ndarray  # the best for the macro F-measure, by those beliefs
     weights: np.ndarray
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self.beliefs.argmax(axis=1)
-
-    def take(self, kept: np.ndarray | slice) -> "TrainingSet":
-        """Some of the rows."""
-        return TrainingSet(self.rows[kept], self.beliefs[kept], self.weights[kept])
-
-    def gather(self, domains: Domains) -> Rows:
-        """The rows themselves."""
-        source, target = np.split(self.rows, [self.rows.searchsorted(domains.n_source)])
-        return stack([domains.X_source[source], domains.X_target[target - domains.n_source]])
 
 
 def make_training_set(
     domains: Domains,
-    beliefs: np.ndarray,
-    source_weights: np.ndarray,
-    trust: float,
-    source_beliefs: Callable[[np.ndarray], np.ndarray],
+    vectors: Domains,
+    source: Source,
+    source_model: SourceModel,
+    findings: Findings | None,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> TrainingSet:
-    """The target with its `beliefs`, and the source as far as adaptation is not trusted.
+    """The target with its beliefs, and the source as far as it is still like the target."""
+    prior = source.batch.prior
+    target, proportions, alike = np.zeros((0, len(prior))), prior, np.ones(len(prior))
+    if findings is not None:
+        target = findings.beliefs.copy()
+        target[domains.labelled] = one_hot(domains.y_target[domains.labelled], len(prior))
+        proportions = (target.sum(axis=0) + len(prior) * prior) / (len(target) + len(prior))
+        alike *= 1 - max(findings.shift.certainty * findings.shift.support, findings.trust)
+        # A class that no target row was given is still known from the source.
+        absent = ~np.isin(np.arange(len(prior)), _labels(target))
+        alike[absent] = np.maximum(alike[absent], settings.least_weight)
+    weights = settings.source_weight * source.weights * (alike * proportions / prior)[source.y]
 
-    `source_beliefs` gives the source-only model's beliefs about some source rows.
-    """
-    beliefs = _tilted(beliefs, domains.class_weight)
-    known = domains.labelled
-    beliefs[known] = one_hot(domains.y_target[known], domains.n_classes)
-    absent = ~np.isin(domains.y_source, beliefs.argmax(axis=1))
-    source = source_weights * np.maximum(1 - trust, ABSENT_WEIGHT * absent)
-    weights = np.r_[source, np.ones(domains.n_target)]
-    rows = np.flatnonzero(weights >= LEAST_WEIGHT)
-    used = rows[rows < domains.n_source]
-    # A label that a smooth model cannot fit is likely noise: it stands, but earns no landmark.
-    doubted = DOUBT * _tilted(source_beliefs(used), domains.class_weight)
-    labelled = (1 - DOUBT) * one_hot(domains.y_source[used], domains.n_classes) + doubted
-    beliefs = np.vstack([labelled, beliefs])
-    # Class weights have tilted the target's labels; true ones cannot bend, so they are weighed.
-    weights[: domains.n_source] *= domains.class_weight[domains.y_source]
-    return TrainingSet(rows, beliefs, weights[rows])
+    # Source rows with next to no weight would cost time and change nothing.
+    used = np.flatnonzero(source.weights * alike[source.y] >= settings.least_weight**2)
+    groups = np.r_[source.y[used], _labels(target)]
+    kept, drawn = sample_by_class(groups, settings.most_rows, rng)
+    from_source, from_target = np.split(kept, [np.searchsorted(kept, len(used))])
+    from_source, from_target = used[from_source], from_target - len(used)
+
+    beliefs = target[from_target]
+    if len(from_source):
+        # The model's beliefs, not the labels, so that a noisy label earns no landmark.
+        own = tilt(source_model.probabilities(source.X[from_source]), proportions / prior)
+        beliefs = np.vstack([own, beliefs])
+    weights = np.r_[weights[from_source], np.ones(len(from_target))] / drawn
+    X, points = (
+        stack([d.X_source[from_source], d.X_target[from_target]]) for d in (domains, vectors)
+    )
+    return TrainingSet(X, points, beliefs, _labels(beliefs), weights / weights.mean())
 
 
-def _tilted(beliefs: np.ndarray, class_weight: np.ndarray) -> np.ndarray:
-    tilted = beliefs * class_weight + 1e-300
-    return tilted / tilted.sum(axis=1, keepdims=True)
+def half_balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Let each class count as the root of its rows, as the F-measure roughly does."""
+    return weights / np.sqrt(np.bincount(labels, weights)[labels])
+
+
+def _labels(beliefs: np.ndarray) -> np.ndarray:
+    if len(beliefs) == 0:
+        return np.zeros(0, dtype=int)
+    return (beliefs * decision_weights(beliefs, beliefs)).argmax(axis=1)

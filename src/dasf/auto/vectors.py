@@ -1,40 +1,85 @@
-"""Vectors to label the target with, whatever the similarity."""
+"""Vectors to label the target with, whatever the similarity and the units."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from dasf.auto.settings import Settings
 from dasf.core.domains import Domains
-from dasf.core.rows import Rows, blocks, sample, stack
-from dasf.core.similarity import Similarity, squared_norms
-
-# Rows of each domain whose similarities stand in for an object.
-BASIS_ROWS = 250
-
-# Directions weaker than this share of the strongest are damped, not magnified.
-DAMPING = 1e-6
+from dasf.core.rows import Rows, blocks, sample, stack, usual_range
+from dasf.core.similarity import Similarity, squared_distances, squared_norms, typical_distance
 
 
-def as_vectors(domains: Domains, similarity: Similarity, rng: np.random.Generator) -> Domains:
-    """The domains with rows whose Euclidean distances reflect `similarity`."""
-    if similarity.kind == "cosine":
-        return replace(domains, X_source=_unit(domains.X_source), X_target=_unit(domains.X_target))
-    if similarity.function is None:
-        return domains
-    both = domains.X_source, domains.X_target
-    basis = stack([X[sample(X.shape[0], BASIS_ROWS, rng)] for X in both])
+def as_vectors(
+    domains: Domains, similarity: Similarity, settings: Settings, rng: np.random.Generator
+) -> Domains:
+    """The domains as float32 rows whose distances reflect `similarity`, and are typically 1.
+
+    Wild cells are drawn in, so that none can spoil a mean or a slope.
+    """
+    both = [domains.X_source, domains.X_target]
+    if similarity.function is not None:
+        both = _embedded(both, similarity, settings.batch_rows // 4, rng)
+    elif similarity.kind == "cosine":
+        both = list(map(_unit, both))
+    some = [X[sample(X.shape[0], settings.batch_rows // 2, rng)] for X in both]
+    scale = np.sqrt(typical_distance(squared_distances(stack(some), stack(some))))
+    if is_narrow(stack(some), domains.n_source + domains.n_target, settings):
+        source, target = _fenced(both, [dense(X) for X in some], scale, settings.fence)
+    else:
+        source, target = (_capped(X, scale, settings.fence) for X in both)
+    return replace(domains, X_source=source, X_target=target)
+
+
+def is_narrow(X: Rows, n_rows: int, settings: Settings) -> bool:
+    """Whether `n_rows` rows like `X` are dense, or small enough to be held so."""
+    width = X.shape[1]
+    small = n_rows * width <= settings.dense_columns * settings.most_rows
+    return not sparse.issparse(X) or (width <= settings.dense_columns and small)
+
+
+def dense(X: Rows) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def _fenced(both: list[Rows], some: list[np.ndarray], scale: float, fence: float) -> list[Rows]:
+    """Each domain has fences of its own, since a whole target may lie far from the source."""
+    ranges = [usual_range(X if len(X) else some[0]) for X in some]
+    widths = np.max([high - low for low, high in ranges], axis=0)
+    # A column that is mostly one value has no range of its own to go by.
+    margin = fence * np.maximum(widths, widths.mean() or scale)
+    origin, fenced = np.mean(ranges[0], axis=0), []
+    for X, (low, high) in zip(both, ranges, strict=True):
+        fenced.append(np.empty(X.shape, dtype=np.float32))
+        for rows in blocks(X, X.shape[1]):
+            fenced[-1][rows] = (
+                np.clip(dense(X[rows]), low - margin, high + margin) - origin
+            ) / scale
+    return fenced
+
+
+def _capped(X: Rows, scale: float, fence: float) -> Rows:
+    """Sparse rows, whose cells are small beside the distance between two rows unless wild."""
+    cells = np.clip(X.data / scale, -(fence**2), fence**2).astype(np.float32)
+    # scikit-learn's trees take only 32-bit indices.
+    return sparse.csr_array((cells, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+
+
+def _embedded(
+    both: list[Rows], similarity: Similarity, n_rows: int, rng: np.random.Generator
+) -> list[Rows]:
+    """Objects as their similarities to `n_rows` of each domain."""
+    basis = stack([X[sample(X.shape[0], n_rows, rng)] for X in both])
     # |K|^(-1/2) recovers a kernel's own space, and is defined for any other similarity too.
+    # Directions that are mere round-off are damped, not magnified.
     _, strengths, axes = np.linalg.svd(similarity(basis, basis))
-    mapping = axes.T / np.sqrt(strengths + DAMPING * strengths[0] + 1e-300)
-
-    def embed(X: Rows) -> np.ndarray:
-        vectors = np.empty((X.shape[0], len(mapping)))
+    mapping = axes.T / np.sqrt(strengths + 1e-6 * strengths[0] + 1e-300)
+    vectors = [np.empty((X.shape[0], len(mapping))) for X in both]
+    for X, embedded in zip(both, vectors, strict=True):
         for rows in blocks(X, len(mapping)):
-            vectors[rows] = similarity(X[rows], basis) @ mapping
-        return vectors
-
-    return replace(domains, X_source=embed(both[0]), X_target=embed(both[1]))
+            embedded[rows] = similarity(X[rows], basis) @ mapping
+    return vectors
 
 
 def _unit(X: Rows) -> Rows:

@@ -21,13 +21,14 @@ def explain(
     ignore: Ignore = None,
     layout: LayoutOptions,
 ) -> None:
-    """Show each landmark's contribution to one row's prediction."""
+    """Show which values and landmarks gave one row its label."""
     import numpy as np
 
     from dasf.core.heads import class_scores
     from dasf.persist.model_file import load
-    from dasf.report.saved import fields_of, landmarks_of
-    from dasf.report.wording import percent
+    from dasf.report.importance import drivers
+    from dasf.report.saved import fields_of, landmarks_of, typical_row
+    from dasf.report.wording import figure, percent
     from dasf.workflow.model_reader import ModelReader
 
     reader = ModelReader.of(load(model), layout.checked(), id_column, ignore)
@@ -43,6 +44,21 @@ def explain(
         f"{names[second]} ({percent(chances[second])}).",
         "bold",
     )
+    if chances[first] < chances.max():
+        say(
+            "A rare class can be the label where it is not the likeliest, so that it is not missed."
+        )
+    field_map, typical = fields_of(reader.model), typical_row(saved)
+    if typical is not None and saved.projection.similarity.kind != "callable":
+        values = drivers(saved.landmark_model, field_map, saved.inputs.rows(features), typical)
+        say()
+        show_table(
+            ["Column", "This row", "Typical", "Effect"],
+            [(v.column, figure(v.value), figure(v.typical), f"{v.effect:+.2f}") for v in values],
+            title=f"What drove it: above 0 is for {names[first]}, and below is for {names[second]}",
+        )
+        say("An effect is the lead in score that would be lost if that value alone were typical.")
+        say()
     if len(names) == 2:
         outputs, header = [0], ["Contribution"]
         say(f"A score above 0 means {names[1]}, and one below means {names[0]}.")
@@ -54,7 +70,7 @@ def explain(
         say("A likeness below 0 means that the row is less like the landmark than most rows are.")
 
     shares = parts.contributions[0, outputs]
-    landmarks = landmarks_of(reader.model, fields_of(reader.model))
+    landmarks = landmarks_of(reader.model, field_map)
     used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -np.abs(shares[:, landmark.index]).max())
     lines = [

@@ -23,8 +23,9 @@ def inspect(
 ) -> None:
     """List a model's columns, classes and landmarks."""
     from dasf.persist.model_file import open_model
+    from dasf.report.importance import important_columns
     from dasf.report.saved import fields_of, landmarks_of
-    from dasf.report.wording import number
+    from dasf.report.wording import number, percent
 
     saved = open_model(model)
     field_map, size = fields_of(saved), counted(saved.n_landmarks_, "landmark")
@@ -43,6 +44,10 @@ def inspect(
     say()
     say("Classes", "bold")
     say(", ".join(map(str, saved.classes_)))
+    if important := important_columns(saved.landmark_model, field_map):
+        say()
+        shares = [(one.column, percent(one.share)) for one in important]
+        show_table(["Column", "Importance"], shares, title="The columns that matter")
     if saved.n_landmarks_:
         say()
         show_table(

@@ -23,7 +23,7 @@ class Adaptation:
     class_proportions : ndarray of shape (n_classes,)
         The estimated share of each class in the target, in the order of ``classes_``.
     trust : float
-        The weight given to adapted labels against source-only ones, from 0 to 1.
+        The weight given to adapted beliefs against source-only ones, from 0 to 1.
     source_only_labels : ndarray of shape (n_target,)
         What a model that never saw the target calls each target row.
     disagreements : ndarray of int

@@ -1,8 +1,10 @@
-"""The temperature that turns a model's scores into probabilities."""
+"""Turn a model's scores into probabilities."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
 
 from dasf.core.heads import class_scores
 
@@ -25,3 +27,32 @@ def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
         return -float(np.sum(wanted * log_softmax(logits / np.exp(log_temperature), axis=1)))
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE)).x))
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    """Probabilities from a score for each class."""
+
+    slope: float
+    offsets: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.slope * scores + self.offsets, axis=1)
+
+
+def fit_softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Softmax:
+    """The slope and offsets that best predict `y` from held-out `scores`: Platt scaling."""
+    n_rows, n_classes = scores.shape
+    shares = weights[:, None] / weights.sum()
+    prior = np.bincount(y, shares[:, 0], n_classes)
+    wanted = (n_rows * np.eye(n_classes)[y] + prior) / (n_rows + 1)
+
+    def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(x[0] * scores + x[1:], axis=1)
+        errors = shares * (np.exp(logs) - wanted)
+        return -np.sum(shares * wanted * logs), np.r_[np.sum(errors * scores), errors.sum(axis=0)]
+
+    # Leaving a row out of a tiny class turns its scores against it: never believe their reverse.
+    bounds = [(0.3, 50.0), *[(None, None)] * n_classes]
+    best = minimize(loss, np.r_[1.0, np.zeros(n_classes)], jac=True, bounds=bounds).x
+    return Softmax(float(best[0]), best[1:])

@@ -11,10 +11,14 @@ from scipy.special import softmax
 
 @dataclass(frozen=True, eq=False)
 class ClassHead:
-    """Scores as labels, and as the softmax's probabilities at this `temperature`."""
+    """Scores as labels, and as the probabilities softmax(scores / temperature + offsets).
+
+    With offsets, a rare class can be the label where it is not the likeliest.
+    """
 
     classes: np.ndarray
     temperature: float = 1.0
+    offsets: np.ndarray | None = None
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
         """The label of each row."""
@@ -22,7 +26,8 @@ class ClassHead:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class."""
-        return softmax(class_scores(scores) / self.temperature, axis=1)
+        offsets = 0 if self.offsets is None else self.offsets
+        return softmax(class_scores(scores) / self.temperature + offsets, axis=1)
 
     @property
     def output_names(self) -> list[str]:

@@ -18,3 +18,22 @@ def macro_f(truth: np.ndarray, predicted: np.ndarray) -> float:
 def error_rate(predicted: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
     """The weighted share of wrong labels; 0 if nothing has weight."""
     return float(weights @ (predicted != labels) / (weights.sum() or 1))
+
+
+def expected_macro_f(
+    beliefs: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """The macro F-measure of `labels` if each row's class were drawn from its `beliefs`."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    n_classes = beliefs.shape[1]
+    hits = np.bincount(labels, weights * beliefs[np.arange(len(labels)), labels], n_classes)
+    sizes = weights @ beliefs + np.bincount(labels, weights, n_classes)
+    return float(np.mean(2 * hits / (sizes + 1e-12)))
+
+
+def brier_score(
+    probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """The mean squared error of the probabilities, summed over classes."""
+    errors = probabilities - (truth[:, None] == np.arange(probabilities.shape[1]))
+    return float(np.average(np.sum(errors**2, axis=1), weights=weights))

@@ -64,12 +64,21 @@ class Projection:
 
 
 @dataclass(frozen=True, eq=False)
+class ColumnSummary:
+    """For each feature, its typical value in the fitted rows and its share of the importance."""
+
+    typical: np.ndarray
+    importance: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class LandmarkModel:
     """A linear classifier in a projection space. Classes are coded 0, 1, ..."""
 
     projection: Projection
     coef: np.ndarray  # (outputs, landmarks)
     intercept: np.ndarray  # (outputs,)
+    columns: ColumnSummary | None = None  # if the method weighs its columns
 
     def scores(self, X: Rows) -> np.ndarray:
         """g, of shape (rows, outputs)."""
@@ -93,7 +102,8 @@ class LandmarkModel:
 
 @dataclass(frozen=True, eq=False)
 class Calibrated:
-    """What a method learns: a model, and the temperature that makes its scores probabilities."""
+    """What a method learns: a model, and what makes its scores probabilities in a `ClassHead`."""
 
     model: LandmarkModel
     temperature: float
+    offsets: np.ndarray | None = None

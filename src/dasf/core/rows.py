@@ -70,3 +70,10 @@ def blocks(X: Rows, width: int) -> Iterator[slice]:
     size = max(BLOCK_CELLS // max(width, 1), 64)
     for start in range(0, X.shape[0], size):
         yield slice(start, start + size)
+
+
+def usual_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest of each column, without the outer twentieth on each side."""
+    ordered = np.sort(values, axis=0).astype(float)
+    left_out = min(len(values) // 20 + 1, (len(values) - 1) // 4)
+    return ordered[left_out], ordered[-1 - left_out]

@@ -24,7 +24,7 @@ DENSE_LANDMARKS = 0.05
 ROUND_OFF = 1e-13
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Similarity:
     """One similarity, with its scale settled.
 
@@ -35,6 +35,7 @@ class Similarity:
     kind: str
     gamma: float | None = None
     function: SimilarityFunction | None = None
+    weights: np.ndarray | None = None  # of each column in a Gaussian's distance, with a mean of 1
 
     def __call__(self, X: Rows, landmarks: Rows) -> np.ndarray:
         """A new float64 matrix with a row for each of `X` and a column for each landmark."""
@@ -45,7 +46,7 @@ class Similarity:
         if self.kind == "projected":
             return _dense(X[:, landmarks]).astype(float)
         if self.gamma is not None:
-            values = squared_distances(X, landmarks)
+            values = self.squared_distances(X, landmarks)
             values *= -self.gamma
             return np.exp(values, out=values)
         X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
@@ -54,6 +55,13 @@ class Similarity:
             norms = np.sqrt(np.outer(squared_norms(X), squared_norms(landmarks)))
             np.divide(values, norms, out=values, where=norms > 0)
         return values
+
+    def squared_distances(self, X: Rows, landmarks: Rows) -> np.ndarray:
+        """The distances as the similarity weighs the columns."""
+        if self.weights is None:
+            return squared_distances(X, landmarks)
+        roots = np.sqrt(self.weights)
+        return squared_distances(scale_columns(X, roots), scale_columns(landmarks, roots))
 
 
 def make_similarity(
@@ -99,6 +107,13 @@ def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
     norms *= ROUND_OFF
     distances[distances <= norms] = 0
     return distances
+
+
+def scale_columns(X: Rows, factors: np.ndarray) -> Rows:
+    """`X` with each column times its factor."""
+    if not sparse.issparse(X):
+        return X * factors
+    return sparse.csr_array((X.data * factors[X.indices], X.indices, X.indptr), shape=X.shape)
 
 
 def typical_distance(distances: np.ndarray) -> float:

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from dasf.core.rows import usual_range
 from dasf.encode.column import (
     CATEGORICAL,
     CONSIDER_IGNORING,
@@ -16,7 +17,7 @@ from dasf.encode.column import (
     Parsed,
 )
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option
+from dasf.utils.errors import Message, Option, counted
 
 # The knee sits at this quantile of the sizes that are not zero, so that most of a heavy-tailed
 # column lies on the logarithmic part of asinh, whatever its units.
@@ -24,6 +25,9 @@ KNEE_QUANTILE = 0.1
 
 # The usual mark of a highly skewed sample.
 HIGH_SKEW = 1.0
+
+# A cell is wild if it lies this many times the usual range outside that range.
+FENCE = 10.0
 
 _NOT_NUMBERS = Message(
     "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
@@ -64,18 +68,17 @@ class Number(Column):
             notes.separates(name)
         if len(target) == 0 < len(parts[-1]):
             notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
-        return cls.scaled(name, np.concatenate(parts))
+        wild = _wild_cells(parts)
+        for table, cells in zip(tables, wild, strict=True):
+            if cells.any():
+                _name_wild(table, name, cells, notes)
+        return cls.scaled(name, np.concatenate(parts)[~np.concatenate(wild)])
 
     @classmethod
     def scaled(cls, name: str, values: np.ndarray) -> Self:
         """The column whose features of `values` have mean 0 and variance 1."""
         fill = float(np.nanmedian(values))
-        present = values[~np.isnan(values)]
-        knee = None
-        if len(np.unique(present)) > 2 and (skew := _skewness(present)) > HIGH_SKEW:
-            candidate = float(np.quantile(np.abs(present[present != 0]), KNEE_QUANTILE))
-            if _skewness(np.arcsinh(present / candidate)) < skew:
-                knee = candidate
+        knee = _knee(values[~np.isnan(values)])
         bent = cls(name, knee=knee, fill=fill).encode(values)
         size = np.abs(bent).max()  # so that no square overflows
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
@@ -108,6 +111,49 @@ class Number(Column):
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         values = values * self.scale + self.centre
         return values if self.knee is None else self.knee * np.sinh(values)
+
+
+def _knee(values: np.ndarray) -> float | None:
+    """The knee of the asinh that draws in a long tail, if there is one and that lessens it."""
+    if len(np.unique(values)) > 2 and (skew := _skewness(values)) > HIGH_SKEW:
+        knee = float(np.quantile(np.abs(values[values != 0]), KNEE_QUANTILE))
+        if _skewness(np.arcsinh(values / knee)) < skew:
+            return knee
+    return None
+
+
+def _wild_cells(parts: list[np.ndarray]) -> list[np.ndarray]:
+    """Cells such as -9999, which must not set the scale. The end of a long tail is not wild."""
+    values = np.concatenate(parts)
+    present = values[~np.isnan(values)]
+    if len(present) >= TELLING_ROWS and (far := _beyond_fences(parts)).any():
+        if (knee := _knee(values[~far & ~np.isnan(values)])) is not None:
+            far = _beyond_fences([np.arcsinh(part / knee) for part in parts])
+    else:
+        far = np.zeros(len(values), dtype=bool)
+    return np.split(far, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def _beyond_fences(parts: list[np.ndarray]) -> np.ndarray:
+    """The usual range spans every table's own, since a small one may lie apart as a whole."""
+    filled = [part[~np.isnan(part)] for part in parts]
+    ends = [usual_range(part) for part in filled if len(part)]
+    low, high = np.min(ends), np.max(ends)
+    margin, values = FENCE * (high - low) or np.inf, np.concatenate(parts)
+    return (values < low - margin) | (values > high + margin)
+
+
+def _name_wild(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -> None:
+    first = int(cells.argmax())
+    notes.warn(
+        name,
+        "has {} far from the rest in {}, such as {} in {}. If that means no value, give {}.",
+        counted(int(cells.sum()), "value"),
+        table.origin,
+        text := str(table.text(name)[first]).strip(),
+        table.row_name(first),
+        Option("missing", text),
+    )
 
 
 def _skewness(values: np.ndarray) -> float:

@@ -1,12 +1,13 @@
 """The default classifier."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from dasf.auto.account import give_account
+from dasf.auto.distil import Choices
 from dasf.auto.method import fit_auto
-from dasf.auto.projection import Choices
+from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation
 from dasf.core.domains import Domains
 from dasf.core.fitted import Training
@@ -19,8 +20,11 @@ from dasf.estimators.sparse import SparseClassifier
 class AutoDASFClassifier(SparseClassifier):
     """Domain adaptation with nothing to tune, ending in a sparse landmark model.
 
-    It tests whether the domains differ, labels the target by self-training as far as they do and
-    from the source alone as far as they do not, and fits the paper's linear program to the labels.
+    It labels the target by an average over explanations of the shift, from forests of the source
+    to self-training. The paper's linear program then chooses landmarks to copy those beliefs.
+
+    Probabilities are calibrated, while labels aim at the macro F-measure. So `predict` follows
+    `decision_function`, and may give a rare class that `predict_proba` does not rank first.
 
     Parameters
     ----------
@@ -29,19 +33,18 @@ class AutoDASFClassifier(SparseClassifier):
         landmark), "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
         "projected" if the columns of `X` are already similarities.
     gamma : float, optional
-        The final model's Gaussian is ``exp(-gamma * squared distance)``. By default gamma is taken
-        from the median squared distance.
+        The final model's Gaussian is ``exp(-gamma * squared distance)``. By default a weight is
+        learned for each column instead.
     landmarks : array-like, optional
         The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
-        By default they are the centres of clusters of each class; for a callable similarity, the
-        real rows nearest to those.
+        By default they are the centres of clusters of each class, which the Gaussian's last fit may
+        move; for a callable similarity, the real rows nearest to those centres.
     max_landmarks : int or None, default=1000
         The most candidates to offer when `landmarks` is not given; None offers all.
     class_weight : dict or "balanced", optional
-        A further weight for each class. Without it, classes are already weighed for the macro
-        F-measure: half-way between their sizes and equality.
+        A further weight for each class. It moves the labels, and leaves the probabilities alone.
     random_state : int, RandomState or None, default=None
-        Draws the samples of large data.
+        Seeds the forests, and the samples of large data.
     n_jobs : int, optional
         The pieces of work to run at once. The model does not depend on it.
     verbose : bool, default=False
@@ -66,6 +69,8 @@ class AutoDASFClassifier(SparseClassifier):
     >>> model.fit(shift.X_source, shift.y_source, X_target=shift.X_target).adaptation_.kind
     'features'
     """
+
+    _settings: ClassVar[Settings] = Settings()
 
     def __init__(
         self,
@@ -92,12 +97,12 @@ class AutoDASFClassifier(SparseClassifier):
         # The stand-in scale is replaced once the rows to learn from are known.
         similarity = make_similarity(self.similarity, self.gamma or 1.0, [], rng)
         choices = Choices(similarity, self.gamma, self._landmarks(), self.max_landmarks)
-        fit = fit_auto(domains, choices, self.n_jobs, rng)
+        fit = fit_auto(domains, choices, self._settings, self.n_jobs, rng)
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
             predicted = best_class(fit.learned.model.scores(domains.X_target))
             self.adaptation_ = give_account(
-                fit.findings, domains, fit.source_weights, predicted, labels
+                fit.findings, domains, fit.source_weights, predicted, labels, self._settings
             )
         return fit.learned
 

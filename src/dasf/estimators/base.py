@@ -101,10 +101,11 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
         order = np.argsort(labels)
         self.classes_ = labels[order]
+        offsets = None if learned.offsets is None else learned.offsets[order]
         self._model = Model(
             self._inputs,
             learned.model.pruned().reordered(order),
-            ClassHead(self.classes_, learned.temperature),
+            ClassHead(self.classes_, learned.temperature, offsets),
             type(self).__name__,
             self._training(),
         )

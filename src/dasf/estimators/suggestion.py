@@ -6,6 +6,7 @@ import numpy as np
 
 from dasf.auto.anchors import most_telling
 from dasf.auto.graph import neighbour_links
+from dasf.auto.settings import Settings
 from dasf.auto.views import as_given
 from dasf.core.domains import UNKNOWN
 from dasf.core.fitted import model_of
@@ -63,5 +64,5 @@ def suggest(
     with single_threaded():
         if projection.similarity.kind != "gaussian":
             points = projection(points)
-        links = neighbour_links(as_given(points), len(model.classes_))
-        return pool[most_telling(links, np.arange(len(anchors)), count)]
+        links = neighbour_links(as_given(points), len(model.classes_), Settings())
+        return pool[most_telling(links, np.arange(len(anchors)), count, Settings())]

@@ -20,7 +20,7 @@ PAIR_PENALTIES = (0.1, 0.03)
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class Constraints:
     """The user's choices; reverse validation makes those that are None."""
 
     penalty: float | None
@@ -31,7 +31,7 @@ class Settings:
 
 
 def algorithm_1(
-    space: Space, settings: Settings, rng: np.random.Generator
+    space: Space, settings: Constraints, rng: np.random.Generator
 ) -> tuple[list[SolvedIteration], int]:
     """Run DASF. Returns every iteration, and the number of the last one that lowered nu."""
     history: list[SolvedIteration] = []
@@ -50,7 +50,7 @@ def algorithm_1(
 
 
 def _candidates(
-    space: Space, coef: np.ndarray, settings: Settings, rng: np.random.Generator
+    space: Space, coef: np.ndarray, settings: Constraints, rng: np.random.Generator
 ) -> list[list[Hyperparameters]]:
     """A path for each pair set, from the sparsest candidate to the densest."""
     if settings.pairs is None:

@@ -12,6 +12,8 @@ Arrays = dict[str, np.ndarray]
 
 
 def _from_format_1(document: Document, arrays: Arrays) -> None:
+    document["similarity"]["weighted"] = False
+    document["offsets"] = None
     if document["encoder"] is not None:
         document["encoder"]["decimal"] = None
 

@@ -12,7 +12,7 @@ from dasf import __version__
 from dasf.core.fitted import Model
 from dasf.core.heads import ClassHead, output_classes
 from dasf.core.inputs import ArrayInputs, Inputs
-from dasf.core.model import LandmarkModel, Projection
+from dasf.core.model import ColumnSummary, LandmarkModel, Projection
 from dasf.core.rows import Rows, as_objects
 from dasf.core.similarity import Similarity, SimilarityFunction
 from dasf.encode.category import Category
@@ -33,6 +33,7 @@ _RECORDS: dict[type[Column], Any] = {
 _COLUMNS: dict[Any, Any] = {record: column for column, record in _RECORDS.items()}
 
 _CSR_PARTS = ("data", "indices", "indptr")
+_BY_FEATURE = ("column_weights", "typical", "importance")
 
 
 def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
@@ -45,15 +46,22 @@ def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
         "scale": projection.scale,
         "classes": _plain_classes(model.classes_),
     }
+    weights, summary = projection.similarity.weights, model.landmark_model.columns
+    if weights is not None and summary is not None:
+        arrays |= dict(
+            zip(_BY_FEATURE, (weights, summary.typical, summary.importance), strict=True)
+        )
     record = schema.ModelRecord(
         written_by=__version__,
         method=model.method,
         similarity=schema.SimilarityRecord(
             projection.similarity.kind,  # type: ignore[arg-type]
             None if projection.similarity.gamma is None else float(projection.similarity.gamma),
+            weighted="column_weights" in arrays,
         ),
         clip=float(projection.clip) if np.isfinite(projection.clip) else None,
         temperature=float(model.head.temperature),
+        offsets=None if model.head.offsets is None else model.head.offsets.tolist(),
         landmarks=_store_landmarks(projection.landmarks, arrays),
         n_features=model.inputs.width,
         feature_names=model.inputs.names if encoding is None else None,
@@ -72,12 +80,27 @@ def from_record(
     landmarks = _read_landmarks(record.landmarks, arrays)
     _require(_landmarks_fit(landmarks, kind, record.n_features), "landmarks")
     outputs, size = len(output_classes(len(classes))), landmarks.shape[0]
-    shapes = {"coef": (outputs, size), "intercept": (outputs,), "mean": (size,), "scale": (size,)}
+    shapes: dict[str, tuple[int, ...]] = {
+        "coef": (outputs, size),
+        "intercept": (outputs,),
+        "mean": (size,),
+        "scale": (size,),
+    }
+    shapes |= dict.fromkeys(_BY_FEATURE * record.similarity.weighted, (record.n_features or 0,))
     for name, shape in shapes.items():
         _require(_finite(arrays[name]) and arrays[name].shape == shape, name)
     _require(arrays["scale"].all(), "scale")
+    weights = summary = None
+    if record.similarity.weighted:
+        weights, summary = (
+            arrays["column_weights"],
+            ColumnSummary(arrays["typical"], arrays["importance"]),
+        )
+        _require(kind == "gaussian" and weights.min() >= 0, "column_weights")
+    offsets = None if record.offsets is None else np.array(record.offsets)
+    _require(offsets is None or len(offsets) == len(classes), "offsets")
     projection = Projection(
-        Similarity(kind, gamma, function if kind == "callable" else None),
+        Similarity(kind, gamma, function if kind == "callable" else None, weights),
         landmarks,
         arrays["mean"],
         arrays["scale"],
@@ -85,8 +108,8 @@ def from_record(
     )
     return Model(
         _read_inputs(record, arrays),
-        LandmarkModel(projection, arrays["coef"], arrays["intercept"]),
-        ClassHead(classes, record.temperature),
+        LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary),
+        ClassHead(classes, record.temperature, offsets),
         record.method,
     )
 

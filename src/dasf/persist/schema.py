@@ -64,6 +64,7 @@ class EncodingRecord(StrictRecord):
 class SimilarityRecord(StrictRecord):
     kind: Literal["gaussian", "linear", "cosine", "projected", "callable"]
     gamma: Positive | None
+    weighted: bool
 
 
 class LandmarksRecord(StrictRecord, omit_defaults=True):
@@ -78,6 +79,7 @@ class ModelRecord(StrictRecord):
     similarity: SimilarityRecord
     clip: Positive | None
     temperature: Positive
+    offsets: list[Finite] | None
     landmarks: LandmarksRecord
     n_features: Annotated[int, Meta(gt=0)] | None
     feature_names: list[str] | None

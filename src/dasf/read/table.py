@@ -87,10 +87,13 @@ class Table:
                 raise self.fault(name, int(found.argmax()), cause, advice)
         return values
 
+    def row_name(self, at: int) -> str:
+        """What messages call a row."""
+        return f"row {self.rows[at]}" if self.index is None else f"index {self.index[at]}"
+
     def fault(self, name: str, at: int, cause: str, remedy: Phrase = "") -> InputError:
         """The error for one cell."""
-        row = f"row {self.rows[at]}" if self.index is None else f"index {self.index[at]}"
-        cell = f"{row}, column {quoted(name)}: {quoted(self[name][at])}"
+        cell = f"{self.row_name(at)}, column {quoted(name)}: {quoted(self[name][at])}"
         return InputError(self.origin, f"{cell} {cause}", remedy)
 
     def lacks(self, name: str, more: Phrase = "") -> InputError:

@@ -13,6 +13,7 @@ from dasf.encode.column import Cell
 from dasf.encode.encoding import encoding_of
 from dasf.report.checks import choose_checks
 from dasf.report.fields import FieldMap, holds_vectors, mean_row
+from dasf.report.importance import important_columns
 from dasf.report.landmarks import Landmark, list_landmarks, numbers
 from dasf.report.neighbours import Neighbour, neighbours, search
 from dasf.report.page import render
@@ -70,6 +71,7 @@ def build_report(
     shift = compare_domains(study, field_map, numbers(study.model))
     checks = choose_checks(study, in_target)
     weights = _source_weights(study)
+    important = important_columns(study.model, field_map)
     outcome = None if scores is None else scores.outcome(forecast.verdict)
 
     html = render(
@@ -87,6 +89,7 @@ def build_report(
             for landmark, near in zip(landmarks, nearest, strict=True)
         ],
         detailed=DETAILED_LANDMARKS,
+        important=important,
         checks=checks,
         notes=notes,
         first_row=first_row,
@@ -105,6 +108,7 @@ def build_report(
         "source_weights": [{"name": name, "weight": weight} for name, weight in weights],
         "scores": None if scores is None else asdict(scores),
         "shift": asdict(shift),
+        "important_columns": list(map(asdict, important)),
         "landmarks": list(map(_entry, landmarks, nearest)),
         "checks": asdict(checks),
     }

@@ -38,7 +38,7 @@ class Checks:
 
 def choose_checks(study: Study, in_target: Search) -> Checks:
     """List the narrowest wins, the surest departures from the source-only model, and outliers."""
-    top_two = np.partition(study.probabilities, -2, axis=1)[:, -2:]
+    top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
     lead = top_two[:, 1] - top_two[:, 0]
     free = ~study.given
 
@@ -61,7 +61,7 @@ def choose_checks(study: Study, in_target: Search) -> Checks:
 
 def _check(study: Study, row: int) -> Check:
     chances, first = study.probabilities[row], study.predicted[row]
-    second = next(code for code in np.argsort(-chances, kind="stable") if code != first)
+    second = next(code for code in np.argsort(-study.scores[row], kind="stable") if code != first)
     return Check(
         row=study.target.row_name(row),
         position=row,

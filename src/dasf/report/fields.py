@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from dasf.core.model import ColumnSummary
 from dasf.core.rows import Rows
 from dasf.encode.column import Cell, Column
 from dasf.encode.encoding import Encoding
@@ -106,13 +107,17 @@ class FieldMap:
         """The fields of a sample of one row: all of a table's, but only the words that it has."""
         return np.unique(self.owners[self._features_of(row)])
 
-    def telling(self, row: Rows, typical: np.ndarray | None, limit: int) -> list[int]:
-        """Up to `limit` fields of a sample of one row, those farthest from `typical` first."""
+    def telling(
+        self, row: Rows, typical: np.ndarray | None, limit: int, summary: ColumnSummary | None
+    ) -> list[int]:
+        """Up to `limit` fields of a sample of one row: the unusual and important first."""
         if typical is None:
             return self.present(row)[:limit].tolist()
         values, features = flat(row), self._features_of(row)
         fields, owners = np.unique(self.owners[features], return_inverse=True)
         gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
+        if summary is not None:
+            gaps = np.sqrt(gaps) * np.bincount(self.owners, summary.importance)[fields]
         return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
 
     def headline(self, fields: Sequence[int], cells: Sequence[Cell]) -> str:

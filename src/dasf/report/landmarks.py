@@ -56,7 +56,7 @@ def list_landmarks(
     field_map: FieldMap,
     typical: np.ndarray | None,
 ) -> list[Landmark]:
-    """Describe each landmark by the fields that are farthest from `typical` first."""
+    """Describe each landmark by the fields that matter and are far from `typical`."""
     landmarks = []
     for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
         row = model.projection.landmarks[index : index + 1]
@@ -64,7 +64,7 @@ def list_landmarks(
             fields, values = [], []
             headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
         else:
-            fields = field_map.telling(row, typical, SHOWN_FIELDS)
+            fields = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
             values = field_map.cells(row, fields)
             headline = field_map.headline(fields, values)
         columns = [field_map.name(field) for field in fields]

@@ -6,7 +6,6 @@ import numpy as np
 
 from dasf.core.model import Projection
 from dasf.core.rows import Rows, blocks
-from dasf.core.similarity import squared_distances
 from dasf.encode.column import Cell
 from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
@@ -49,7 +48,7 @@ def search(projection: Projection, X: Rows) -> Search:
     for block in blocks(X, projection.size):
         if has_distances(projection) and projection.size:
             # Not the Gaussian itself, which is 0 alike for all rows far enough away.
-            far = squared_distances(X[block], projection.landmarks)
+            far = projection.similarity.squared_distances(X[block], projection.landmarks)
         else:
             far = -projection.similarity(X[block], projection.landmarks)
         remoteness.append(far.min(axis=1, initial=np.inf))

@@ -17,9 +17,15 @@ def fields_of(model: Model) -> FieldMap:
     return FieldMap.of_rows(rows, model.inputs.names, first=1, vectors=holds_vectors(rows))
 
 
-def landmarks_of(model: Model, field_map: FieldMap) -> list[Landmark]:
-    """Each landmark, described by how it differs from the mean of them all."""
+def typical_row(model: Model) -> np.ndarray | None:
+    """Of the rows that the model was fitted on if it knows that, and else of its landmarks."""
+    if (summary := model.landmark_model.columns) is not None:
+        return summary.typical
     rows = model.landmarks_
-    typical = mean_row(rows) if holds_vectors(rows) and model.n_landmarks_ else None
+    return mean_row(rows) if holds_vectors(rows) and model.n_landmarks_ else None
+
+
+def landmarks_of(model: Model, field_map: FieldMap) -> list[Landmark]:
+    """Each landmark, described by how it differs from a typical row."""
     classes = [str(label) for label in model.classes_]
-    return list_landmarks(model.landmark_model, classes, field_map, typical)
+    return list_landmarks(model.landmark_model, classes, field_map, typical_row(model))

@@ -8,7 +8,7 @@ import numpy as np
 
 from dasf.core.adaptation import Adaptation
 from dasf.core.fitted import Model
-from dasf.core.heads import best_class
+from dasf.core.heads import best_class, class_scores
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, stack
 from dasf.report.sample import Sample
@@ -38,6 +38,7 @@ class Study:
     sources: Sequence[Sample]
     source_codes: list[np.ndarray]
     target: Sample
+    scores: np.ndarray  # a column for each class
     probabilities: np.ndarray
     predicted: np.ndarray
     source_only: np.ndarray | None
@@ -85,6 +86,7 @@ def make_study(
         sources=sources,
         source_codes=source_codes,
         target=target,
+        scores=class_scores(scores),
         probabilities=model.head.probabilities(scores),
         predicted=predicted,
         source_only=source_only,

@@ -1,0 +1,37 @@
+"""Self-training in one view of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dasf.auto import ridge, views
+from dasf.auto.candidates.protocol import Evidence, Hypothesis, Proposal, validated
+from dasf.auto.self_training import TargetRidge, self_train
+from dasf.auto.settings import Settings
+
+
+@dataclass(frozen=True)
+class SelfTrained:
+    """Its class prior is the source's if the measurements moved, and else the predicted one."""
+
+    hypothesis: Hypothesis
+    view: str
+    gamma: float
+
+    def propose(self, evidence: Evidence, settings: Settings) -> Proposal | None:
+        batch = evidence.batch
+        if self.view == "weighted" and sparse.issparse(batch.X):
+            return None
+        K = self.kernel(evidence, settings)
+        prior = batch.prior if self.hypothesis is Hypothesis.MOVED else evidence.predicted_prior
+        beliefs = self_train(TargetRidge.given_source(K, batch, settings), prior, settings)
+        return validated(beliefs, K, batch, settings)
+
+    def kernel(self, evidence: Evidence, settings: Settings) -> np.ndarray:
+        batch = evidence.batch
+        if self.view == "weighted":
+            distances = views.weighted(batch.X, evidence.source_model.importances)
+        else:
+            distances = views.view(self.view, evidence.distances, batch.groups, settings.ridge)
+        return ridge.kernel(distances, self.gamma)

@@ -1,0 +1,67 @@
+"""How much weight each explanation of the shift gets."""
+
+import numpy as np
+from scipy.special import expit
+
+from dasf.auto import views
+from dasf.auto.beliefs import separation
+from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
+from dasf.auto.settings import Settings
+from dasf.auto.shift import ShiftTest, measure_shift, misfit
+
+Weights = dict[Hypothesis, float]
+Proposals = dict[Candidate, Proposal]
+
+
+def weigh_hypotheses(
+    shift: ShiftTest,
+    evidence: Evidence,
+    plain: np.ndarray,
+    proposals: Proposals,
+    settings: Settings,
+) -> Weights:
+    """`plain` holds the source-only probabilities of the batch's target rows.
+
+    Adapting is a guess at where the classes went, which is worth little if they overlap anyway.
+    Self-training also needs enough rows to find their clusters.
+    """
+    apart = separation(evidence.source_model.held_out)
+    moved = shift.beyond_chance * min(2 * apart, 1)
+    if moved:
+        by_misfit = _by_misfit(evidence, plain, proposals, settings)
+        moved *= max(by_misfit, _plain_offset(evidence, plain, proposals, settings))
+    self_trained = (1 - settings.offset_share) * shift.support
+    clusters = shift.certainty * shift.support * settings.cluster_share * apart
+    return {
+        Hypothesis.SAME_RULE: (1 - moved) * (1 - clusters),
+        Hypothesis.CLUSTERS: (1 - moved) * clusters,
+        Hypothesis.OFFSET: moved * (1 - self_trained),
+        Hypothesis.MOVED: moved * self_trained,
+    }
+
+
+def _by_misfit(
+    evidence: Evidence, plain: np.ndarray, proposals: Proposals, settings: Settings
+) -> float:
+    """The chance that the measurements moved, if no mix of the classes gives the target's scores.
+
+    Reverse validation can only lower it: it would favour any labelling that fills every class.
+    """
+    gap = misfit(evidence.batch, evidence.source_model.held_out, plain)
+    aligned, unaligned = (
+        max((p.score for one, p in proposals.items() if one.hypothesis is hypothesis), default=0)
+        for hypothesis in (Hypothesis.MOVED, Hypothesis.CLUSTERS)
+    )
+    doubt = max(unaligned - aligned, 0) / settings.validation_step
+    return float(expit(4 * np.log(gap / settings.half_misfit + 1e-9) - doubt))
+
+
+def _plain_offset(
+    evidence: Evidence, plain: np.ndarray, proposals: Proposals, settings: Settings
+) -> float:
+    """1 if centring the domains leaves no shift at all, and makes the source-only model surer."""
+    centred = [p.beliefs for one, p in proposals.items() if one.hypothesis is Hypothesis.OFFSET]
+    if not centred or centred[0].max(axis=1).mean() <= plain.max(axis=1).mean():
+        return 0.0
+    distances = views.view("centred", evidence.distances, evidence.batch.groups, settings.ridge)
+    return 1 - measure_shift(evidence.batch, distances, settings).beyond_chance

@@ -1,0 +1,76 @@
+"""Ridge regression with a Gaussian kernel, validated by leave-one-out."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+
+from dasf.auto import ridge
+from dasf.auto.beliefs import one_hot
+from dasf.auto.learners.protocol import Fitted, Source
+from dasf.auto.settings import Settings
+from dasf.core.rows import Rows, blocks
+from dasf.core.similarity import squared_distances
+
+
+def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
+    """Average the best models of the batch's source rows, or refit the best to all rows."""
+    batch = source.batch
+    basis, targets = (
+        batch.X[: batch.n_source],
+        one_hot(batch.y_source, batch.n_classes) - batch.prior,
+    )
+    distances = squared_distances(basis, basis)
+    tried, fits = [], []
+    for gamma in settings.source_gammas:
+        K = ridge.kernel(distances, gamma)
+        for noise in np.multiply(settings.source_ridges, ridge.variance(K)):
+            tried.append((gamma, noise))
+            fits.append(ridge.solve(ridge.inverse_root(K, noise / batch.weights), targets))
+    losses = np.array([batch.weights @ np.sum(errors**2, axis=1) for _, errors in fits])
+    # A weight falls by e for each per cent of the labels' variance that a model fails to explain.
+    shares = softmax(-100 * losses / (batch.weights @ np.sum(targets**2, axis=1)))
+    if np.count_nonzero(source.weights) > 1.2 * batch.n_source:
+        gamma, noise = tried[shares.argmax()]
+        dual, held_out = _refit(source, gamma, noise)
+        return Fitted(partial(_scores, basis, {gamma: dual}), held_out)
+    duals, held_out = dict.fromkeys(settings.source_gammas, 0 * targets), targets.copy()
+    for share, (gamma, _), (dual, errors) in zip(shares, tried, fits, strict=True):
+        duals[gamma] = duals[gamma] + share * dual
+        held_out -= share * errors
+    return Fitted(partial(_scores, basis, duals), held_out)
+
+
+def _scores(basis: Rows, duals: dict[float, np.ndarray], X: Rows) -> np.ndarray:
+    parts = []
+    for rows in blocks(X, basis.shape[0]):
+        distances = squared_distances(X[rows], basis)
+        parts.append(sum(ridge.kernel(distances, gamma) @ dual for gamma, dual in duals.items()))
+    return np.vstack(parts)
+
+
+def _refit(source: Source, gamma: float, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge on every source row, in the span of the batch's: linear in rows.
+
+    Returns the dual weights, and the leave-one-out scores of the batch's rows.
+    """
+    batch = source.batch
+    basis = batch.X[: batch.n_source]
+
+    def features(rows: Rows) -> np.ndarray:
+        return ridge.kernel(squared_distances(rows, basis), gamma).astype(float)
+
+    own = features(basis)
+    # The jitter outweighs float32's round-off in the kernel, and tells duplicate rows apart.
+    normal, moments = noise * (own + 1e-3 * np.eye(len(own))), 0.0
+    for rows in blocks(source.X, len(own)):
+        roots = np.sqrt(source.weights[rows, None])
+        block = roots * features(source.X[rows])
+        targets = one_hot(source.y[rows], batch.n_classes) - batch.prior
+        normal += block.T @ block
+        moments += block.T @ (roots * targets)
+    inverse = np.linalg.inv(normal)
+    dual = inverse @ moments
+    leverage = (batch.weights * np.einsum("ij,ij->i", own @ inverse, own))[:, None]
+    targets = one_hot(batch.y_source, batch.n_classes) - batch.prior
+    return dual, (own @ dual - leverage * targets) / (1 - leverage)

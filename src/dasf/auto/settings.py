@@ -1,0 +1,102 @@
+"""Every choice that the default method makes. One set serves all data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """An ablation replaces some of these. A Gaussian's `gamma` is over the median distance."""
+
+    # --- Rows
+
+    # A cell is wild if it lies this many times its column's usual range outside that range.
+    fence: float = 5.0
+    # Rows of each domain in a batch. The cost of a batch is cubic in this, and its gain slight.
+    batch_rows: int = 1000
+    # Rows that a tree, or the final model, learns from. More cost time and add little.
+    most_rows: int = 20_000
+    # Wider rows stay sparse, and their landmarks stay where they are.
+    dense_columns: int = 2000
+    # Rows that it takes to say anything of a class or a source: its mean, or its clusters.
+    group_rows: int = 10
+    # A source, or a candidate in later batches, with much less weight is not worth its time.
+    least_weight: float = 0.1
+
+    # --- The source-only model
+
+    learners: tuple[str, ...] = ("forest", "extra trees", "logistic", "kernel ridge")
+    trees: int = 100
+    # True labels bear narrower kernels and lighter ridges than pseudo-labels do.
+    source_gammas: tuple[float, ...] = (0.5, 2.0, 6.0)
+    source_ridges: tuple[float, ...] = (0.01, 0.1, 1.0)
+    # A learner's weight falls by e as its Brier score rises by this share of the best. It is mild,
+    # since the best on the source is often not the best on the target.
+    brier_step: float = 0.5
+    # Each step of EM moves the class priors by at most the change in mean prediction. A strong
+    # classifier needs few steps, and a weak one would run away with more.
+    prior_steps: int = 5
+
+    # --- The shift
+
+    # Standard deviations of sampling noise at which a shift starts to count, and counts in full.
+    # The statistic's tail is as heavy as a chi-squared one, so 3 is still within chance.
+    significance: tuple[float, float] = (3.0, 6.0)
+    # The same for the share of the gap that class proportions leave unexplained.
+    unexplained: tuple[float, float] = (0.3, 0.6)
+    # The misfit at which "the measurements moved" has half of the weight.
+    half_misfit: float = 0.17
+    # Of that half, the share of a plain offset, which hedges self-training.
+    offset_share: float = 0.15
+    # Of the other half, the share of self-training if the source's classes are fully apart.
+    cluster_share: float = 0.7
+
+    # --- Self-training
+
+    # Views and gammas: nearly linear kernels, and ones that follow clusters.
+    spaces: tuple[tuple[str, float], ...] = (
+        ("given", 0.5),
+        ("centred", 0.5),
+        ("centred", 2.0),
+        ("whitened", 2.0),
+    )
+    # Those that are tried with the predicted class priors, which moving the means would undo.
+    unaligned_spaces: tuple[tuple[str, float], ...] = (("given", 0.5), ("weighted", 1.0))
+    # As a share of the variance, for kernel ridge and for whitening. Pseudo-labels are noisy.
+    ridge: float = 0.3
+    # Each round trains on more of the target, and the last two on all of it.
+    rounds: int = 7
+    # How firmly beliefs are pulled to the class priors, from 0 to 1.
+    pull: float = 0.7
+    # A lead of this much in ridge score, on labels of 0 and 1, is a factor e in belief.
+    temperature: float = 0.1
+    # A candidate's weight grows by e with each 5 points: validation is too noisy to pick one.
+    validation_step: float = 0.05
+    # Enough neighbours to join a cluster up, and few enough not to bridge two.
+    neighbours: int = 10
+    # Each pass makes neighbours agree more, which lets the next reach farther.
+    smoothings: int = 3
+
+    # --- Target labels
+
+    # The grid that their evidence is averaged over: how far a correction spreads along the graph,
+    # how large it is, and how noisy a label is.
+    reaches: tuple[float, ...] = (0.9, 0.998)
+    amplitudes: tuple[float, ...] = (0.1, 0.6)
+    noises: tuple[float, ...] = (0.05, 0.3, 1.0)
+
+    # --- The landmark model
+
+    # The weight of a source row beside a target row, where the domains are alike.
+    source_weight: float = 0.3
+    # Clusters of each class. The linear program takes the fine ones only where it needs them.
+    levels: tuple[int, ...] = (1, 4, 16, 64)
+    # Landmarks are chosen under a Gaussian that tells them apart, yet leaves no gaps between them.
+    gamma_range: tuple[float, float] = (1.0, 8.0)
+    # Lambda's path, from a landmark or two a class to nearly all that help.
+    penalties: tuple[float, ...] = (0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
+    # The cross-entropy that a landmark must save to be kept, on a batch's worth of rows.
+    price: float = 0.003
+    # The penalty on squared parameters. Beliefs are smooth already, so it is light.
+    shrinkage: float = 0.03
+    # Steps of L-BFGS for the final fit; the rough fits before it take a quarter as many.
+    steps: int = 120
