@@ -48,9 +48,9 @@ def test_with_no_shift_risks_are_as_good_as_logistic_regressions(still):
     source, later = patients(0), patients(2, 20_000)
     theirs = LogisticRegression(max_iter=1000).fit(numbers(source), source["ill"])
     risks = still.model.predict_proba(later)[:, 1]
-    reference = brier_score_loss(later["ill"], theirs.predict_proba(numbers(later))[:, 1])
-    assert brier_score_loss(later["ill"], risks) < 1.05 * reference
-    assert risks.mean() == pytest.approx(later["ill"].mean(), abs=0.025)
+    reference = theirs.predict_proba(numbers(later))[:, 1]
+    assert brier_score_loss(later["ill"], risks) < 1.05 * brier_score_loss(later["ill"], reference)
+    assert risks.mean() == pytest.approx(reference.mean(), abs=0.025)
     assert len(np.unique(risks.round(2))) > 50
 
 

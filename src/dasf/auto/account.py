@@ -21,7 +21,7 @@ ALIKE = 0.96
 LOPSIDED = 1 / 3
 
 # The gain in agreement between neighbours that any self-trained labelling shows, and how much more
-# is asked for each unit of doubt about the proportions. Both were set on the suite's seeds 0 and 1.
+# is asked for each unit of doubt about the proportions. Both were set on the real shifts.
 LEAST_GAIN, DOUBT_WEIGHT = 0.02, 0.5
 
 

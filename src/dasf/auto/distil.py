@@ -70,14 +70,20 @@ def distil(
         pool = _candidates(training, replace(choices, similarity=similarity), settings, rng)
         fit = _select(pool, training, settings, n_jobs)
     with stage("Fitting the probabilities"):
-        if choices.learns_weights and fit.projection.size:
-            fit = fit_gaussian(
-                fit, training, settings, settings.steps, move=choices.landmarks is None
-            )
-        else:
+        if not (choices.learns_weights and fit.projection.size):
             plain = replace(fit.projection, similarity=choices.similarity)
             fit = fit_coefficients(plain, training, settings, settings.steps)
+        elif _is_wide(training, settings):  # each step is costly, and the weights hardly change
+            fit = fit_coefficients(fit.projection, training, settings, settings.steps)
+            fit = fit_gaussian(fit, training, settings, settings.steps // 12)
+        else:
+            ours = choices.landmarks is None
+            fit = fit_gaussian(fit, training, settings, settings.steps, move=ours)
     return _decide(fit, training, class_weight)
+
+
+def _is_wide(training: TrainingSet, settings: Settings) -> bool:
+    return training.vectors.shape[1] > settings.dense_columns
 
 
 def _weigh_columns(
@@ -87,9 +93,9 @@ def _weigh_columns(
     some = training.X[sample(len(training.labels), settings.batch_rows // 2, rng)]
     unit, fits = median_distance(squared_distances(some, some)), []
     for gamma, depth in zip(settings.gamma_range, (2, 3), strict=True):
-        clusters = find_clusters(
-            training.vectors, training.labels, settings.levels[:depth], settings, rng
-        )
+        levels = settings.levels[:depth]
+        clusters = find_clusters(training.vectors, training.labels, levels, settings, rng)
+        clusters = clusters[: settings.batch_rows]
         similarity = Similarity("gaussian", gamma=gamma / unit)
         coarse = _standardised(similarity, centres(training.X, clusters), training)
         start = LandmarkSoftmax.blank(coarse, training)
@@ -99,9 +105,8 @@ def _weigh_columns(
             break
     similarity = min(fits, key=lambda fit: _divergence(fit, training)).projection.similarity
     unit = median_distance(similarity.squared_distances(some, some))
-    return replace(
-        similarity, gamma=np.clip(unit * (similarity.gamma or 0), *settings.gamma_range) / unit
-    )
+    gamma = np.clip(unit * (similarity.gamma or 0), *settings.gamma_range)
+    return replace(similarity, gamma=gamma / unit)
 
 
 def _candidates(
@@ -139,15 +144,16 @@ def _select(
     features[:, 1:] = pool(training.X)
     # Evidence for a landmark grows with the root of the rows.
     price = settings.price * np.sqrt(settings.batch_rows / len(labels))
-    if training.vectors.shape[1] > settings.dense_columns:
+    if _is_wide(training, settings):
         price /= 3  # landmarks that cannot move need others beside them
     classes = [
         code for code in output_classes(n_classes) if 0 < np.sum(labels == code) < len(labels)
     ]
     best, lowest = LandmarkSoftmax.blank(pool.take(np.arange(0)), training), np.inf
+    tilted = tilt(training.beliefs, decision_weights(training.beliefs, training.beliefs))
     solved: list[HingeResult] = []
     for penalty in settings.penalties:
-        solve = partial(_solve, features, training, penalty)
+        solve = partial(_solve, features, training, tilted, penalty)
         solved = parallel_map(solve, list(zip_longest(classes, solved)), n_jobs)
         used = np.flatnonzero(np.any([result.coef[1:] for result in solved], axis=0))
         if price * len(used) >= lowest:
@@ -162,14 +168,18 @@ def _select(
 
 
 def _solve(
-    features: np.ndarray, training: TrainingSet, penalty: float, job: tuple[int, HingeResult | None]
+    features: np.ndarray,
+    training: TrainingSet,
+    tilted: np.ndarray,
+    penalty: float,
+    job: tuple[int, HingeResult | None],
 ) -> HingeResult:
     """Problem (2) for one class against the rest, with a free intercept."""
     code, warm_start = job
-    inside, beliefs = training.labels == code, training.beliefs
+    inside = training.labels == code
     # A row counts by how sure its label is.
-    share = tilt(beliefs, decision_weights(beliefs, beliefs))[:, code]
-    weights = (np.abs(2 * share - 1) + 0.01) * half_balanced(inside.astype(int), training.weights)
+    sureness = np.abs(2 * tilted[:, code] - 1) + 0.01
+    weights = sureness * half_balanced(inside.astype(int), training.weights)
     penalties = np.r_[0, np.full(features.shape[1] - 1, penalty)]
     return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
 

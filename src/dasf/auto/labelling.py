@@ -15,7 +15,7 @@ from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Propo
 from dasf.auto.candidates.unadapted import Unadapted
 from dasf.auto.hypotheses import Proposals, Weights, weigh_hypotheses
 from dasf.auto.settings import Settings
-from dasf.auto.shift import ShiftTest, measure_shift
+from dasf.auto.shift import ShiftTest, mean_shift, measure_shift
 from dasf.auto.source_only import SourceModel
 from dasf.core.domains import Domains
 from dasf.utils.parallel import parallel_map
@@ -60,9 +60,9 @@ def label_target(
     if shift.certainty < 1:
         still = plain if tuned is source_model else tuned.probabilities(vectors.X_target)
         priors = estimate_priors(still, first.prior, settings.prior_steps)
-        unadapted = shift.certainty * still + (1 - shift.certainty) * tilt(
-            still, priors / first.prior
-        )
+        priors = first.prior + mean_shift(tuned.held_out, still) * (priors - first.prior)
+        corrected = tilt(still, priors / first.prior)
+        unadapted = shift.certainty * still + (1 - shift.certainty) * corrected
     predicted = plain.mean(axis=0)
     evidence = Evidence(first, distances, tuned, unadapted[first.target_rows], predicted)
 

@@ -79,9 +79,8 @@ def fit_gaussian(
         value, gradients, by_logit = loss(phi, coef, intercept)
         by_log, by_move = backward(by_logit @ coef.T)
         spread = WEIGHT_STEP * (logs - logs.mean())
-        value += (
-            firmness * (spread @ spread) / 2 + settings.shrinkage * np.sum(moves**2) / n_rows / 2
-        )
+        value += firmness * (spread @ spread) / 2
+        value += settings.shrinkage * np.sum(moves**2) / n_rows / 2
         by_log += firmness * WEIGHT_STEP * spread
         return value, [*gradients, by_log, by_move + settings.shrinkage * moves / n_rows]
 
@@ -108,9 +107,8 @@ class _CrossEntropy:
     ) -> tuple[float, Parameters, np.ndarray]:
         logs = log_softmax(phi @ coef + intercept, axis=1)
         by_logit = self.shares * (np.exp(logs) - self.beliefs)
-        value = self.penalty * np.sum(coef**2) / 2 - np.sum(
-            self.shares * self.beliefs * logs, dtype=float
-        )
+        fit = -np.sum(self.shares * self.beliefs * logs, dtype=float)
+        value = fit + self.penalty * np.sum(coef**2) / 2
         return value, [phi.T @ by_logit + self.penalty * coef, by_logit.sum(axis=0)], by_logit
 
 

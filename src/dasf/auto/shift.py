@@ -74,6 +74,13 @@ def misfit(batch: Batch, held_out: np.ndarray, on_target: np.ndarray) -> float:
     return float(np.sqrt(max(mixture @ gaps @ mixture - noise, 0)))
 
 
+def mean_shift(held_out: np.ndarray, on_target: np.ndarray) -> float:
+    """The share of the change in mean probabilities that lies beyond two standard errors."""
+    change = np.sum((on_target.mean(axis=0) - held_out.mean(axis=0)) ** 2)
+    noise = held_out.var(axis=0).sum() * (1 / len(held_out) + 1 / len(on_target))
+    return float(max(1 - 4 * noise / (change + 1e-12), 0))
+
+
 def _class_gaps(K: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """The weights of each class's mean, and G such that a mixture p has the squared MMD p G p."""
     n = batch.n_source

@@ -55,9 +55,9 @@ def make_training_set(
 
     beliefs = target[from_target]
     if len(from_source):
-        # The model's beliefs, not the labels, so that a noisy label earns no landmark.
+        # Half is the model's belief, so that a noisy label earns no landmark.
         own = tilt(source_model.probabilities(source.X[from_source]), proportions / prior)
-        beliefs = np.vstack([own, beliefs])
+        beliefs = np.vstack([(own + one_hot(source.y[from_source], len(prior))) / 2, beliefs])
     weights = np.r_[weights[from_source], np.ones(len(from_target))] / drawn
     X, points = (
         stack([d.X_source[from_source], d.X_target[from_target]]) for d in (domains, vectors)

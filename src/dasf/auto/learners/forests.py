@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from dasf.auto.learners.protocol import Fitted, Source
@@ -26,24 +27,35 @@ def _fit(forest: Any, source: Source, weights: np.ndarray, settings: Settings) -
     batch = source.batch
     # Every node holds a number for each class.
     most = max(settings.most_rows // max(batch.n_classes // 10, 2), settings.batch_rows)
+    columns = _commonest(source.X, settings.dense_columns)
     forest.set_params(
         n_estimators=settings.trees,
         bootstrap=True,
         max_samples=min(len(source.y), most),
         random_state=source.seed,
-    ).fit(source.X, source.y, sample_weight=weights)
+    ).fit(source.X[:, columns], source.y, sample_weight=weights)
 
     # scikit-learn's own out-of-bag scores are for all rows, and 0 for one that every tree drew.
-    X, votes = batch.X[: batch.n_source], np.zeros((batch.n_source, batch.n_classes)) + 1e-9
+    X = batch.X[: batch.n_source][:, columns]
+    votes = np.zeros((batch.n_source, batch.n_classes)) + 1e-9
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
         unseen = ~np.isin(batch.source_rows, drawn)
         votes[unseen] += tree.predict_proba(X, check_input=False)[unseen]
     held_out = _log_votes(votes / votes.sum(axis=1, keepdims=True), settings.trees)
-    return Fitted(partial(_scores, forest), held_out, forest.feature_importances_)
+    importances = np.zeros(source.X.shape[1])
+    importances[columns] = forest.feature_importances_
+    return Fitted(partial(_scores, forest, columns), held_out, importances)
 
 
-def _scores(forest: Any, X: Rows) -> np.ndarray:
-    return _log_votes(forest.predict_proba(X), forest.n_estimators)
+def _commonest(X: Rows, most: int) -> np.ndarray | slice:
+    """Of sparse rows, the columns in the most. A tree would spend its time on the empty ones."""
+    if not sparse.issparse(X):
+        return slice(None)
+    return np.sort(np.argsort(-np.bincount(X.indices, minlength=X.shape[1]), kind="stable")[:most])
+
+
+def _scores(forest: Any, columns: np.ndarray | slice, X: Rows) -> np.ndarray:
+    return _log_votes(forest.predict_proba(X[:, columns]), forest.n_estimators)
 
 
 def _log_votes(shares: np.ndarray, n_trees: int) -> np.ndarray:

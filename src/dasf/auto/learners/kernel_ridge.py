@@ -1,5 +1,6 @@
 """Ridge regression with a Gaussian kernel, validated by leave-one-out."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,12 @@ from dasf.auto import ridge
 from dasf.auto.beliefs import one_hot
 from dasf.auto.learners.protocol import Fitted, Source
 from dasf.auto.settings import Settings
-from dasf.core.rows import Rows, blocks
+from dasf.core.rows import Rows, blocks, sample
 from dasf.core.similarity import squared_distances
 
 
 def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
-    """Average the best models of the batch's source rows, or refit the best to all rows."""
+    """Average the best models of the batch's source rows, or refit them to more rows."""
     batch = source.batch
     basis, targets = (
         batch.X[: batch.n_source],
@@ -31,9 +32,15 @@ def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
     # A weight falls by e for each per cent of the labels' variance that a model fails to explain.
     shares = softmax(-100 * losses / (batch.weights @ np.sum(targets**2, axis=1)))
     if np.count_nonzero(source.weights) > 1.2 * batch.n_source:
-        gamma, noise = tried[shares.argmax()]
-        dual, held_out = _refit(source, gamma, noise)
-        return Fitted(partial(_scores, basis, {gamma: dual}), held_out)
+        # The width that suits the batch need not suit more rows, so each is tried again.
+        some = sample(len(source.y), settings.most_rows, np.random.default_rng(source.seed))
+        some = np.union1d(some, batch.source_rows)
+        source = replace(source, X=source.X[some], y=source.y[some], weights=source.weights[some])
+        best = dict(tried[at] for at in np.argsort(-losses))  # each gamma's best ridge
+        refits = [_refit(source, gamma, noise) for gamma, noise in best.items()]
+        return min(
+            refits, key=lambda one: batch.weights @ np.sum((one.held_out - targets) ** 2, axis=1)
+        )
     duals, held_out = dict.fromkeys(settings.source_gammas, 0 * targets), targets.copy()
     for share, (gamma, _), (dual, errors) in zip(shares, tried, fits, strict=True):
         duals[gamma] = duals[gamma] + share * dual
@@ -49,11 +56,8 @@ def _scores(basis: Rows, duals: dict[float, np.ndarray], X: Rows) -> np.ndarray:
     return np.vstack(parts)
 
 
-def _refit(source: Source, gamma: float, noise: float) -> tuple[np.ndarray, np.ndarray]:
-    """Ridge on every source row, in the span of the batch's: linear in rows.
-
-    Returns the dual weights, and the leave-one-out scores of the batch's rows.
-    """
+def _refit(source: Source, gamma: float, noise: float) -> Fitted:
+    """Ridge on every source row, in the span of the batch's: linear in rows."""
     batch = source.batch
     basis = batch.X[: batch.n_source]
 
@@ -73,4 +77,5 @@ def _refit(source: Source, gamma: float, noise: float) -> tuple[np.ndarray, np.n
     dual = inverse @ moments
     leverage = (batch.weights * np.einsum("ij,ij->i", own @ inverse, own))[:, None]
     targets = one_hot(batch.y_source, batch.n_classes) - batch.prior
-    return dual, (own @ dual - leverage * targets) / (1 - leverage)
+    held_out = (own @ dual - leverage * targets) / (1 - leverage)
+    return Fitted(partial(_scores, basis, {gamma: dual}), held_out)
