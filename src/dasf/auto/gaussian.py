@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from dasf.auto.settings import Settings
-from dasf.auto.vectors import dense, is_narrow
+from dasf.auto.vectors import is_narrow
 from dasf.core.model import ColumnSummary, Projection
-from dasf.core.rows import Rows
+from dasf.core.rows import Rows, dense
 from dasf.core.similarity import scale_columns
 
 # L-BFGS works best if a unit step in any parameter matters about as much as one in a coefficient.

@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from dasf.auto.settings import Settings
-from dasf.core.rows import Rows, sample
+from dasf.core.rows import Rows, dense, sample
 from dasf.core.similarity import squared_distances
 from dasf.utils.parallel import one_openmp_thread
 
@@ -62,7 +62,7 @@ def _partitions(
     found = {}
     for level in wanted:
         means = centres(some, _members(fcluster(tree, level, criterion="maxclust")))
-        start = means.toarray() if sparse.issparse(means) else means
+        start = dense(means)
         found[level] = _members(_k_means(points, start))
     return found
 

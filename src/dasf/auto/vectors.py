@@ -7,7 +7,7 @@ from scipy import sparse
 
 from dasf.auto.settings import Settings
 from dasf.core.domains import Domains
-from dasf.core.rows import Rows, blocks, sample, stack, usual_range
+from dasf.core.rows import Rows, blocks, dense, sample, stack, usual_range
 from dasf.core.similarity import Similarity, squared_distances, squared_norms, typical_distance
 
 
@@ -37,10 +37,6 @@ def is_narrow(X: Rows, n_rows: int, settings: Settings) -> bool:
     width = X.shape[1]
     small = n_rows * width <= settings.dense_columns * settings.most_rows
     return not sparse.issparse(X) or (width <= settings.dense_columns and small)
-
-
-def dense(X: Rows) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def _fenced(both: list[Rows], some: list[np.ndarray], scale: float, fence: float) -> list[Rows]:

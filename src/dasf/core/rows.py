@@ -29,6 +29,11 @@ def check_objects(X: Any) -> np.ndarray:
     return as_objects(X.to_list() if hasattr(X, "to_list") else X)
 
 
+def dense(X: Rows) -> np.ndarray:
+    """`X` as an array, without a copy if it is one already."""
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
 def stack(parts: Sequence[Rows]) -> Rows:
     """The rows of all `parts`, sparse if any part is."""
     if any(sparse.issparse(part) for part in parts):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dasf.core.rows import Rows, sample, stack
+from dasf.core.rows import Rows, dense, sample, stack
 
 SimilarityFunction = Callable[[Any, Any], Any]
 
@@ -44,7 +44,7 @@ class Similarity:
         if self.function is not None:
             return _checked(self.function(X, landmarks), (X.shape[0], landmarks.shape[0]))
         if self.kind == "projected":
-            return _dense(X[:, landmarks]).astype(float)
+            return dense(X[:, landmarks]).astype(float)
         if self.gamma is not None:
             values = self.squared_distances(X, landmarks)
             values *= -self.gamma
@@ -86,7 +86,7 @@ def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
     X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
     if not sparse.issparse(X):
         # The expansion below loses the digits that all rows share, so move the origin to them.
-        landmarks = _dense(landmarks)
+        landmarks = dense(landmarks)
         origin = _middle(landmarks)
         X, landmarks = X - origin, landmarks - origin
     elif (full := np.flatnonzero(np.bincount(X.indices) == X.shape[0])).size:
@@ -124,13 +124,13 @@ def typical_distance(distances: np.ndarray) -> float:
 
 def _middle(rows: Rows) -> np.ndarray:
     """A point among the `rows` that no outlier can move."""
-    return np.median(_dense(rows[:: rows.shape[0] // 9 + 1]), axis=0)
+    return np.median(dense(rows[:: rows.shape[0] // 9 + 1]), axis=0)
 
 
 def _products(X: Rows, landmarks: Rows) -> np.ndarray:
     if sparse.issparse(landmarks) and landmarks.nnz > DENSE_LANDMARKS * np.prod(landmarks.shape):
         landmarks = landmarks.toarray()
-    return _dense(X @ landmarks.T)
+    return dense(X @ landmarks.T)
 
 
 def squared_norms(X: Rows) -> np.ndarray:
@@ -140,12 +140,8 @@ def squared_norms(X: Rows) -> np.ndarray:
     return np.einsum("ij,ij->i", X, X)
 
 
-def _dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
-
-
 def _checked(result: Any, shape: tuple[int, int]) -> np.ndarray:
-    values = _dense(result).astype(float)
+    values = dense(result).astype(float)
     if values.shape != shape:
         raise ValueError(
             f"similarity(A, B) must return a matrix of shape (len(A), len(B)) = {shape}, "

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from dasf.core.fitted import Model
 from dasf.core.inputs import as_frame, column_names, label_entries
-from dasf.core.rows import Rows
+from dasf.core.rows import Rows, dense
 from dasf.encode.column import Column, Parsed
 from dasf.encode.labels import Classes
 from dasf.read.cells import MISSING, as_text, cell_text, name_key
@@ -107,7 +107,7 @@ class Encoding:
         """The features of all columns, side by side."""
         blocks = [c.encode(one.values) for c, one in zip(self.columns, parsed, strict=True)]
         if not self.sparse:
-            return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
+            return np.hstack([dense(b) for b in blocks])
         joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         if joined.nnz < 2**31:  # libsvm takes no wider indices
             joined.indices = joined.indices.astype(np.int32, copy=False)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.model import ColumnSummary
-from dasf.core.rows import Rows
+from dasf.core.rows import Rows, dense
 from dasf.encode.column import Cell, Column
 from dasf.encode.encoding import Encoding
 from dasf.encode.number import Number
@@ -168,7 +168,7 @@ def holds_vectors(X: Rows) -> bool:
 
 def flat(row: Rows) -> np.ndarray:
     """A sample of one row as a dense vector; an object is a vector of one entry."""
-    return (row.toarray() if sparse.issparse(row) else row).ravel()
+    return dense(row).ravel()
 
 
 def mean_row(X: Rows) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dasf.core.rows import Rows, stack
+from dasf.core.rows import Rows, dense, stack
 from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
 from dasf.report.study import Study
@@ -148,7 +148,7 @@ def principal_plane(rows: Rows) -> tuple[Callable[[Rows], np.ndarray], float]:
 
 
 def _dense(rows: Rows) -> np.ndarray:
-    return (rows.toarray() if sparse.issparse(rows) else rows).astype(float)
+    return dense(rows).astype(float)
 
 
 def _frame(points: np.ndarray, pins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
