@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from matplotlib.figure import Figure
+from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.cache import cached
-from benchmarks.peers import TunedSVC, tune
+from benchmarks.peers import TunedSVC
 from benchmarks.run import ESTIMATORS, arguments
 from benchmarks.sharing import sharing_slow_steps
-from benchmarks.shifts import DEFAULT, with_best
+from benchmarks.shifts import DEFAULT, MAIN, SEEDS, with_best
 from benchmarks.suite import cases, moons_cases, suite_mean
-from benchmarks.tables import ROOT, publish
+from benchmarks.tables import publish
 from dasf import suggest
 from dasf.core.rows import stack
 from dasf.datasets import make_rotated_moons
@@ -21,8 +21,14 @@ from dasf.datasets import make_rotated_moons
 PAGE = "docs/more-data.md"
 COUNTS = (0, 5, 10, 20, 50)
 SUGGESTED = (10, 20)
-CODE = (*ESTIMATORS, "benchmarks/labels.py", "benchmarks/peers.py", "benchmarks/suite.py")
-LINES = {"ours": "dasf", "pooled": "SVM on source and labels", "alone": "SVM on labels alone"}
+PEER_CODE = (
+    "src/dasf/encode",
+    "benchmarks/labels.py",
+    "benchmarks/peers.py",
+    "benchmarks/suite.py",
+)
+CODE = (*ESTIMATORS, *PEER_CODE)
+LINES = {"ours": "dasf", "forest": "forest", "svm": "SVM"}
 
 
 def fit_default(task, truth, rows):
@@ -32,49 +38,45 @@ def fit_default(task, truth, rows):
     return DEFAULT().fit(task.X_source, task.y_source, X_target=task.X_target, y_target=known)
 
 
-def svm_predictions(task, rows, setting):
-    """The SVM on the source and the labels, and on the labels alone (too few to tune on)."""
-    X, y = task.X_target[rows], task.y_test[rows]
-    pooled = TunedSVC().fit(stack([task.X_source, X]), np.r_[task.y_source, y])
-    found = {"pooled": pooled.predict(task.X_test)}
-    if len(set(y)) > 1:
-        found["alone"] = TunedSVC(setting).fit(X, y).predict(task.X_test)
-    elif len(y):
-        found["alone"] = np.full(len(task.y_test), y[0])
-    return found
+def peer_predictions(task, rows):
+    """A forest that counts each label five times, and the tuned SVM. Both have the source too."""
+    X, y = stack([task.X_source, task.X_target[rows]]), np.r_[task.y_source, task.y_test[rows]]
+    weights = np.r_[np.ones(len(task.y_source)), np.full(len(rows), 5.0)]
+    forest = RandomForestClassifier(
+        200, class_weight="balanced", min_samples_leaf=3, random_state=0
+    )
+    models = {"forest": forest.fit(X, y, weights), "svm": TunedSVC().fit(X, y)}
+    return {name: model.predict(task.X_test) for name, model in models.items()}
 
 
-def measure(case, data):
+def our_predictions(task, rows):
+    return {"ours": fit_default(task, task.y_test, rows).predict(task.X_test)}
+
+
+def measure_counts(predict, case, data):
     """Each method's score at each count, on the rows that were not labelled."""
+    task, scores = case.load(data), {}
+    order = np.random.default_rng(case.seed).permutation(task.X_target.shape[0])
     with sharing_slow_steps():
-        return measure_counts(case.load(data), case.seed)
+        for count in COUNTS:
+            rest = np.setdiff1d(np.arange(len(task.y_test)), order[:count])
+            for name, labels in predict(task, order[:count]).items():
+                scores[f"{name} {count}"] = task.score(labels, rest)
+    return scores
 
 
-def measure_counts(task, seed):
-    scores = {}
-    order = np.random.default_rng(seed).permutation(task.X_target.shape[0])
-    setting, everything = tune(task.X_source, task.y_source), np.arange(len(task.y_test))
-    models = {count: fit_default(task, task.y_test, order[:count]) for count in COUNTS}
-    for count, model in models.items():
-        rest = np.setdiff1d(everything, order[:count])
-        found = {
-            "ours": model.predict(task.X_test),
-            **svm_predictions(task, order[:count], setting),
-        }
-        scores |= {f"{name} {count}": task.score(labels, rest) for name, labels in found.items()}
-    return scores | measure_suggestions(task, models[0])
-
-
-def measure_suggestions(task, model):
+def measure_suggestions(case, data):
     """Each choice is scored on the rows that none labelled, so taking hard rows earns nothing."""
-    scores, n_rows = {}, task.X_target.shape[0]
-    for count in SUGGESTED:
-        choices = [suggest(model, task.X_target, count=count, random_state=0)]
-        choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in range(2)]
-        rest = np.setdiff1d(np.arange(len(task.y_test)), choices)
-        models = (fit_default(task, task.y_test, rows) for rows in choices)
-        suggested, *random = (task.score(each.predict(task.X_test), rest) for each in models)
-        scores |= {f"suggested {count}": suggested, f"random {count}": np.mean(random)}
+    task, scores = case.load(data), {}
+    with sharing_slow_steps():
+        model, n_rows = fit_default(task, task.y_test, []), task.X_target.shape[0]
+        for count in SUGGESTED:
+            choices = [suggest(model, task.X_target, count=count, random_state=0)]
+            choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in (0, 1)]
+            rest = np.setdiff1d(np.arange(len(task.y_test)), choices)
+            labels = (our_predictions(task, rows)["ours"] for rows in choices)
+            suggested, *random = (task.score(each, rest) for each in labels)
+            scores |= {f"suggested {count}": suggested, f"random {count}": np.mean(random)}
     return scores
 
 
@@ -86,35 +88,29 @@ def measure_moons(case):
     return [task.score(model.predict(task.X_test)) for model in models]
 
 
-def plot(means):
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for (name, title), marker in zip(LINES.items(), "os^", strict=True):
-        counts = [count for count in COUNTS if f"{name} {count}" in means]
-        axes.plot(counts, [means[f"{name} {n}"] for n in counts], marker=marker, label=title)
-    axes.set(xlabel="Target labels", ylabel="Macro F-measure", xticks=COUNTS)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    figure.savefig(ROOT / "docs/images/labels.png", dpi=110)
-
-
-def main():
-    options = arguments(__doc__).parse_args()
-    chosen = cases("shifts", [0])
+def suite_means(group, measure, chosen, options, code=CODE):
     found = Parallel(options.jobs)(
-        delayed(cached)("labels", astuple(case), partial(measure, case, options.data), CODE)
+        delayed(cached)(group, astuple(case), partial(measure, case, options.data), code)
         for case in chosen
     )
-    means = {
+    return {
         key: suite_mean({case: each[key] for case, each in zip(chosen, found, strict=True)})
         for key in found[0]
     }
-    rows = [
-        [title, *(f"{means[key]:.1f}" if (key := f"{name} {n}") in means else "" for n in COUNTS)]
-        for name, title in LINES.items()
-    ]
+
+
+def main():
+    options, rows = arguments(__doc__).parse_args(), []
+    for suite in ("tables", "shifts"):
+        chosen = cases(suite, SEEDS)
+        means = suite_means("labels", partial(measure_counts, our_predictions), chosen, options)
+        peers = partial(measure_counts, peer_predictions)
+        means |= suite_means("labels-peers", peers, chosen, options, PEER_CODE)
+        columns = [with_best([means[f"{name} {n}"] for name in LINES]) for n in COUNTS]
+        titles = [f"{MAIN[suite]}: {title}" for title in LINES.values()]
+        rows += zip(titles, *columns, strict=True)
     publish(PAGE, "labels", ["Target labels", *map(str, COUNTS)], rows)
-    plot(means)
+    means = suite_means("suggestions", measure_suggestions, cases("shifts", [0]), options)
     rows = [[n, *with_best([means[f"random {n}"], means[f"suggested {n}"]])] for n in SUGGESTED]
     publish(PAGE, "suggest", ["Labels", "Random", "Suggested"], rows)
 

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from dasf.auto import method
 from dasf.auto.candidates.self_trained import SelfTrained
+from dasf.auto.labelling import Findings
 
 
 def remembered(function, key):
@@ -24,11 +25,13 @@ def sharing_slow_steps():
     """Compute the candidates and the source-only model once: neither sees a target label.
 
     It holds only for one task that fits in one batch, and for the settings that ablations change.
+    The source-only model is not made sparse, so the fits' accounts of themselves mean nothing.
     """
     propose = remembered(SelfTrained.propose, lambda one, _, settings: (one, settings.learners))
     fit_source = remembered(method.fit_source, lambda _, settings, __: settings.learners)
     with (
         patch.object(SelfTrained, "propose", propose),
         patch.object(method, "fit_source", fit_source),
+        patch.object(Findings, "adapted", False),
     ):
         yield

@@ -1,12 +1,26 @@
-"""How often each of the default's verdicts was right. Reports print the record that this writes."""
+"""How often each of the default's verdicts was right. Reports print the record that this writes.
+
+The record comes from families that played no part in setting the method or the verdict: every pair
+of domains in `raw/text`, read as words, and in `raw/regression`, cut at the source's median.
+"""
 
 import json
+import warnings
+from functools import partial
+from itertools import permutations
 
 import numpy as np
+from joblib import Parallel, delayed
 
+import dasf
+from benchmarks import raw
+from benchmarks.cache import cached
 from benchmarks.run import arguments, run
 from benchmarks.shifts import OURS, PAGE, SUITES, suite_cases
+from benchmarks.suite import GIVEN_ROWS
 from benchmarks.tables import ROOT, publish
+
+HELD_OUT = {"text": "Held out: text", "regression": "Held out: outcomes cut in two"}
 
 # What each verdict forecasts of the gain in points. "cannot tell" forecasts nothing, so its record
 # is how often there was a gain.
@@ -17,26 +31,64 @@ HOLDS = {
 }
 
 
-def record(results):
-    """For each verdict, the runs in which it held and the runs that were given it."""
-    gains = {name: [r.gain for r in results.values() if r.verdict == name] for name in HOLDS}
+def pairs(data, suite):
+    for folder in sorted((data / "raw" / suite).iterdir()):
+        domains = sorted(path.name.removesuffix(".csv.gz") for path in folder.glob("*.csv.gz"))
+        for pair in permutations(domains, 2):
+            # The other languages translate the same sentences.
+            if folder.name != "intents" or "english" in pair:
+                yield suite, folder.name, *pair
+
+
+def measure(data, suite, family, *domains):
+    source, target = (raw.read(data, suite, family, name, GIVEN_ROWS, 0) for name in domains)
+    if suite == "regression":
+        middle = source["label"].astype(float).median()
+        source, target = (
+            t.assign(label=t["label"].astype(float) > middle) for t in (source, target)
+        )
+    with warnings.catch_warnings(action="ignore"):
+        text = "text" if suite == "text" else None
+        summary = dasf.fit(source, target, label="label", text=text, jobs=1).summary
+    ours, theirs = (summary["scores"][model]["macro_f"] for model in ("model", "source_only"))
+    return summary["adaptation"]["verdict"], 100 * (ours - theirs)
+
+
+def record(runs):
+    """For each verdict, the runs in which it held and the runs that were given it.
+
+    A model that is the source-only one cannot differ from it, and earns no credit for that.
+    """
+    gains = {name: [gain for verdict, gain in runs if verdict == name and gain] for name in HOLDS}
     return {name: [sum(map(HOLDS[name], gains[name])), len(gains[name])] for name in HOLDS}
 
 
+def row(title, runs):
+    cells = (f"{held} of {given}" for held, given in record(runs).values())
+    return [title, *cells, sum(gain == 0 for _, gain in runs)]
+
+
 def main():
-    options = arguments(__doc__).parse_args()
-    everything, rows = {}, []
-    for suite, title in SUITES.items():
-        results = run([OURS], suite_cases(suite), options.data, options.jobs)[OURS.name]
-        everything |= results
-        rows.append([title, *(f"{held} of {given}" for held, given in record(results).values())])
-    whole = record(everything)
-    rows.append(["**All**", *(f"**{held} of {given}**" for held, given in whole.values())])
-    groups = [[case for case, r in everything.items() if r.verdict == name] for name in HOLDS]
-    gains = [np.mean([everything[case].gain for case in group]) for group in groups]
-    rows.append(["Mean gain in points", *(f"{gain:+.1f}" for gain in gains)])
-    publish(PAGE, "verdicts", ["Suite", *(name.capitalize() for name in HOLDS)], rows)
-    (ROOT / "src/dasf/report/verdicts.json").write_text(json.dumps(whole) + "\n")
+    options, code = arguments(__doc__).parse_args(), (*OURS.code, "benchmarks/verdicts.py")
+    held_out, rows = [], []
+    for suite, title in HELD_OUT.items():
+        runs = Parallel(options.jobs)(
+            delayed(cached)("verdicts", pair, partial(measure, options.data, *pair), code)
+            for pair in pairs(options.data, suite)
+        )
+        held_out += runs
+        rows.append(row(title, runs))
+    rows.append([f"**{cell}**" for cell in row("The record", held_out)])
+    gains = [[gain for verdict, gain in held_out if verdict == name and gain] for name in HOLDS]
+    rows.append(["Its mean gain", *(f"{np.mean(each):+.1f}" if each else "" for each in gains), ""])
+    (ROOT / "src/dasf/report/verdicts.json").write_text(json.dumps(record(held_out)) + "\n")
+    designed = {}
+    for suite in SUITES:
+        designed |= run([OURS], suite_cases(suite), options.data, options.jobs)[OURS.name]
+    for title, tables in (("Design: raw tables", True), ("Design: other suites", False)):
+        chosen = (result for case, result in designed.items() if (case.suite == "tables") == tables)
+        rows.append(row(title, [(result.verdict, result.gain) for result in chosen]))
+    publish(PAGE, "verdicts", ["Runs", *(name.capitalize() for name in HOLDS), "No change"], rows)
 
 
 if __name__ == "__main__":

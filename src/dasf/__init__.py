@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dasf.persist.model_file import load, save
     from dasf.report.write import write_report
     from dasf.workflow.api import fit
+    from dasf.workflow.audit_api import audit
 
 __version__ = "0.1.0"
 
@@ -22,6 +23,7 @@ __all__ = [
     "LandmarkTransformer",
     "SFClassifier",
     "TableEncoder",
+    "audit",
     "fit",
     "load",
     "save",
@@ -36,6 +38,7 @@ _HOMES = {
     "LandmarkTransformer": "dasf.estimators.transformer",
     "SFClassifier": "dasf.estimators.sf",
     "TableEncoder": "dasf.encode.transformer",
+    "audit": "dasf.workflow.audit_api",
     "fit": "dasf.workflow.api",
     "load": "dasf.persist.model_file",
     "save": "dasf.persist.model_file",

@@ -1,6 +1,10 @@
 """Warnings that users may want to filter."""
 
-__all__ = ["NoTargetWarning"]
+__all__ = ["DriftWarning", "NoTargetWarning"]
+
+
+class DriftWarning(UserWarning):
+    """A model of raw tables was given rows unlike those that it was fitted on."""
 
 
 class NoTargetWarning(UserWarning):

@@ -1,5 +1,6 @@
 import json
 import re
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,8 @@ def test_max_landmarks_caps_the_model(shell):
 def test_the_run_says_how_it_read_the_files(shell):
     write_csv(Path("source.csv"), with_cell(SOURCE, 9, "kind", ""))
     write_csv(Path("target.csv"), with_cell(TARGET, 1, "colour", "mauve"))
-    said = shell.fit()
+    assert "59 source and 40 target rows; 4 columns used; 1 row dropped" in shell.fit()
+    said = unescape(Path("out/report.html").read_text(encoding="utf-8"))
     assert "source.csv: 59 rows; 2 empty cells (1 in 'size', 1 in 'colour'); 1 row dropped" in said
     assert "Numbers, 2 columns: 'size', 'dose'." in said
     assert "Categories of 'colour' unseen in the source: 'mauve'." in said
@@ -95,6 +97,7 @@ def test_users_text_stays_text(shell):
         write_csv(Path(file), rows, ["=id", "[red]size", *HEADER[2:]])
     options = ["--label", "kind", "--id", "=id", "--method", "svm", "--out", "out"]
     said = shell.run("fit", "source.csv", "target.csv", *options)
+    said += shell.run("inspect", "out/model.dasf")
     assert "\x1b" not in said
     assert "[red]size" in said
     assert r"[/b]\x1b[2J:smile:" in said
@@ -147,3 +150,31 @@ def test_the_demo_adapts_and_spares_other_files(shell):
     assert (
         np.mean([ours["prediction"] == true["moon"] for ours, true in rows]) > 0.85
     )  # an SVM: 0.6
+
+
+def test_proportions_are_read_as_labels_are(shell):
+    shell.fit("--proportion", "PLUM=0%", method="auto")
+    assert {row["prediction"] for row in read_csv(PREDICTIONS)} == {"pear"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fig=0.1", "--proportion: there is no class 'fig'"),
+        ("pear=0.9 --proportion plum=0.3", "sum to 1.2"),
+        ("pear=0.5 --proportion Pear=0.5", "one class twice"),
+        ("pear", "like ill=0.08"),
+        ("pear=most", "'most' is not a share"),
+        ("pear=0.5 --method svm", "only --method auto"),
+    ],
+)
+def test_bad_proportions_are_refused(shell, words, message):
+    options = "--label", "kind", "--id", "id", "--out", "out", "--proportion", *words.split()
+    assert message in shell.error("fit", "source.csv", "target.csv", *options)
+
+
+def test_a_model_that_was_not_adapted_says_so_first(shell):
+    write_csv(Path("target.csv"), [row[:-1] for row in make_rows(60, seed=3)], HEADER[:-1])
+    said = shell.fit(method="auto")
+    assert said.startswith("Did adapting help? Nothing was adapted.")
+    assert Path("out/model.dasf").read_bytes() == Path("out/source_only.dasf").read_bytes()

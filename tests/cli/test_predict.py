@@ -11,7 +11,7 @@ import dasf
 from dasf.baselines import SVMClassifier
 from dasf.read import database
 from dasf.workflow import predict
-from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
+from tests.fixtures.tables import changed, make_rows, read_csv, with_cell, write_csv
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODEL = FORMAT_1 / "table.dasf"
@@ -108,3 +108,35 @@ def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
     fitting = {f"dasf.{name}" for name in ("solver", "estimators", "paper", "auto", "baselines")}
     assert not modules & {"numba", "sklearn", *fitting}
     assert not imported_by("--help") & {"numpy", "duckdb"}
+
+
+def test_details_and_scores_are_those_of_the_fit_however_the_file_is_cut(shell, monkeypatch):
+    target = with_cell(make_rows(40, seed=1, shift=2), 9, "size", "-9999")
+    write_csv(Path("target.csv"), with_cell(with_cell(target, 1, "kind", "fig"), 2, "kind", ""))
+    fitted = shell.fit("--details", method="auto")
+    monkeypatch.setattr("dasf.workflow.predict.BLOCK_CELLS", 14)
+    said = shell.run("predict", "out/model.dasf", "target.csv", "--details", "--out", "new.csv")
+    rows = read_csv(Path("new.csv"))
+    assert rows == read_csv(Path("out/predictions.csv"))
+    assert list(rows[0])[-2:] == ["source_only", "unfamiliar"]
+    assert [row["id"] for row in rows if row["unfamiliar"] == "True"] == ["0008"]
+    [scores] = (line for line in fitted.splitlines() if line.startswith("True scores on 39"))
+    assert scores.replace("target rows", "rows") in said
+    assert "Column 'size' has drifted: in 1 of 40 rows" in said
+    shell.run("predict", "out/source_only.dasf", "target.csv", "--out", "theirs.csv")
+    theirs = [row["prediction"] for row in read_csv(Path("theirs.csv"))]
+    assert theirs == [row["source_only"] for row in rows]
+
+
+def test_a_column_that_has_emptied_is_said_to_be_empty(shell):
+    shell.fit()
+    write_csv(Path("later.csv"), changed(make_rows(300, seed=2, shift=0.5), "dose", lambda _: ""))
+    said = shell.run("predict", "out/model.dasf", "later.csv", "--out", "new.csv")
+    assert "'dose' has drifted: it is empty in 100% of these rows" in said
+
+
+def test_an_old_model_leaves_the_details_empty(shell):
+    folder = Path(__file__).parents[1] / "fixtures" / "format-1"
+    files = folder / "table.dasf", folder / "table.csv"
+    assert "cannot fill in" in shell.run("predict", *files, "--details", "--out", "new.csv")
+    assert {row["source_only"] + row["unfamiliar"] for row in read_csv(Path("new.csv"))} == {""}

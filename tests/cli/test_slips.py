@@ -70,6 +70,10 @@ def test_a_runs_folder_is_not_its_model(shell):
     assert str(Path("run/model.dasf")) in shell.error("inspect", "run")
 
 
-@pytest.mark.parametrize("command", ["predict model", "suggest model", "compare source.csv"])
+@pytest.mark.parametrize(
+    "command",
+    ["predict out/model.dasf", "suggest out/model.dasf", "audit out", "compare source.csv"],
+)
 def test_csv_is_not_written_under_another_formats_name(shell, command):
+    shell.fit()
     assert "ends in .csv" in shell.error(*command.split(), "target.csv", "--out", "sheet.xlsx")

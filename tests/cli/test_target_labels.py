@@ -12,13 +12,13 @@ SUGGEST = ["suggest", "out/model.dasf", "target.csv", "--count", 4]
 
 @pytest.fixture
 def given(monkeypatch):
-    """The target labels that the last fit received, by row number."""
+    """The target labels that the last fit with any received, by row number."""
     found, fit = {}, SVMClassifier.fit
 
     def spy(self, X, y, *, y_target=None, **more):
-        found.clear()
-        labels = () if y_target is None else y_target
-        found.update({row: label for row, label in enumerate(labels, 1) if label is not None})
+        if y_target is not None:
+            found.clear()
+            found.update({row: label for row, label in enumerate(y_target, 1) if label is not None})
         return fit(self, X, y, y_target=y_target, **more)
 
     monkeypatch.setattr(SVMClassifier, "fit", spy)

@@ -12,9 +12,11 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import ks_2samp
+from sklearn.calibration import calibration_curve
 from sklearn.decomposition import PCA
-from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
+from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, recall_score, roc_auc_score
 
+from dasf import SFClassifier
 from dasf.core import rows
 from dasf.report.build import build_report
 from dasf.report.gaps import chance_gaps, feature_gaps
@@ -118,8 +120,8 @@ def test_true_labels_change_nothing_but_the_scores(cloud):
     model = model.adapted(X, ["a"] * len(X))
     blind, scored = report(model, X), report(model, X, truth=["b"] * len(X))
     assert scored.summary == blind.summary | {"scores": scored.summary["scores"]}
-    before, _, rest = scored.html.partition('<div id="scores"')
-    assert before + rest[rest.index("</section>") :] == blind.html
+    first, second = (one.html.partition("What the fit saw")[2] for one in (blind, scored))
+    assert first == second != ""
 
 
 def test_nearest_rows_are_found_across_blocks_and_sources(cloud, monkeypatch):
@@ -147,7 +149,8 @@ def test_a_negative_weight_speaks_for_the_first_of_two_classes(line):
 
 def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
     model = fixed(np.array([[-1.0], [1.0]]), [-1, 1])
-    X = np.r_[np.linspace(-1e-3, 1e-3, 10), np.linspace(0.5, 1.5, 30), 4][:, None]
+    X = np.r_[np.linspace(-1e-3, 1e-3, 10), np.linspace(0.5, 1.5, 30), 40][:, None]
+    model.profile = SFClassifier().fit(X[:-1], np.arange(40) < 10).fitted_model().profile
     theirs = model.predict(X)
     theirs[[0, 20]] = "yes", "no"
     checks = report(model, X, source_only=theirs).summary["checks"]
@@ -162,24 +165,46 @@ def test_a_verdict_comes_with_its_record(line, verdict):
     right, runs = astuple(verdict_record(verdict))
     assert result.summary["adaptation"]["record"] == {"right": right, "given": runs}
     assert f'"headline">{verdict.capitalize()}<' in result.html
-    assert result.lines[-1] in result.html
-    assert (f"in {right} of the {runs} benchmark" if runs else "no record") in result.lines[-1]
+    assert (f"in {right} of the {runs} runs" in result.html) == (verdict != "cannot tell")
+    assert result.result.step == "audit"
+
+
+def test_likely_helped_has_earned_its_record():
+    record = verdict_record("likely helped")
+    assert record.right >= 0.85 * record.given > 0
 
 
 @pytest.mark.parametrize(
-    ("verdict", "source_only", "held"),
+    ("source_only", "truth", "headline", "step"),
     [
-        ("likely helped", ["no"] * 4, True),
-        ("likely helped", FOUR, False),
-        ("little changed", FOUR, True),
-        ("little changed", ["no"] * 4, False),
+        (["no"] * 4, FOUR, "Yes, it helped", "use"),
+        (["no"] * 4, ["no"] * 4, "No, it did harm", "source-only"),
+        (FOUR, FOUR, "It made little difference", "use"),
+        (["no"] * 4, [None, None, "yes", None], "Too few rows have labels to tell", "audit"),
     ],
 )
-def test_the_page_and_the_terminal_admit_a_wrong_forecast(line, verdict, source_only, held):
+def test_a_measurement_outranks_the_forecast(line, source_only, truth, headline, step):
     model, X = line
-    result = report(model.adapted(X, source_only, verdict), X, truth=FOUR)
-    for text in (result.html, result.lines[-1]):
-        assert ("scores bear out" in text, "do not bear out" in text) == (held, not held)
+    found = report(model.adapted(X, source_only, "likely helped"), X, truth=truth)
+    assert (found.result.headline, found.result.step) == (headline, step)
+    assert f'"headline">{headline}<' in found.html
+    assert "Likely helped" not in found.html
+
+
+def test_probabilities_are_judged_as_scikit_learn_judges_them(line):
+    model, rng = line[0], np.random.default_rng(0)
+    X = rng.normal(-1, size=(400, 1))
+    chances = model.predict_proba(X)[:, 1]
+    truth = np.where(rng.random(400) < chances, "yes", "no")
+    scores = report(model, X, truth=truth).summary["scores"]
+    assert scores["positive"] == "yes"
+    assert scores["model"]["auc"] == pytest.approx(roc_auc_score(truth, chances))
+    bins = [[one[key] for one in scores["calibration"]] for key in ("observed", "probability")]
+    assert np.allclose(bins, calibration_curve(truth, chances, pos_label="yes", n_bins=10))
+    for one in scores["thresholds"]:
+        called = np.where(chances >= (one["probability"] or 0.5), "yes", "no")
+        expected = recall_score(truth, called, average=None)
+        assert [one["specificity"], one["sensitivity"]] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("other", [slice(3), slice(None, None, -1)])
@@ -194,13 +219,18 @@ def test_sources_are_weighed_by_name(line):
     model, X = line
     model = model.adapted(X, FOUR, weights={7: 0.75, 2: 0.25})
     result = build_report(model, [Sample(f"data/{name}", X, FOUR) for name in "pq"], Sample("t", X))
-    assert 'Weight of each source: "q" (75%), "p" (25%).' in result.lines
+    assert [tuple(one.values()) for one in result.summary["source_weights"]] == [
+        ("p", 0.25),
+        ("q", 0.75),
+    ]
 
 
 def test_the_sentences_state_every_part_of_an_adaptation(line):
     model, X = line
     lines = describe(
-        model.adapted(X, ["no", "no", "no", "yes"]).training.adaptation, model.classes_
+        model.adapted(X, ["no", "no", "no", "yes"]).training.adaptation,
+        model.classes_,
+        given_proportions=False,
     )
     parts = ["is 12 times", '"no" (50%), "yes" (50%)', "given 80%", "1 of 4 target rows (25%)"]
     assert all(part in text for part, text in zip(parts, lines, strict=True))

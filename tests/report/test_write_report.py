@@ -46,7 +46,8 @@ def read(tmp_path):
 def test_the_default_method_gives_its_verdict_and_true_scores(read):
     model = dasf.AutoDASFClassifier(random_state=0).fit(S, y, X_target=T)
     text = read(model, S, y, T, y_true=truth)
-    assert f"help? {model.adaptation_.verdict.capitalize()}" in text
+    assert "help? Measured with true labels" in text
+    assert "help? Without true labels" in read(model, S, y, T)
     theirs, ours = (
         100 * f1_score(truth, labels, average="macro")
         for labels in (model.adaptation_.source_only_labels, model.predict(T))
@@ -59,7 +60,7 @@ def test_the_default_method_gives_its_verdict_and_true_scores(read):
 def test_the_default_method_without_a_target_says_so(read):
     with pytest.warns(NoTargetWarning):
         model = dasf.AutoDASFClassifier(random_state=0).fit(S, y)
-    assert "Cannot tell The model was fitted without a target" in read(model, S, y, T)
+    assert "Nothing was adapted The model was fitted without a target" in read(model, S, y, T)
 
 
 @pytest.mark.parametrize("model", [sf(), SVMClassifier(random_state=0)])
@@ -177,3 +178,20 @@ def test_a_full_disk_leaves_the_earlier_page(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         dasf.write_report(model, S, y, T, page)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_two_valued_columns_read_as_yes_and_no_and_text_as_words(tmp_path):
+    rng = np.random.default_rng(0)
+    ill = np.arange(120) % 2
+    notes = np.array(["calm and rested", "cough and fever"])[ill]
+    smoker = (rng.random(120) < 0.05 + 0.8 * ill).astype(int)
+    table = pd.DataFrame({"smoker": smoker, "note": notes, "y": np.array(["well", "ill"])[ill]})
+    run = dasf.fit(table[:60], table[60:], label="y", text="note", out=tmp_path)
+    for landmark in run.summary["landmarks"]:
+        assert re.match(r"smoker = (yes|no)( \(\d+%\))?; for it: ", landmark["description"])
+        assert 0 <= landmark["values"]["smoker"] <= 1
+        sides = re.findall(r"it: ([^;]*)", landmark["description"])
+        assert {("fever" in side, "calm" in side) for side in sides} == {(1, 0), (0, 1)}
+    check = run.summary["checks"]["closest_calls"][0]
+    assert check["text"] == [notes[60 + check["position"]]]
+    assert check["text"][0] in (tmp_path / "report.html").read_text().partition('id="checks"')[2]

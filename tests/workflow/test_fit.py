@@ -72,7 +72,11 @@ def test_any_table_gives_the_commands_files(read):
 
 def test_every_option_of_the_command_is_a_keyword():
     flags = {p.opts[0] for p in get_command(app).commands["fit"].params if p.opts[0][0] == "-"}
-    keywords = set(inspect.signature(dasf.fit).parameters) - {"source", "target"}
+    keywords = set(inspect.signature(dasf.fit).parameters) - {
+        "source",
+        "target",
+        "class_proportions",
+    }
     assert {flag[2:].replace("-", "_") for flag in flags} == keywords
 
 

@@ -3,41 +3,39 @@
 import numpy as np
 
 from dasf.auto import graph
-from dasf.auto.beliefs import decision_weights
 from dasf.auto.labelling import Findings
+from dasf.auto.method import AutoFit
 from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation, ShiftKind, Verdict
 from dasf.core.domains import Domains
+from dasf.core.heads import best_class
 from dasf.core.metrics import class_f
 
 # The share of rows that must change class, beyond chance, to be called a shift of proportions.
 NOTABLE_MOVE = 0.05
 
 # Labellings that score this F-measure against each other seldom differ by 2 points on the truth.
-ALIKE = 0.96
+ALIKE = 0.98
 
 # If source-only labels are this far from the source's proportions, either that model has broken
 # down or classes are missing from the target, and without labels the two look the same.
 LOPSIDED = 1 / 3
 
-# The gain in agreement between neighbours that any self-trained labelling shows, and how much more
-# is asked for each unit of doubt about the proportions. Both were set on the real shifts.
-LEAST_GAIN, DOUBT_WEIGHT = 0.02, 0.5
+# "Likely helped" needs this trust, and this gain in agreement between neighbours, with more for
+# each unit of doubt about the proportions. Its record is measured on other families than set these.
+LEAST_TRUST, LEAST_GAIN, DOUBT_WEIGHT = 0.8, 0.1, 0.5
 
 
 def give_account(
-    findings: Findings,
-    domains: Domains,
-    source_weights: np.ndarray,
-    predicted: np.ndarray,
-    labels: np.ndarray,
-    settings: Settings,
+    fit: AutoFit, findings: Findings, domains: Domains, labels: np.ndarray, settings: Settings
 ) -> Adaptation:
-    """The account of a model that gives the target the codes `predicted`; c is `labels[c]`."""
+    """The account of a fit that had a target. The code c stands for `labels[c]`."""
     ids, source = np.unique(domains.source_ids, return_inverse=True)
-    shares = np.bincount(source, source_weights) / source_weights.sum()
-    plain = findings.unadapted
-    source_only = (plain * decision_weights(plain, plain) * domains.class_weight).argmax(axis=1)
+    shares = np.bincount(source, fit.source_weights) / fit.source_weights.sum()
+    predicted, source_only = (
+        best_class(learned.model.scores(domains.X_target))
+        for learned in (fit.learned, fit.learned.source_only or fit.learned)
+    )
     return Adaptation(
         shift=findings.shift.size,
         kind=_kind(findings, domains),
@@ -68,7 +66,8 @@ def _verdict(
         return "little changed"
     n_classes = len(findings.first.batch.prior)
     unadapted = np.bincount(source_only, minlength=n_classes) / len(predicted)
-    if findings.trust < 0.5 or np.abs(unadapted - findings.first.batch.prior).sum() / 2 > LOPSIDED:
+    lopsided = np.abs(unadapted - findings.first.batch.prior).sum() / 2 > LOPSIDED
+    if findings.trust < LEAST_TRUST or lopsided:
         return "cannot tell"
     batch = findings.first.batch
     links = graph.target_links(batch, findings.first.distances, settings)

@@ -10,11 +10,12 @@ from scipy.special import softmax
 
 from dasf.auto import graph
 from dasf.auto.batches import Batch
-from dasf.auto.beliefs import one_hot, pull
+from dasf.auto.beliefs import pull
 from dasf.auto.candidates.protocol import Candidate, Evidence
 from dasf.auto.candidates.self_trained import SelfTrained
 from dasf.auto.self_training import TargetRidge, most_confident
 from dasf.auto.settings import Settings
+from dasf.core.metrics import one_hot
 
 
 def anchor(

@@ -5,11 +5,6 @@ import numpy as np
 from dasf.core.metrics import expected_macro_f
 
 
-def one_hot(labels: np.ndarray, n_classes: int) -> np.ndarray:
-    """A column of 0 and 1 for each class."""
-    return (labels[:, None] == np.arange(n_classes)).astype(float)
-
-
 def tilt(beliefs: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """The beliefs if each class were commoner by its factor."""
     tilted = beliefs * factors + 1e-300
@@ -18,11 +13,27 @@ def tilt(beliefs: np.ndarray, factors: np.ndarray) -> np.ndarray:
 
 def pull(beliefs: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
     """Rescale the classes towards the proportions `prior`: not at all at 0, and exactly at 1."""
-    beliefs, factors = beliefs + 1e-12, np.ones(len(prior))
+    beliefs, prior, factors = beliefs + 1e-12, np.maximum(prior, 1e-12), np.ones(len(prior))
     for _ in range(30):
         proportions = factors * ((1 / (beliefs @ factors)) @ beliefs) / len(beliefs)
         factors = (factors * prior / proportions) ** strength
     return tilt(beliefs, factors)
+
+
+def completed(known: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """The `known` proportions, with what is left shared among their NaNs as in `guess`."""
+    unknown = np.isnan(known)
+    if unknown.all():
+        return guess
+    rest = (guess + 1e-12) * (1 - np.nansum(known)) / (guess[unknown].sum() + 1e-12)
+    return np.where(unknown, rest, known)
+
+
+def with_proportions(beliefs: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The beliefs, rescaled to whichever class proportions are `known`."""
+    if np.isnan(known).all():
+        return beliefs
+    return pull(beliefs, completed(known, beliefs.mean(axis=0)), 1.0)
 
 
 def estimate_priors(probabilities: np.ndarray, prior: np.ndarray, steps: int) -> np.ndarray:

@@ -24,6 +24,9 @@ from dasf.utils.memory import require_memory
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
 
+# A score that no other falls to, and whose probability is 0 in floating point.
+NEVER = -1e4
+
 
 @dataclass(frozen=True, eq=False)
 class Choices:
@@ -198,3 +201,15 @@ def _decide(fit: LandmarkSoftmax, training: TrainingSet, class_weight: np.ndarra
     if len(intercept) == 2:
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
     return Calibrated(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)
+
+
+def without_classes(learned: Calibrated, absent: np.ndarray) -> Calibrated:
+    """The same model, but no row gets one of the `absent` classes, or any probability of it."""
+    if not absent.any():
+        return learned
+    model = learned.model
+    if len(absent) == 2:
+        coef, intercept = 0 * model.coef, np.array([NEVER if absent[1] else -NEVER])
+    else:
+        coef, intercept = model.coef * ~absent[:, None], np.where(absent, NEVER, model.intercept)
+    return replace(learned, model=replace(model, coef=coef, intercept=intercept))

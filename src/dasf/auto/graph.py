@@ -5,8 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from dasf.auto.batches import Batch
-from dasf.auto.beliefs import one_hot, pull
+from dasf.auto.beliefs import pull
 from dasf.auto.settings import Settings
+from dasf.core.metrics import one_hot
 
 
 def target_links(batch: Batch, distances: np.ndarray, settings: Settings) -> sparse.csr_array:

@@ -9,11 +9,13 @@ from scipy.special import log_softmax, softmax
 from dasf.auto import graph, views
 from dasf.auto.anchors import anchor
 from dasf.auto.batches import Batch, combine
-from dasf.auto.beliefs import estimate_priors, tilt
+from dasf.auto.beliefs import estimate_priors, tilt, with_proportions
 from dasf.auto.candidates import all_candidates
 from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
 from dasf.auto.candidates.unadapted import Unadapted
 from dasf.auto.hypotheses import Proposals, Weights, weigh_hypotheses
+from dasf.auto.learners.protocol import Source
+from dasf.auto.retraining import retrained_beliefs, retrained_share
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, mean_shift, measure_shift
 from dasf.auto.source_only import SourceModel
@@ -37,34 +39,48 @@ class Findings:
 
     shift: ShiftTest
     trust: float
-    unadapted: np.ndarray  # the source-only model's probabilities
+    source_only: np.ndarray  # the beliefs of the source's learners
     beliefs: np.ndarray
     first: Evidence
+
+    @property
+    def adapted(self) -> bool:
+        return self.beliefs is not self.source_only
+
+    def unadapted(self) -> "Findings":
+        """As if nothing had been learned from the target."""
+        return replace(self, trust=0.0, beliefs=self.source_only)
 
 
 def label_target(
     vectors: Domains,
+    proportions: np.ndarray,
     batches: list[Batch],
+    source: Source,
     source_model: SourceModel,
     settings: Settings,
     n_jobs: int | None,
 ) -> Findings:
-    """Weigh the explanations on the first batch, then label every batch by their candidates."""
+    """Weigh the explanations on the first batch, then label every batch by their candidates.
+
+    `proportions` are those that the user knows of the target's classes, with NaN for the others.
+    """
     first = batches[0]
     with stage("Testing for shift"):
-        distances, plain = views.as_given(first.X), source_model.probabilities(vectors.X_target)
-        shift = measure_shift(first, distances, settings)
+        distances, each = views.as_given(first.X), source_model.each(vectors.X_target)
+        shift, plain = measure_shift(first, distances, settings), source_model.average(each)
     # As far as the rows are alike, what did best on the source will do best on the target, and
     # EM can find new class priors. Under a shift it would take the model's errors for those.
-    unadapted, tuned = plain, source_model.tuned(1 - shift.beyond_chance)
+    tuned = source_model.tuned(1 - shift.beyond_chance)
+    unadapted = still = tuned.average(each)
     if shift.certainty < 1:
-        still = plain if tuned is source_model else tuned.probabilities(vectors.X_target)
         priors = estimate_priors(still, first.prior, settings.prior_steps)
         priors = first.prior + mean_shift(tuned.held_out, still) * (priors - first.prior)
         corrected = tilt(still, priors / first.prior)
         unadapted = shift.certainty * still + (1 - shift.certainty) * corrected
-    predicted = plain.mean(axis=0)
-    evidence = Evidence(first, distances, tuned, unadapted[first.target_rows], predicted)
+    unadapted, predicted = with_proportions(unadapted, proportions), plain.mean(axis=0)
+    on_first = unadapted[first.target_rows]
+    evidence = Evidence(first, distances, tuned, on_first, predicted, proportions)
 
     candidates = all_candidates(settings) if shift.beyond_chance else [Unadapted()]
     found = parallel_map(partial(_propose, evidence, settings), candidates, n_jobs, "Labelling")
@@ -76,7 +92,14 @@ def label_target(
         jobs = [(batch, unadapted[batch.target_rows]) for batch in batches[1:]]
         parts += parallel_map(label, jobs, n_jobs, "Labelling the other rows")
     beliefs = combine(batches, [part.beliefs for part in parts], vectors.n_target)
-    return Findings(shift, parts[0].trust, plain, beliefs, evidence)
+    if len(vectors.labelled):
+        retrained = retrained_beliefs(source, vectors, settings, n_jobs)
+        beliefs += retrained_share(still, vectors, settings) * (retrained - beliefs)
+    beliefs = with_proportions(beliefs, proportions)
+    findings = Findings(shift, parts[0].trust, still, beliefs, evidence)
+    told = len(vectors.labelled) or not np.isnan(proportions).all()
+    change = np.abs(beliefs - still).sum(axis=1).mean() / 2
+    return findings if told or change >= settings.least_change else findings.unadapted()
 
 
 def _propose(evidence: Evidence, settings: Settings, candidate: Candidate) -> Proposal | None:

@@ -1,11 +1,11 @@
 """The default method from end to end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dasf.auto.batches import draw_batches
-from dasf.auto.distil import Choices, distil, require_room
+from dasf.auto.distil import Choices, distil, require_room, without_classes
 from dasf.auto.labelling import Findings, label_target
 from dasf.auto.learners.protocol import Source
 from dasf.auto.settings import Settings
@@ -13,7 +13,7 @@ from dasf.auto.source_only import fit_source
 from dasf.auto.sources import weigh_sources
 from dasf.auto.training_set import make_training_set
 from dasf.auto.vectors import as_vectors
-from dasf.core.domains import Domains
+from dasf.core.domains import UNKNOWN, Domains
 from dasf.core.model import Calibrated
 
 
@@ -28,12 +28,16 @@ class AutoFit:
 
 def fit_auto(
     domains: Domains,
+    proportions: np.ndarray,
     choices: Choices,
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> AutoFit:
-    """Label the target well, then fit the sparse model to those beliefs."""
+    """Label the target well, then fit one sparse model to those beliefs and one to unadapted ones.
+
+    `proportions` are those that the user knows of the target's classes, with NaN for the others.
+    """
     require_room(domains, choices, settings)
     vectors = as_vectors(domains, choices.similarity, settings, rng)
     weights = weigh_sources(vectors, settings, rng)
@@ -43,8 +47,20 @@ def fit_auto(
     source_model = fit_source(source, settings, n_jobs)
     findings = None
     if domains.n_target:
-        findings = label_target(vectors, batches, source_model, settings, n_jobs)
+        findings = label_target(
+            vectors, proportions, batches, source, source_model, settings, n_jobs
+        )
     tuned = source_model.tuned(1.0) if findings is None else findings.first.source_model
-    training = make_training_set(domains, vectors, source, tuned, findings, settings, rng)
-    learned = distil(training, domains.class_weight, choices, settings, n_jobs, rng)
-    return AutoFit(learned, weights, findings)
+
+    def copy(domains: Domains, findings: Findings | None, settings: Settings) -> Calibrated:
+        training = make_training_set(domains, vectors, source, tuned, findings, settings, rng)
+        return distil(training, domains.class_weight, choices, settings, n_jobs, rng)
+
+    learned = source_only = copy(domains, findings, settings)
+    if findings is not None and findings.adapted:
+        learned = without_classes(learned, proportions == 0)
+        unlabelled = replace(domains, y_target=np.full(domains.n_target, UNKNOWN))
+        # Fewer rows keep a large fit from taking twice as long.
+        quicker = replace(settings, most_rows=settings.most_rows // 4)
+        source_only = copy(unlabelled, findings.unadapted(), quicker)
+    return AutoFit(replace(learned, source_only=source_only), weights, findings)

@@ -6,7 +6,7 @@ Matrices are float32: the ridge keeps them well conditioned, and it halves the t
 import numpy as np
 from scipy.linalg import lapack
 
-from dasf.auto.beliefs import one_hot
+from dasf.core.metrics import one_hot
 
 # LAPACK factorises blocks up to this size. Matrix products do the rest, since they release the GIL.
 _LAPACK_ROWS = 96

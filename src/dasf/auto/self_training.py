@@ -7,8 +7,9 @@ from scipy.special import softmax
 
 from dasf.auto import ridge
 from dasf.auto.batches import Batch
-from dasf.auto.beliefs import one_hot, pull
+from dasf.auto.beliefs import pull
 from dasf.auto.settings import Settings
+from dasf.core.metrics import one_hot
 
 
 @dataclass(frozen=True, eq=False)

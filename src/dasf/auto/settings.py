@@ -49,6 +49,8 @@ class Settings:
     offset_share: float = 0.15
     # Of the other half, the share of self-training if the source's classes are fully apart.
     cluster_share: float = 0.7
+    # If adapting moves less than this share of the beliefs, the source-only model is kept as it is.
+    least_change: float = 0.01
 
     # --- Self-training
 
@@ -83,6 +85,12 @@ class Settings:
     reaches: tuple[float, ...] = (0.9, 0.998)
     amplitudes: tuple[float, ...] = (0.1, 0.6)
     noises: tuple[float, ...] = (0.05, 0.3, 1.0)
+    # The share of the beliefs that comes from learners retrained with the labels.
+    retrained_share: float = 0.5
+    # To those learners a label weighs this share of the source, and all labels at most the whole.
+    label_share: float = 0.02
+    # Their own estimate of the class proportions counts as this many labels.
+    prior_labels: float = 10.0
 
     # --- The landmark model
 

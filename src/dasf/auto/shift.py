@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from dasf.auto.batches import Batch
-from dasf.auto.beliefs import one_hot
 from dasf.auto.ridge import kernel
 from dasf.auto.settings import Settings
+from dasf.core.metrics import one_hot
 from dasf.core.similarity import squared_distances
 
 # The kernel is float32, so smaller discrepancies than this mean nothing.

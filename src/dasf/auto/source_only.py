@@ -29,13 +29,19 @@ class SourceModel:
     @cached_property
     def held_out(self) -> np.ndarray:
         """The probabilities of the first batch's source rows."""
-        parts = [calibrate(one.held_out) for one, calibrate in self.learners]
-        return np.tensordot(self.shares, parts, axes=1)
+        return self.average([calibrate(one.held_out) for one, calibrate in self.learners])
 
     def probabilities(self, X: Rows) -> np.ndarray:
         """Each row's class probabilities, if classes are mixed as in the source."""
-        parts = [calibrate(one.scores(X)) for one, calibrate in self.learners]
-        return np.tensordot(self.shares, parts, axes=1)
+        return self.average(self.each(X))
+
+    def each(self, X: Rows) -> list[np.ndarray]:
+        """Every learner's probabilities."""
+        return [calibrate(one.scores(X)) for one, calibrate in self.learners]
+
+    def average(self, each: list[np.ndarray]) -> np.ndarray:
+        """The mean of the learners' probabilities, by their shares."""
+        return np.tensordot(self.shares, each, axes=1)
 
     def tuned(self, degree: float) -> "SourceModel":
         """The average with this `degree` of its weight moved to the learners that validate best."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from dasf.auto import ridge, self_training, views
 from dasf.auto.batches import Batch, gather, self_standing
-from dasf.auto.beliefs import one_hot
 from dasf.auto.settings import Settings
 from dasf.core.domains import Domains
+from dasf.core.metrics import one_hot
 from dasf.core.rows import sample, sample_by_class
 
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.auto.beliefs import decision_weights, one_hot, tilt
+from dasf.auto.beliefs import decision_weights, tilt
 from dasf.auto.labelling import Findings
 from dasf.auto.learners.protocol import Source
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import SourceModel
 from dasf.core.domains import Domains
+from dasf.core.metrics import one_hot
 from dasf.core.rows import Rows, sample_by_class, stack
 
 
@@ -44,6 +45,8 @@ def make_training_set(
         # A class that no target row was given is still known from the source.
         absent = ~np.isin(np.arange(len(prior)), _labels(target))
         alike[absent] = np.maximum(alike[absent], settings.least_weight)
+        if findings.adapted:
+            alike[findings.first.proportions == 0] = 0
     weights = settings.source_weight * source.weights * (alike * proportions / prior)[source.y]
 
     # Source rows with next to no weight would cost time and change nothing.

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dasf import __version__
+from dasf.cli.audit import audit
 from dasf.cli.command import command
 from dasf.cli.compare import compare
 from dasf.cli.demo import demo
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (demo, fit, predict, inspect, explain, compare, suggest):
+for function in (demo, fit, audit, predict, inspect, explain, compare, suggest):
     app.command(epilog=EPILOGS.get(function.__name__))(command(function))
 
 

@@ -1,10 +1,14 @@
 """What every command shares: groups of options, and errors in one line."""
 
+import os
+import shlex
 import warnings
-from collections.abc import Callable
-from dataclasses import is_dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass, replace
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
+from subprocess import list2cmdline
 from typing import Any
 
 import typer
@@ -55,3 +59,20 @@ def as_flag(option: Option) -> str:
     if option.value is None or isinstance(option.value, bool):
         return f"--no-{name}" if option.value is False else f"--{name}"
     return f"--{name} {option.value}"
+
+
+def shell_word(value: object) -> str:
+    """`value`, quoted if a shell needs that."""
+    return list2cmdline([str(value)]) if os.name == "nt" else shlex.quote(str(value))
+
+
+def run_words(run: Path, target: Path, options: Sequence[Option]) -> dict[str, str]:
+    """What to type for a run, its source-only model, and its target with its `options`."""
+    quoted = (
+        replace(o, value=shell_word(o.value)) if isinstance(o.value, str) else o for o in options
+    )
+    return {
+        "run": shell_word(run),
+        "source_only": shell_word(run / "source_only.dasf"),
+        "target": " ".join([shell_word(target), *map(as_flag, quoted)]),
+    }

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dasf.cli.command import one_line
-from dasf.cli.console import progress_bars, say, show_table, warn
+from dasf.cli.command import as_flag, one_line
+from dasf.cli.console import Bars, progress_bars, say, show_table, warn
 from dasf.cli.options import ColumnOptions, Files, FitOptions, LayoutOptions, Method, TargetLabels
+from dasf.utils.errors import spelled
 
 if TYPE_CHECKING:
     from dasf.workflow.compare import Comparison
+    from dasf.workflow.dataset import Dataset
 
 
 def compare(
@@ -27,16 +29,25 @@ def compare(
     layout: LayoutOptions,
 ) -> None:
     """Run all the methods on your files, side by side."""
-    from dasf.cli.fitting import make_request, tell_reading
+    from dasf.cli.fitting import make_request
     from dasf.workflow.compare import run_comparison
 
     request = make_request(files, target_labels, settings, columns, layout)
     methods = list(dict.fromkeys(one.value for one in method or Method))
     with progress_bars("Comparing") as bars:
-        comparison = run_comparison(request, methods, out, partial(tell_reading, bars), one_line)
+        comparison = run_comparison(request, methods, out, partial(_tell_reading, bars), one_line)
     _show(comparison)
     if out is not None:
         say(f"Wrote {out}.")
+
+
+def _tell_reading(bars: Bars, data: "Dataset") -> None:
+    from dasf.workflow.reading import reading_line
+
+    with bars.paused():
+        say(reading_line(data))
+        for warning in data.notes.warnings:
+            warn(spelled(warning, as_flag))
 
 
 def _show(comparison: "Comparison") -> None:

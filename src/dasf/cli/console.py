@@ -23,6 +23,13 @@ def say(text: str = "", style: str | None = None) -> None:
     _console().print(plain(text), style=style, soft_wrap=True)
 
 
+def say_result(lines: Sequence[str]) -> None:
+    """Print an answer in bold, and then its other lines."""
+    say(lines[0], "bold")
+    for line in lines[1:]:
+        say(line)
+
+
 def warn(text: str) -> None:
     """Print a warning on standard error."""
     _console(stderr=True).print(f"Warning: {plain(text)}", style="yellow", soft_wrap=True)

@@ -26,7 +26,7 @@ def demo(
     from dasf.cli.fitting import fit_and_tell, make_request
     from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
     from dasf.utils.errors import InputError
-    from dasf.workflow.run import OUTPUTS
+    from dasf.workflow.run_folder import OUTPUTS
 
     tables = _moons(seed)
     if out is not None:
@@ -43,7 +43,6 @@ def demo(
             make_request(files, None, FitOptions(seed), columns, LayoutOptions()), "auto", Path()
         )
         made = {name: Path(name).read_bytes() for name in (*FILES, *OUTPUTS)}
-    say()
     if out is None:
         say("To keep the files and read the report, run: dasf demo --out demo")
     else:

@@ -1,12 +1,22 @@
 """`dasf fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import ColumnOptions, Files, FitOptions, LayoutOptions, Method, TargetLabels
+from dasf.cli.options import (
+    ColumnOptions,
+    Details,
+    Files,
+    FitOptions,
+    LayoutOptions,
+    Method,
+    TargetLabels,
+)
+from dasf.utils import errors
 
 
 def fit(
@@ -16,19 +26,42 @@ def fit(
         Path,
         Option(
             metavar="DIR",
-            help="The folder for predictions.csv, model.dasf, report.html and summary.json.",
+            help="The folder for the predictions, the models, the report and its summary.",
         ),
     ],
     method: Annotated[Method, Option(help="How to learn; auto needs no tuning.")] = Method.AUTO,
     target_labels: TargetLabels = None,
+    proportion: Annotated[
+        list[str] | None,
+        Option(metavar="CLASS=SHARE", help="A class's known share of the target. Repeatable."),
+    ] = None,
+    details: Details = False,
     settings: FitOptions,
     columns: ColumnOptions,
     layout: LayoutOptions,
 ) -> None:
     """Learn from a source, label the target, and report on it."""
     from dasf.cli.fitting import fit_and_tell, make_request
-    from dasf.workflow.run import OUTPUTS
+    from dasf.workflow.run_folder import OUTPUTS
 
-    fit_and_tell(make_request(files, target_labels, settings, columns, layout), method.value, out)
-    say()
-    say(f"Wrote {', '.join(OUTPUTS)} in {out}.")
+    request = make_request(files, target_labels, settings, columns, layout)
+    shares = None if proportion is None else _shares(proportion)
+    fit_and_tell(replace(request, proportions=shares, details=details), method.value, out)
+    say(f"Wrote {', '.join(name for name in OUTPUTS if (out / name).exists())} in {out}.")
+
+
+def _shares(given: list[str]) -> dict[str, float]:
+    shares: dict[str, float] = {}
+    for text in given:
+        name, equals, share = text.rpartition("=")
+        origin = errors.Option("proportion", text)
+        if not equals or name in shares:
+            cause = "it names one class twice." if equals else "it must be like ill=0.08 or ill=8%."
+            raise errors.InputError(origin, cause)
+        try:
+            number = float(share.removesuffix("%").replace(",", "."))
+        except ValueError:
+            cause = f"{errors.quoted(share)} is not a share, such as 0.08 or 8%."
+            raise errors.InputError(origin, cause) from None
+        shares[name] = number / 100 if share.endswith("%") else number
+    return shares

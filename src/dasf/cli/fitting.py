@@ -3,14 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from dasf.cli.command import as_flag
-from dasf.cli.console import Bars, progress_bars, say, warn
+from dasf.cli.command import as_flag, run_words
+from dasf.cli.console import Bars, progress_bars, say, say_result, warn
 from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions
 from dasf.encode.inference import Roles
-from dasf.utils.errors import counted, spelled
-from dasf.workflow.dataset import Dataset
+from dasf.utils.errors import Phrase, spelled
 from dasf.workflow.fit import run_fit
-from dasf.workflow.reading import reading_lines
 from dasf.workflow.request import Request
 
 
@@ -29,22 +27,17 @@ def make_request(
 
 
 def fit_and_tell(request: Request, method: str, out: Path) -> None:
-    """Fit, and say what happened."""
+    """Fit, and give the result and the next step."""
     with progress_bars(f"Fitting {method}") as bars:
-        run = run_fit(request, method, out, partial(tell_reading, bars), as_flag)
-    headline, *lines = str(run).split("\n")
+        outputs = run_fit(request, method, out, partial(tell_warning, bars), as_flag)
+    names = run_words(out, request.target, request.layout.of_file(len(request.sources)))
+    say_result(outputs.result.lines(as_flag, **names))
     say()
-    say(headline, "bold")
-    for line in lines:
+    for line in outputs.facts:
         say(line)
 
 
-def tell_reading(bars: Bars, data: Dataset) -> None:
-    """Print the account of reading, and its warnings."""
+def tell_warning(bars: Bars, warning: Phrase) -> None:
+    """Print a warning while the bars are up."""
     with bars.paused():
-        for line in reading_lines(data):
-            say(line)
-        if data.given is not None:
-            say(f"Learning from {counted(data.is_given.sum(), 'target label')} too.")
-        for warning in data.notes.warnings:
-            warn(spelled(warning, as_flag))
+        warn(spelled(warning, as_flag))

@@ -47,6 +47,9 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster.")
 ]
+Details = Annotated[
+    bool, Option("--details", help="Add the source-only label, and mark unfamiliar rows.")
+]
 TargetLabels = Annotated[
     Path | None,
     Option(metavar="FILE", help="Labels for some target rows, such as a sheet from dasf suggest."),

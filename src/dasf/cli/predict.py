@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dasf.cli.console import progress_bars, say, warn
-from dasf.cli.options import IdColumn, Ignore, Jobs, LayoutOptions, ModelFile, Scheduler
+from dasf.cli.options import Details, IdColumn, Ignore, Jobs, LayoutOptions, ModelFile, Scheduler
 
 
 def predict(
@@ -18,6 +18,7 @@ def predict(
     out: Annotated[Path, Option(metavar="CSV", help="Where to write the predictions.")],
     id_column: IdColumn = None,
     ignore: Ignore = None,
+    details: Details = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     layout: LayoutOptions,
@@ -26,19 +27,20 @@ def predict(
     from dasf.workflow.predict import predict_files
 
     with progress_bars("Predicting") as bars:
-        tally = predict_files(
+        lines, warnings = predict_files(
             model,
             file,
             out,
             layout.checked(),
             id_column=id_column,
             ignore=ignore,
+            details=details,
             jobs=jobs,
             scheduler=scheduler,
             on_rows=lambda count: bars.status(f"Predicted {count:,} rows"),
         )
-    for line in tally.lines(file):
-        say(line)
-    for warning in tally.warnings():
+    for warning in warnings:
         warn(warning)
+    for line in lines:
+        say(line)
     say(f"Wrote {out}.")

@@ -7,6 +7,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from dasf.core.heads import class_scores
+from dasf.core.metrics import one_hot
 
 # Hinge scores are of order 1, so this spans from all but certain to all but uniform.
 TEMPERATURE_RANGE = (0.02, 50.0)
@@ -19,7 +20,7 @@ def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
     """
     logits = class_scores(scores)
     n_rows, n_classes = logits.shape
-    wanted = np.eye(n_classes)[truth] if truth.ndim == 1 else truth
+    wanted = one_hot(truth, n_classes) if truth.ndim == 1 else truth
     # Laplace's rule: a separable sample does not justify certainty.
     wanted = (n_rows * wanted + 1) / (n_rows + n_classes)
 
@@ -45,7 +46,7 @@ def fit_softmax(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Softm
     n_rows, n_classes = scores.shape
     shares = weights[:, None] / weights.sum()
     prior = np.bincount(y, shares[:, 0], n_classes)
-    wanted = (n_rows * np.eye(n_classes)[y] + prior) / (n_rows + 1)
+    wanted = (n_rows * one_hot(y, n_classes) + prior) / (n_rows + 1)
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(x[0] * scores + x[1:], axis=1)

@@ -9,6 +9,7 @@ from dasf.core.adaptation import Adaptation
 from dasf.core.heads import ClassHead
 from dasf.core.inputs import Inputs, is_missing
 from dasf.core.model import LandmarkModel, Projection
+from dasf.core.profile import Profile
 from dasf.core.rows import Rows
 from dasf.utils.errors import counted
 
@@ -39,6 +40,16 @@ class Training:
     adapts: bool
     forecasts: bool = False
     adaptation: Adaptation | None = None
+    given_proportions: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A source-only model of the same inputs. If nothing was adapted, its parts are the model's."""
+
+    landmark_model: LandmarkModel
+    head: ClassHead
+    method: str
 
 
 @dataclass(eq=False, repr=False)
@@ -59,6 +70,8 @@ class Model:
     head: ClassHead
     method: str  # the class name of the estimator
     training: Training | None = None
+    baseline: Baseline | None = None
+    profile: Profile | None = None
 
     def __repr__(self) -> str:
         size = counted(self.n_landmarks_, "landmark")
@@ -110,6 +123,14 @@ class Model:
             raise AttributeError("A model fitted without column names has no feature_names_in_.")
         return np.array(self.inputs.names, dtype=object)
 
+    @property
+    def source_only_(self) -> "Model":
+        """The model that learned its labels from the source alone, if the fit made one."""
+        if (own := self.baseline) is None:
+            raise AttributeError("This model holds no source-only model.")
+        head = replace(own.head, classes=self.classes_)
+        return Model(self.inputs, own.landmark_model, head, own.method, None, own, self.profile)
+
     def project(self, X: Any) -> np.ndarray:
         """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""
         return self.projection(self.inputs.rows(X))
@@ -144,7 +165,20 @@ class Model:
         return Explanation(features[:, None, :] * self.coef_, self.intercept_.copy(), scores)
 
     def _scores(self, X: Any) -> np.ndarray:
-        return self.landmark_model.scores(self.inputs.rows(X))
+        rows = self.inputs.rows(X)
+        if self.profile is not None:
+            self.inputs.warn_of_drift(rows, self.profile)
+        return self.landmark_model.scores(rows)
+
+
+def adapts(model: Model) -> bool:
+    """Whether the method may have learned from the target's rows or labels."""
+    return model.training is None or model.training.adapts
+
+
+def is_source_only(model: Model) -> bool:
+    """Whether `model` is known to be its own source-only model."""
+    return model.baseline is not None and model.baseline.landmark_model is model.landmark_model
 
 
 @runtime_checkable

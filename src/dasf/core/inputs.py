@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from dasf.core.profile import Profile
 from dasf.core.rows import Rows, check_objects
 from dasf.utils.errors import InputError, listed, quoted
 
@@ -34,6 +35,9 @@ class Inputs(Protocol):
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
         """Labels as objects, spelled as in `classes`; None or NaN marks one that is missing."""
+
+    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
+        """Name the columns in which `rows` are unlike those that `profile` describes."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,9 @@ class ArrayInputs:
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
         return label_entries(y, "y")
+
+    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
+        """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""
 
 
 def as_frame(X: Any, origin: str = "X") -> Any:

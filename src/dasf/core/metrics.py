@@ -3,6 +3,11 @@
 import numpy as np
 
 
+def one_hot(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """A column of 0 and 1 for each class."""
+    return (labels[:, None] == np.arange(n_classes)).astype(float)
+
+
 def class_f(truth: np.ndarray, predicted: np.ndarray, n_classes: int = 0) -> np.ndarray:
     """The F-measure of each class, which is 0 for one that neither side has."""
     sizes = np.bincount(np.r_[truth, predicted], minlength=n_classes)
@@ -35,5 +40,5 @@ def brier_score(
     probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
     """The mean squared error of the probabilities, summed over classes."""
-    errors = probabilities - (truth[:, None] == np.arange(probabilities.shape[1]))
+    errors = probabilities - one_hot(truth, probabilities.shape[1])
     return float(np.average(np.sum(errors**2, axis=1), weights=weights))

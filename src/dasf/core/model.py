@@ -107,3 +107,4 @@ class Calibrated:
     model: LandmarkModel
     temperature: float
     offsets: np.ndarray | None = None
+    source_only: "Calibrated | None" = None  # what it would be without adapting, if that is known

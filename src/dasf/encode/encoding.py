@@ -1,5 +1,6 @@
 """From a user's table to the rows that a model takes."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +13,12 @@ from scipy import sparse
 
 from dasf.core.fitted import Model
 from dasf.core.inputs import as_frame, column_names, label_entries
+from dasf.core.profile import Profile
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Column, Parsed
+from dasf.encode.drift import drift_warnings
 from dasf.encode.labels import Classes
+from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, as_text, cell_text, name_key
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.table import Table
@@ -72,6 +76,13 @@ class Encoding:
         for label in set(entries) - set(find):
             find[label] = known.find(cell_text(label))
         return np.array([find[label] for label in entries], dtype=object)
+
+    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
+        """Name the columns in which `rows` are unlike those that `profile` describes."""
+        if rows.shape[0] and (
+            lines := drift_warnings(self.columns, profile, profile.count(rows), {})
+        ):
+            warnings.warn(" ".join(lines), DriftWarning, stacklevel=4)
 
     def table(self, X: Any, origin: str = "X") -> Table:
         """`X` as a table under the source's names."""

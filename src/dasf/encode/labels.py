@@ -38,10 +38,10 @@ class Classes:
     exact: bool = False  # whether spellings that differ only slightly are different classes
 
     @classmethod
-    def of_model(cls, classes: np.ndarray) -> "Classes":
+    def of_model(cls, classes: np.ndarray, missing: frozenset[str] = NO_LABEL) -> "Classes":
         """The classes of a fitted model, ready to be found in cells again."""
         values = classes.tolist()
-        return cls(values, exact=len({value_key(str(value)) for value in values}) < len(values))
+        return cls(values, missing, len({value_key(str(value)) for value in values}) < len(values))
 
     def read(self, table: Table, name: str) -> np.ndarray:
         """Each row's label as an object: a class, None, or the text of one that is neither."""

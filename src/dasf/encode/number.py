@@ -29,6 +29,9 @@ HIGH_SKEW = 1.0
 # A cell is wild if it lies this many times the usual range outside that range.
 FENCE = 10.0
 
+# Among fewer distinct values than this, as in doses of 0, 1, 2 and 50, none is out of place.
+FEWEST_VALUES = 6
+
 _NOT_NUMBERS = Message(
     "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
 )
@@ -69,8 +72,9 @@ class Number(Column):
         if len(target) == 0 < len(parts[-1]):
             notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
         wild = _wild_cells(parts)
-        for table, cells in zip(tables, wild, strict=True):
-            if cells.any():
+        sentinels = _sentinels(np.r_[source, target])
+        for table, part, far in zip(tables, parts, wild, strict=True):
+            if (cells := far | np.isin(part, sentinels)).any():
                 _name_wild(table, name, cells, notes)
         return cls.scaled(name, np.concatenate(parts)[~np.concatenate(wild)])
 
@@ -141,6 +145,16 @@ def _beyond_fences(parts: list[np.ndarray]) -> np.ndarray:
     low, high = np.min(ends), np.max(ends)
     margin, values = FENCE * (high - low) or np.inf, np.concatenate(parts)
     return (values < low - margin) | (values > high + margin)
+
+
+def _sentinels(values: np.ndarray) -> np.ndarray:
+    """Values such as -9999 that are too common to be wild, yet lie far from all the others."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < FEWEST_VALUES:
+        return distinct[:0]
+    inner = distinct[-2] - distinct[1]
+    gaps = np.array([distinct[1] - distinct[0], distinct[-1] - distinct[-2]])
+    return distinct[[0, -1]][(gaps / FENCE > inner) & (counts[[0, -1]] > 1)]
 
 
 def _name_wild(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -> None:

@@ -11,10 +11,11 @@ from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation
 from dasf.core.domains import Domains
 from dasf.core.fitted import Training
-from dasf.core.heads import best_class
 from dasf.core.model import Calibrated
 from dasf.core.similarity import make_similarity
+from dasf.estimators.proportions import check_proportions
 from dasf.estimators.sparse import SparseClassifier
+from dasf.utils.errors import InputError, Option
 
 
 class AutoDASFClassifier(SparseClassifier):
@@ -43,6 +44,9 @@ class AutoDASFClassifier(SparseClassifier):
         The most candidates to offer when `landmarks` is not given; None offers all.
     class_weight : dict or "balanced", optional
         A further weight for each class. It moves the labels, and leaves the probabilities alone.
+    class_proportions : dict, optional
+        The known share of some or all classes in the target, such as ``{"ill": 0.08}``. The other
+        classes share the rest, and a class at 0 is never predicted.
     random_state : int, RandomState or None, default=None
         Seeds the forests, and the samples of large data.
     n_jobs : int, optional
@@ -54,6 +58,8 @@ class AutoDASFClassifier(SparseClassifier):
     ----------
     adaptation_ : Adaptation or None
         What shift was found and what was done about it; None without a target.
+    source_only_ : Model
+        The model of the same kind that learned its labels from the source alone.
     classes_ : ndarray of shape (n_classes,)
     landmarks_ : array-like of length n_landmarks_
         The landmarks that prediction needs.
@@ -80,6 +86,7 @@ class AutoDASFClassifier(SparseClassifier):
         landmarks: Any = None,
         max_landmarks: int | None = 1000,
         class_weight: Any = None,
+        class_proportions: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -89,6 +96,7 @@ class AutoDASFClassifier(SparseClassifier):
         self.landmarks = landmarks
         self.max_landmarks = max_landmarks
         self.class_weight = class_weight
+        self.class_proportions = class_proportions
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -97,14 +105,19 @@ class AutoDASFClassifier(SparseClassifier):
         # The stand-in scale is replaced once the rows to learn from are known.
         similarity = make_similarity(self.similarity, self.gamma or 1.0, [], rng)
         choices = Choices(similarity, self.gamma, self._landmarks(), self.max_landmarks)
-        fit = fit_auto(domains, choices, self._settings, self.n_jobs, rng)
+        origin = Option("class_proportions")
+        proportions = check_proportions(self.class_proportions, labels, domains.y_target, origin)
+        if self.class_proportions is not None and not domains.n_target:
+            raise InputError(origin, "it describes the target, but no target rows were given.")
+        fit = fit_auto(domains, proportions, choices, self._settings, self.n_jobs, rng)
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
-            predicted = best_class(fit.learned.model.scores(domains.X_target))
-            self.adaptation_ = give_account(
-                fit.findings, domains, fit.source_weights, predicted, labels, self._settings
-            )
+            self.adaptation_ = give_account(fit, fit.findings, domains, labels, self._settings)
         return fit.learned
 
     def _training(self) -> Training:
-        return Training(adapts=True, forecasts=True, adaptation=self.adaptation_)
+        told = self.class_proportions is not None and len(self.class_proportions) > 0
+        return Training(True, forecasts=True, adaptation=self.adaptation_, given_proportions=told)
+
+    def _has_one_class(self) -> bool:
+        return self.adaptation_ is not None and self.adaptation_.class_proportions.max() > 1 - 1e-6

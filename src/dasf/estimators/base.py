@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,13 +12,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dasf.core.domains import Domains
-from dasf.core.fitted import Explanation, Model, Training
+from dasf.core.fitted import Baseline, Explanation, Model, Training
 from dasf.core.heads import ClassHead
 from dasf.core.inputs import ArrayInputs, check_table, column_names
-from dasf.core.model import Calibrated
+from dasf.core.model import Calibrated, LandmarkModel
 from dasf.core.rows import Rows, check_objects
 from dasf.estimators.inputs import gather_domains, holds_objects
 from dasf.estimators.parameters import make_rng
+from dasf.estimators.profiling import make_profile
 from dasf.exceptions import NoTargetWarning
 from dasf.utils.parallel import single_threaded
 from dasf.utils.progress import listening, print_step
@@ -92,23 +94,25 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
                 stacklevel=2,
             )
         with single_threaded(), listening(print_step) if self.verbose else nullcontext():
-            learned = self._learn(domains, labels, make_rng(self.random_state))
-        if not learned.model.coef.any():
+            rng = make_rng(self.random_state)
+            learned = self._learn(domains, labels, rng)
+            profile = make_profile(domains, rng) if self._inputs.numeric else None
+        if not (learned.model.coef.any() or self._has_one_class()):
             warnings.warn(
                 "No landmark was kept, so every row gets the same label. Either the similarity "
                 "does not tell the classes apart, or a penalty is too large.",
                 stacklevel=2,
             )
-        order = np.argsort(labels)
-        self.classes_ = labels[order]
-        offsets = None if learned.offsets is None else learned.offsets[order]
-        self._model = Model(
-            self._inputs,
-            learned.model.pruned().reordered(order),
-            ClassHead(self.classes_, learned.temperature, offsets),
-            type(self).__name__,
-            self._training(),
-        )
+        self.classes_ = np.sort(labels)
+        parts, method = _in_order(learned, labels), type(self).__name__
+        baseline, training = None, self._training()
+        if len(domains.labelled):
+            training = replace(training, adapts=True)
+        if learned.source_only is not None and learned.source_only.model is not learned.model:
+            baseline = Baseline(*_in_order(learned.source_only, labels), method)
+        elif learned.source_only is not None or not training.adapts:
+            baseline = Baseline(*parts, method)
+        self._model = Model(self._inputs, *parts, method, training, baseline, profile)
         return self
 
     def fitted_model(self) -> Model:
@@ -138,6 +142,10 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self.fitted_model().explain(X)
 
     @property
+    def source_only_(self) -> Model:
+        return self.fitted_model().source_only_
+
+    @property
     def landmarks_(self) -> Rows:
         return self.fitted_model().landmarks_
 
@@ -163,6 +171,10 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _training(self) -> Training:
         return Training(self._adapts)
+
+    def _has_one_class(self) -> bool:
+        """Whether the target is known to be all of one class."""
+        return False
 
     def _check_source(self, X: Any, X_target: Any) -> tuple[Rows, ArrayInputs]:
         own = callable(getattr(self, "similarity", None))
@@ -199,6 +211,14 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _in_order(learned: Calibrated, labels: np.ndarray) -> tuple[LandmarkModel, ClassHead]:
+    """The model and its head, with the classes sorted."""
+    order = np.argsort(labels)
+    offsets = None if learned.offsets is None else learned.offsets[order]
+    head = ClassHead(labels[order], learned.temperature, offsets)
+    return learned.model.pruned().reordered(order), head
 
 
 def _dwarfs(target: Rows, source: Rows) -> bool:

@@ -52,13 +52,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write files that belong together: none is replaced until all are on disk."""
+def write_files(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
+    """Write files that belong together: none is replaced, or removed, until all are on disk."""
     with ExitStack() as files:
         for path, content in contents.items():
             file = files.enter_context(replacing(path))
             file.write(content)
             _to_disk(file)
+        for path in outdated:
+            path.unlink(missing_ok=True)
 
 
 def _to_disk(file: BinaryIO) -> None:

@@ -73,14 +73,27 @@ class LandmarksRecord(StrictRecord, omit_defaults=True):
     values: list = []
 
 
-class ModelRecord(StrictRecord):
-    written_by: str
+class ScorerRecord(StrictRecord):
+    """A landmark model and its head."""
+
     method: str
     similarity: SimilarityRecord
     clip: Positive | None
     temperature: Positive
     offsets: list[Finite] | None
     landmarks: LandmarksRecord
+
+
+class ProfileRecord(StrictRecord):
+    n_rows: Annotated[int, Meta(gt=0, lt=2**53)]
+    centres: LandmarksRecord
+    radius: Finite
+
+
+class ModelRecord(ScorerRecord):
+    written_by: str
     n_features: Annotated[int, Meta(gt=0)] | None
     feature_names: list[str] | None
     encoder: EncodingRecord | None
+    source_only: ScorerRecord | Literal["same"] | None = None
+    profile: ProfileRecord | None = None

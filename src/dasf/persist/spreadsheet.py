@@ -1,16 +1,13 @@
 """The CSV files that we write, in which no cell can become a formula."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
-from dasf.core.heads import ClassHead, best_class
-from dasf.read.cells import is_plain_number, name_key
+from dasf.read.cells import is_plain_number
 from dasf.read.files import SVMLIGHT, UNREAD, WORKBOOK
 from dasf.read.parquet import PARQUET
-from dasf.utils.errors import InputError, Message, Option, quoted
+from dasf.utils.errors import InputError, Message, Option
 
 # Spreadsheets take these, and their full-width forms, for the start of a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
@@ -41,32 +38,11 @@ def csv_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def csv_column(cells: list[str]) -> list[str]:
+    """`csv_cell` of each."""
+    return cells if _ORDINARY.fullmatch("".join(cells)) else list(map(csv_cell, cells))
+
+
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     """Rows of cells as UTF-8."""
     return "".join(",".join(map(csv_cell, row)) + "\n" for row in rows).encode(errors="replace")
-
-
-def prediction_header(head: ClassHead, carried: Sequence[str]) -> bytes:
-    """The first line of a table of predictions, which starts with the `carried` columns."""
-    own = head.output_names
-    taken = set(map(name_key, own))
-    for name in carried:
-        if name_key(name) in taken:
-            raise InputError(Option("id"), f"the output has a column {quoted(name)} of its own.")
-        taken.add(name_key(name))
-    return csv_lines([[*carried, *own]])
-
-
-def prediction_lines(head: ClassHead, scores: np.ndarray, carried: Sequence[list[str]]) -> bytes:
-    """A line for each row of `scores`: the carried cells, the label and the probabilities."""
-    labels = np.array([csv_cell(label) for label in head.classes.tolist()], dtype=object)
-    columns = [
-        *(
-            cells if _ORDINARY.fullmatch("".join(cells)) else map(csv_cell, cells)
-            for cells in carried
-        ),
-        labels[best_class(scores)].tolist(),
-        *head.probabilities(scores).T.tolist(),
-    ]
-    line = ",".join(["%s"] * (len(carried) + 1) + ["%.8f"] * len(labels)) + "\n"
-    return "".join([line % row for row in zip(*columns, strict=True)]).encode(errors="replace")

@@ -1,4 +1,4 @@
-"""Gather the four answers, and give them as a page, a summary and a few lines."""
+"""Gather the four answers, and give them as a page, a summary and a result."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -15,15 +15,15 @@ from dasf.report.checks import choose_checks
 from dasf.report.fields import FieldMap, holds_vectors, mean_row
 from dasf.report.importance import important_columns
 from dasf.report.landmarks import Landmark, list_landmarks, numbers
-from dasf.report.neighbours import Neighbour, neighbours, search
+from dasf.report.neighbours import Neighbour, neighbours
 from dasf.report.page import render
 from dasf.report.picture import draw
+from dasf.report.result import Result, from_forecast, from_scores
 from dasf.report.sample import Sample
 from dasf.report.scores import score
 from dasf.report.shift import compare_domains
 from dasf.report.study import Study, make_study
 from dasf.report.verdict import make_forecast
-from dasf.report.wording import shares
 from dasf.utils.errors import Option, Spelling, as_keyword
 
 # Landmarks that get a table of their own; the rest get a line. 600 then make a page of 0.6 MB.
@@ -32,11 +32,11 @@ DETAILED_LANDMARKS = 40
 
 @dataclass(frozen=True)
 class Report:
-    """One account of a fit, three ways. `lines` are plain text with users' labels in them."""
+    """One account of a fit, three ways."""
 
     html: str
     summary: dict[str, Any]
-    lines: list[str]
+    result: Result
 
 
 def build_report(
@@ -47,14 +47,16 @@ def build_report(
     given: Any = None,
     source_only: Any = None,
     notes: Sequence[str] = (),
+    warnings: Sequence[str] = (),
     first_row: int = 1,
     spelling: Spelling | None = None,
 ) -> Report:
     """Report on `model`, given rows as it takes them.
 
     `sources` are in the order of their domain ids. `given` marks the target rows whose labels went
-    into the fit, `source_only` holds a source-only model's labels for the target, and `notes` say
-    how the files were read. Rows and unnamed columns are numbered from `first_row`. `spelling`
+    into the fit, `source_only` holds a source-only model's labels for the target, and `notes` and
+    `warnings` say how the files were read.
+    Rows and unnamed columns are numbered from `first_row`. `spelling`
     words the options of a whole run; without it, the page speaks of an estimator's arguments.
     """
     *sources, target = _without_folders([*sources, target])
@@ -64,15 +66,14 @@ def build_report(
     field_map = _fields(model, study, first_row)
     typical = mean_row(study.some_target.X) if field_map.vectors else None
     landmarks = list_landmarks(study.model, study.classes, field_map, typical)
-    in_target = search(study.model.projection, target.X)
-    nearest = neighbours(study, field_map, landmarks, in_target, DETAILED_LANDMARKS)
+    nearest = neighbours(study, field_map, landmarks, DETAILED_LANDMARKS)
     forecast = make_forecast(model, study)
     scores = score(study, model.classes_)
     shift = compare_domains(study, field_map, numbers(study.model))
-    checks = choose_checks(study, in_target)
+    checks = choose_checks(study)
     weights = _source_weights(study)
     important = important_columns(study.model, field_map)
-    outcome = None if scores is None else scores.outcome(forecast.verdict)
+    result = from_scores(scores, forecast) if scores else from_forecast(forecast, target.size)
 
     html = render(
         study=study,
@@ -80,7 +81,8 @@ def build_report(
         forecast=forecast,
         weights=weights,
         scores=scores,
-        outcome=outcome,
+        result=result,
+        spelling=spelling,
         shift=shift,
         picture=draw(study, field_map, landmarks),
         field_map=field_map,
@@ -91,7 +93,9 @@ def build_report(
         detailed=DETAILED_LANDMARKS,
         important=important,
         checks=checks,
+        unfamiliar=0 if study.familiarity is None else np.count_nonzero(study.familiarity),
         notes=notes,
+        warnings=warnings,
         first_row=first_row,
         option=spelling and (lambda *given: spelling(Option(*given))),
         command_line=spelling not in (None, as_keyword),
@@ -112,15 +116,7 @@ def build_report(
         "landmarks": list(map(_entry, landmarks, nearest)),
         "checks": asdict(checks),
     }
-    lines = forecast.lines
-    if weights:
-        names, values = zip(*weights, strict=True)
-        lines.insert(
-            len(forecast.evidence), f"Weight of each source: {shares(names, np.array(values))}."
-        )
-    if scores is not None:
-        lines += filter(None, [scores.line, outcome])
-    return Report(html, summary, lines)
+    return Report(html, summary, result)
 
 
 def _without_folders(samples: list[Sample]) -> list[Sample]:
@@ -131,9 +127,10 @@ def _without_folders(samples: list[Sample]) -> list[Sample]:
 
 def _fields(model: Model, study: Study, first: int) -> FieldMap:
     if (encoding := encoding_of(model)) is not None:
-        return FieldMap.of_encoding(encoding)
+        return FieldMap.of_encoding(encoding).knowing(model.profile)
     vectors = all(holds_vectors(sample.X) for sample in (*study.sources, study.target))
-    return FieldMap.of_rows(study.some_source.X, model.inputs.names, first=first, vectors=vectors)
+    plain = FieldMap.of_rows(study.some_source.X, model.inputs.names, first=first, vectors=vectors)
+    return plain.knowing(model.profile)
 
 
 def _source_weights(study: Study) -> list[tuple[str, float]]:

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.report.neighbours import Search, has_distances
 from dasf.report.study import Study
+from dasf.report.wording import short
 
 # Rows in each list: the three together are an hour's checking.
 LISTED_ROWS = 10
-
-# A row is remote when its nearest landmark is this many times farther than most rows' is.
-REMOTE = 3.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class Check:
     runner_up: str
     runner_up_probability: float
     source_only: str | None
+    text: list[str]  # its free-text cells, shortened
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ class Checks:
     remote: list[Check]
 
 
-def choose_checks(study: Study, in_target: Search) -> Checks:
-    """List the narrowest wins, the surest departures from the source-only model, and outliers."""
+def choose_checks(study: Study) -> Checks:
+    """List unfamiliar rows, narrow wins, and the surest departures from the source-only model."""
     top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
     lead = top_two[:, 1] - top_two[:, 0]
     free = ~study.given
@@ -48,14 +46,10 @@ def choose_checks(study: Study, in_target: Search) -> Checks:
         free[rows] = False
         return [_check(study, int(row)) for row in rows]
 
+    kinds = np.zeros(len(lead)) if study.familiarity is None else study.familiarity
+    remote = take(kinds > 0, -kinds)
     closest_calls = take(True, lead)
     changed = take(study.source_only is not None and study.source_only != study.predicted, -lead)
-    remote = []
-    if has_distances(study.model.projection):
-        squared = in_target.remoteness
-        # Rows that are landmarks themselves say nothing of the usual distance.
-        apart = squared[squared > 0]
-        remote = take(len(apart) > 0 and squared > REMOTE**2 * np.median(apart), -squared)
     return Checks(closest_calls, changed, remote)
 
 
@@ -70,4 +64,5 @@ def _check(study: Study, row: int) -> Check:
         runner_up=study.classes[second],
         runner_up_probability=float(chances[second]),
         source_only=None if study.source_only is None else study.classes[study.source_only[row]],
+        text=[short(text, 300) for text in study.target.texts(row)[:3] if text.strip()],
     )

@@ -4,23 +4,21 @@ A *field* is one thing that a user would name: a column, a word of a free-text c
 of a sparse file. It goes by the number of its first feature.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.model import ColumnSummary
+from dasf.core.profile import Profile
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Cell, Column
 from dasf.encode.encoding import Encoding
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
-from dasf.report.wording import figure, short
-
-# A line about a row names this many columns, or this many words.
-HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 8
+from dasf.report.wording import Worded, figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +29,7 @@ class FieldMap:
     vectors: bool = True  # False for strings, and whatever else only a user's similarity reads
     numbered: bool = False  # whether the columns' names are their positions
     spread: np.ndarray | None = None  # of each feature, unless they are standardised
+    levels: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of two-valued numbers
 
     @classmethod
     def of_encoding(cls, encoding: Encoding) -> "FieldMap":
@@ -49,6 +48,19 @@ class FieldMap:
         spread = X.std(axis=0) if vectors and not sparse.issparse(X) and len(X) else None
         given = range(first, first + X.shape[1]) if names is None else names
         return cls([Number(str(name)) for name in given], vectors, names is None, spread)
+
+    def knowing(self, profile: Profile | None) -> "FieldMap":
+        """The same fields, with the numbers that have two values marked."""
+        if profile is None:
+            return self
+        ends = zip(profile.features, profile.low, profile.high, profile.two_valued, strict=True)
+        numbers = (e for e in ends if e[-1] and isinstance(self.locate(e[0])[0], Number))
+        return replace(self, levels={int(at): (low, high) for at, low, high, _ in numbers})
+
+    def level_name(self, field: int, level: float) -> str:
+        """One of a two-valued number's `levels`: 0 and 1 read as no and yes."""
+        low, high, own = (self.in_units(field, x) for x in (*self.levels[field], level))
+        return ("yes" if own else "no") if (low, high) == (0, 1) else figure(own)
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -113,25 +125,13 @@ class FieldMap:
         """Up to `limit` fields of a sample of one row: the unusual and important first."""
         if typical is None:
             return self.present(row)[:limit].tolist()
-        values, features = flat(row), self._features_of(row)
+        # A word that the row lacks may set it apart too.
+        values, features = flat(row), np.union1d(self._features_of(row), np.flatnonzero(typical))
         fields, owners = np.unique(self.owners[features], return_inverse=True)
         gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
         if summary is not None:
             gaps = np.sqrt(gaps) * np.bincount(self.owners, summary.importance)[fields]
         return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
-
-    def headline(self, fields: Sequence[int], cells: Sequence[Cell]) -> str:
-        """The first few `fields` on one line."""
-        values: list[str] = []
-        words: dict[str, list[str]] = {}
-        for field, cell in zip(fields, cells, strict=True):
-            column, place = self.locate(field)
-            if self.is_weight(field):
-                words.setdefault(column.name, []).append(short(column.term(place)))
-            else:
-                values.append(f"{short(self.name(field))} = {figure(cell)}")
-        lists = [f"{short(name)}: {', '.join(w[:HEADLINE_WORDS])}" for name, w in words.items()]
-        return "; ".join([*values[:HEADLINE_COLUMNS], *lists[:HEADLINE_COLUMNS]]) or "all zero"
 
     def _features_of(self, row: Rows) -> np.ndarray:
         return np.union1d(self._tabular, row.nonzero()[1]) if self.vectors else self._tabular
@@ -142,10 +142,18 @@ class FieldMap:
         column, _ = self.locate(field)
         mix = values[field : field + column.width]  # a mean of rows holds a mix of categories
         if (category := column.category(mix)) is None:
-            return None if np.isnan(values[field]) else self.in_units(field, values[field])
+            return None if np.isnan(values[field]) else self._number(field, values[field])
         if not category:
             return None
-        return category if mix.max() > 0.995 else f"{category} ({mix.max():.0%})"
+        return _mostly(category, mix.max())
+
+    def _number(self, field: int, value: float) -> float:
+        low, high = self.levels.get(field, (np.nan, np.nan))
+        if not -1e-6 <= (share := (value - low) / (high - low)) <= 1 + 1e-6:
+            return self.in_units(field, value)
+        cell, most = Worded(self.in_units(field, value)), max(share, 1 - share)
+        cell.text = _mostly(self.level_name(field, high if share >= 0.5 else low), most)
+        return cell
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -157,6 +165,10 @@ class FieldMap:
 
     def _each_feature(self, by_column: Sequence[bool] | np.ndarray) -> np.ndarray:
         return np.repeat(by_column, np.array([column.width for column in self.columns], dtype=int))
+
+
+def _mostly(name: str, share: float) -> str:
+    return name if share > 0.995 else f"{name} ({share:.0%})"
 
 
 def holds_vectors(X: Rows) -> bool:

@@ -7,11 +7,14 @@ import numpy as np
 
 from dasf.core.model import LandmarkModel
 from dasf.encode.column import Cell
-from dasf.report.fields import FieldMap
-from dasf.report.wording import short
+from dasf.report.fields import FieldMap, flat
+from dasf.report.wording import figure, short
 
 # Columns that describe a landmark. A table no wider than this is shown whole.
 SHOWN_FIELDS = 15
+
+# Its line names this many columns, and this many words on each side.
+HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,10 @@ class Landmark:
     fields: list[int]
     columns: list[str]
     values: list[Cell]
-    headline: str  # the values that most set it apart
+    places_of_values: list[int]  # among `fields`; the others are words
+    words_for: list[str]  # those that it has more of than a typical row
+    words_against: list[str]
+    headline: str  # what most sets it apart
 
     @property
     def weight(self) -> float:
@@ -60,17 +66,38 @@ def list_landmarks(
     landmarks = []
     for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
         row = model.projection.landmarks[index : index + 1]
-        if model.projection.similarity.kind == "projected":
-            fields, values = [], []
-            headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
-        else:
-            fields = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
-            values = field_map.cells(row, fields)
-            headline = field_map.headline(fields, values)
-        columns = [field_map.name(field) for field in fields]
         pulls = _pulls(model.coef[:, index], classes)
-        landmarks.append(Landmark(number, index, pulls, fields, columns, values, headline))
+        if model.projection.similarity.kind == "projected":
+            headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
+            landmarks.append(Landmark(number, index, pulls, [], [], [], [], [], [], headline))
+            continue
+        fields = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
+        columns, values = list(map(field_map.name, fields)), field_map.cells(row, fields)
+        plain = [at for at, field in enumerate(fields) if not field_map.is_weight(field)]
+        words = _words(field_map, fields, flat(row), typical)
+        parts = [f"{short(columns[at])} = {figure(values[at])}" for at in plain[:HEADLINE_COLUMNS]]
+        parts += [
+            f"{side} it: {', '.join(map(short, own[:HEADLINE_WORDS]))}"
+            for side, own in zip(("for", "against"), words, strict=True)
+            if own
+        ]
+        headline = "; ".join(parts) or "all zero"
+        described = fields, columns, values, plain, *words, headline
+        landmarks.append(Landmark(number, index, pulls, *described))
     return landmarks
+
+
+def _words(
+    field_map: FieldMap, fields: list[int], row: np.ndarray, typical: np.ndarray | None
+) -> tuple[list[str], list[str]]:
+    """The words among `fields` that make a row more like the landmark `row`, and less."""
+    one_text = sum(column.tf_idf for column in field_map.columns) == 1
+    more, less = list[str](), list[str]()
+    for field in filter(field_map.is_weight, fields):
+        column, place = field_map.locate(field)
+        name = str(column.term(place)) if one_text and column.free_text else field_map.name(field)
+        (less if typical is not None and row[field] < typical[field] else more).append(name)
+    return more, less
 
 
 def _pulls(weights: np.ndarray, classes: Sequence[str]) -> list[Pull]:

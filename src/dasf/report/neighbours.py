@@ -33,43 +33,39 @@ class Search:
 
     rows: np.ndarray  # (NEAREST or fewer, landmarks): the nearest first
     distances: np.ndarray  # of those rows
-    remoteness: np.ndarray  # each row's distance to its nearest landmark
 
 
-def has_distances(projection: Projection) -> bool:
+def _has_distances(projection: Projection) -> bool:
     """Whether near means close in the columns, rather than high in similarity."""
     return projection.similarity.kind in ("gaussian", "linear")
 
 
 def search(projection: Projection, X: Rows) -> Search:
     """Find the rows of `X` that are nearest to each landmark."""
-    rows, distances, remoteness = [], [], []
+    rows, distances = [], []
     every = np.arange(projection.size)
     for block in blocks(X, projection.size):
-        if has_distances(projection) and projection.size:
+        if _has_distances(projection) and projection.size:
             # Not the Gaussian itself, which is 0 alike for all rows far enough away.
             far = projection.similarity.squared_distances(X[block], projection.landmarks)
         else:
             far = -projection.similarity(X[block], projection.landmarks)
-        remoteness.append(far.min(axis=1, initial=np.inf))
         for _ in range(min(NEAREST, len(far))):
             best = far.argmin(axis=0)
             rows.append(best + block.start)
             distances.append(far[best, every])
             far[best, every] = np.inf
     order = np.argsort(distances, axis=0, kind="stable")[:NEAREST]
-    return Search(
-        np.array(rows)[order, every], np.array(distances)[order, every], np.concatenate(remoteness)
-    )
+    return Search(np.array(rows)[order, every], np.array(distances)[order, every])
 
 
 def neighbours(
-    study: Study, field_map: FieldMap, landmarks: list[Landmark], in_target: Search, detailed: int
+    study: Study, field_map: FieldMap, landmarks: list[Landmark], detailed: int
 ) -> list[list[Neighbour]]:
     """Each landmark's nearest rows, with their values for the first `detailed` landmarks."""
     in_sources = [search(study.model.projection, source.X) for source in study.sources]
     domains = {
-        "target": [(study.target, study.predicted, in_target)],
+        "target": [(study.target, study.predicted, search(study.model.projection, study.target.X))],
         "source": list(zip(study.sources, study.source_codes, in_sources, strict=True)),
     }
 

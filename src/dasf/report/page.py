@@ -7,12 +7,24 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dasf.report import picture, wording
-from dasf.utils.errors import counted
+from dasf.report.result import Result
+from dasf.utils.errors import Spelling, counted
+
+# Users' text is escaped, so it cannot hold these.
+_START, _END = "<!-- result -->", "<!-- end of result -->"
 
 
 def render(**content: Any) -> str:
     """The whole page. Every value is escaped, and no template marks one as safe."""
     return _environment().get_template("page.html").render(**content)
+
+
+def with_result(page: str, result: Result, spelling: Spelling) -> str | None:
+    """`page` with another answer at its top, or None if it has no place for one."""
+    before, _, rest = page.partition(_START)
+    _, found, after = rest.partition(_END)
+    box = _environment().get_template("result.html").render(result=result, spelling=spelling)
+    return f"{before}{_START}\n{box}\n{_END}{after}" if found else None
 
 
 @cache

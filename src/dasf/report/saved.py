@@ -11,10 +11,11 @@ from dasf.report.landmarks import Landmark, list_landmarks
 def fields_of(model: Model) -> FieldMap:
     """The fields of the rows that `model` takes."""
     if (encoding := encoding_of(model)) is not None:
-        return FieldMap.of_encoding(encoding)
+        return FieldMap.of_encoding(encoding).knowing(model.profile)
     projected = model.projection.similarity.kind == "projected"
     rows = np.zeros((0, model.inputs.width or 0)) if projected else model.landmarks_
-    return FieldMap.of_rows(rows, model.inputs.names, first=1, vectors=holds_vectors(rows))
+    plain = FieldMap.of_rows(rows, model.inputs.names, first=1, vectors=holds_vectors(rows))
+    return plain.knowing(model.profile)
 
 
 def typical_row(model: Model) -> np.ndarray | None:

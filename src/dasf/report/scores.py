@@ -7,7 +7,9 @@ import numpy as np
 
 from dasf.core.inputs import is_missing
 from dasf.core.metrics import class_f, macro_f
+from dasf.report import curves
 from dasf.report.study import Study
+from dasf.report.wording import true_scores
 from dasf.utils.errors import counted
 
 STRANGERS = "(not in the source)"
@@ -20,6 +22,7 @@ class ModelScores:
     accuracy: float
     macro_f: float
     class_f: list[float | None]
+    auc: float | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Scores:
     spoiled: int | None  # rows that only the source-only model gets right
     true_classes: list[str]  # the rows of `confusion`; its columns are the model's classes
     confusion: list[list[int]]
+    positive: str | None  # of two classes, the source's rarer, which the next two are about
+    calibration: list[curves.Bin]
+    thresholds: list[curves.Threshold]
 
     @property
     def mistakes(self) -> list[tuple[int, int, int]]:
@@ -50,28 +56,9 @@ class Scores:
     @property
     def line(self) -> str:
         """The scores for a terminal."""
-        text = f"True scores on {counted(self.rows, 'target row')}: {_phrase(self.model)}"
-        if self.source_only is not None:
-            text += f"; the source-only model has {_phrase(self.source_only)}"
-        return f"{text}. {self.caveat}".strip()
-
-    @property
-    def caveat(self) -> str:
-        if not self.strangers:
-            return ""
-        return (
-            f"The source lacks the true class of {counted(self.strangers, 'row')}, which no model "
-            "could get right."
-        )
-
-    def outcome(self, verdict: str) -> str | None:
-        """Whether the scores bear out the verdict, if it forecast anything."""
-        if self.source_only is None or verdict == "cannot tell":
-            return None
-        gain = 100 * (self.model.macro_f - self.source_only.macro_f)
-        if gain > 0 if verdict == "likely helped" else abs(gain) <= 2:
-            return "The scores bear out the forecast above."
-        return "The scores do not bear out the forecast above; go by the scores."
+        ours, theirs = self.model, self.source_only
+        pairs = [(one.macro_f, one.accuracy) for one in (ours, theirs) if one is not None]
+        return true_scores(counted(self.rows, "target row"), pairs, self.strangers)
 
 
 def score(study: Study, classes: np.ndarray) -> Scores | None:
@@ -93,17 +80,26 @@ def score(study: Study, classes: np.ndarray) -> Scores | None:
     true_classes = study.classes + [STRANGERS] * (len(code_of) > n_classes)
     confusion = np.zeros((len(true_classes), n_classes), dtype=int)
     np.add.at(confusion, (np.minimum(truth, n_classes), ours), 1)
+    chances, others = study.probabilities[rows], study.source_only_probabilities
+    others = None if others is None else others[rows]
+    rare = int(np.concatenate(study.source_codes).mean() <= 0.5)
+    about = rare if n_classes == 2 else ours
     return Scores(
         rows=len(rows),
         left_out_given=int(study.given.sum()),
         left_out_unlabelled=int(np.sum(~known & ~study.given)),
         strangers=int(np.sum(truth >= n_classes)),
-        model=_model_scores(truth, ours, n_classes),
-        source_only=None if theirs is None else _model_scores(truth, theirs, n_classes),
+        model=_model_scores(truth, ours, n_classes, chances),
+        source_only=None if theirs is None else _model_scores(truth, theirs, n_classes, others),
         mended=None if theirs is None else int(np.sum((ours == truth) & (theirs != truth))),
         spoiled=None if theirs is None else int(np.sum((ours != truth) & (theirs == truth))),
         true_classes=true_classes,
         confusion=confusion.tolist(),
+        positive=study.classes[rare] if n_classes == 2 else None,
+        calibration=curves.calibration(chances[np.arange(len(rows)), about], truth == about),
+        thresholds=curves.thresholds(chances[:, rare], ours == rare, truth == rare)
+        if n_classes == 2
+        else [],
     )
 
 
@@ -112,14 +108,13 @@ def is_known(labels: Any) -> np.ndarray:
     return np.array([not is_missing(label) for label in labels], dtype=bool)
 
 
-def _model_scores(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> ModelScores:
+def _model_scores(
+    truth: np.ndarray, predicted: np.ndarray, n_classes: int, chances: np.ndarray | None
+) -> ModelScores:
     each, present = class_f(truth, predicted, n_classes), set(truth.tolist())
     return ModelScores(
         accuracy=float(np.mean(truth == predicted)),
         macro_f=macro_f(truth, predicted),
         class_f=[float(each[code]) if code in present else None for code in range(n_classes)],
+        auc=None if chances is None else curves.auc(truth, chances),
     )
-
-
-def _phrase(scores: ModelScores) -> str:
-    return f"macro F-measure {100 * scores.macro_f:.1f} and accuracy {scores.accuracy:.1%}"

@@ -114,7 +114,10 @@ def _sides(
     empty = [np.isnan(values) for values in both]
     if explains(empty) or empty[0].all() or empty[1].all():
         return by_share("rows where it is empty", empty)
-    # Counts and 0/1 columns mostly hold one value, so that their quartiles show little.
+    if (levels := field_map.levels.get(feature)) is not None:
+        name = field_map.level_name(feature, levels[1])
+        return by_share(f"rows where it is {name}", [values > np.mean(levels) for values in both])
+    # Counts mostly hold one value, so that their quartiles show little.
     distinct, counts = np.unique(np.concatenate(both), return_counts=True)
     usual = distinct[counts.argmax()]
     if 2 * counts.max() >= counts.sum() and explains(same := [values == usual for values in both]):

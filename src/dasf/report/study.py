@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dasf.core.adaptation import Adaptation
-from dasf.core.fitted import Model
+from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import best_class, class_scores
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, stack
@@ -42,6 +42,8 @@ class Study:
     probabilities: np.ndarray
     predicted: np.ndarray
     source_only: np.ndarray | None
+    source_only_probabilities: np.ndarray | None
+    familiarity: np.ndarray | None  # of each target row, if the model has a profile
     given: np.ndarray  # whether each target row's label went into the fit
     adaptation: Adaptation | None  # None too if it is an account of other target rows
     some_source: Draw
@@ -69,6 +71,13 @@ def make_study(
                 "This model has its own source-only labels, which its verdict is about. Pass none."
             )
         source_only = adaptation.source_only_labels
+    theirs = None
+    if (own := model.baseline) and (
+        adaptation or (source_only is None and not is_source_only(model))
+    ):
+        their_scores = own.landmark_model.scores(target.X)
+        source_only = model.classes_[best_class(their_scores)]
+        theirs = own.head.probabilities(their_scores)
     if source_only is not None:
         source_only = _codes(source_only, model.classes_, target.size, "the source-only labels")
     source_codes = [
@@ -90,6 +99,8 @@ def make_study(
         probabilities=model.head.probabilities(scores),
         predicted=predicted,
         source_only=source_only,
+        source_only_probabilities=theirs,
+        familiarity=None if model.profile is None else model.profile.familiarity(target.X),
         given=is_given,
         adaptation=adaptation,
         some_source=_draw(sources, source_codes, rng),

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from dasf.core.fitted import Model, Training
+from dasf.core.fitted import Model, adapts, is_source_only
 from dasf.report.study import Study
 from dasf.report.wording import describe, disagreement, percent
 from dasf.utils.errors import counted
@@ -17,15 +17,20 @@ LISTED = 8
 
 MEANING = {
     "likely helped": "The model is expected to label the target better than a source-only model, "
-    "one that never saw the target.",
+    "one that learns its labels from the source alone.",
     "little changed": "The model is expected to score within 2 points of a source-only model, one "
-    "that never saw the target.",
-    "cannot tell": "The evidence is too weak to say whether the model labels the target better or "
-    "worse than a source-only model, one that never saw the target.",
+    "that learns its labels from the source alone.",
+    "cannot tell": "The model may label the target better or worse than a source-only model, one "
+    "that learns its labels from the source alone.",
 }
 
+UNADAPTED = (
+    "The target gave no reason to depart from the source's rule, so this is a source-only model. "
+    "That does not show that the rule holds there."
+)
+
 RECORD = {
-    "likely helped": "the model did score higher than the source-only one",
+    "likely helped": "the model did have the higher macro F-measure",
     "little changed": "the two models did score within 2 points of each other",
     "cannot tell": "the model turned out better than the source-only one",
 }
@@ -33,7 +38,7 @@ RECORD = {
 
 @dataclass(frozen=True)
 class Record:
-    """Of the benchmark runs `given` a verdict, the number in which `RECORD` held."""
+    """Of the held-out benchmark runs `given` a verdict, the number in which `RECORD` held."""
 
     right: int
     given: int
@@ -63,6 +68,7 @@ class Forecast:
 
     verdict: str
     adapts: bool
+    adapted: bool  # False if the model is the source-only one
     meaning: str
     record: Record | None
     record_text: str | None
@@ -76,13 +82,9 @@ class Forecast:
 
     @property
     def headline(self) -> str:
-        return self.verdict.capitalize() if self.adapts else "This model does not adapt"
-
-    @property
-    def lines(self) -> list[str]:
-        """The forecast for a terminal."""
-        verdict = f"Did adapting help? {self.headline}. {self.meaning}"
-        return [*self.evidence, verdict, *filter(None, [self.record_text])]
+        if not self.adapted:
+            return "Nothing was adapted" if self.adapts else "This model does not adapt"
+        return self.verdict.capitalize()
 
 
 def verdict_record(verdict: str) -> Record:
@@ -93,21 +95,24 @@ def verdict_record(verdict: str) -> Record:
 
 def make_forecast(model: Model, study: Study) -> Forecast:
     """State the model's own verdict, or why there is none."""
-    adapts = model.training is None or model.training.adapts
     account = study.adaptation
     changes = _changes(study)
     n_changed = None if study.source_only is None else sum(change.rows for change in changes)
     if account is None:
-        verdict, meaning, record, record_text = "cannot tell", _why_not(model.training), None, None
+        verdict, meaning, record, record_text = "cannot tell", _why_not(model), None, None
         evidence = [] if n_changed is None else [disagreement(n_changed, study.target.size)]
     else:
         verdict, meaning = account.verdict, MEANING[account.verdict]
         record = verdict_record(account.verdict)
-        record_text = _record_text(verdict, record, labels_given=bool(study.given.any()))
-        evidence = describe(account, study.classes)
+        proportions = model.training is not None and model.training.given_proportions
+        record_text = _record_text(verdict, record, told=proportions or bool(study.given.any()))
+        evidence = describe(account, study.classes, given_proportions=proportions)
+        if is_source_only(model):
+            meaning, record, record_text = UNADAPTED, None, None
     return Forecast(
         verdict=verdict,
-        adapts=adapts,
+        adapts=adapts(model),
+        adapted=adapts(model) and not is_source_only(model),
         meaning=meaning,
         record=record,
         record_text=record_text,
@@ -121,10 +126,10 @@ def make_forecast(model: Model, study: Study) -> Forecast:
     )
 
 
-def _why_not(training: Training | None) -> str:
-    if training is None:
+def _why_not(model: Model) -> str:
+    if (training := model.training) is None:
         return "A model file keeps no forecast: see the report that was made when it was fitted."
-    if not training.adapts:
+    if not adapts(model):
         return "It is itself a source-only model, so there is no gain or loss to forecast."
     if not training.forecasts:
         return (
@@ -136,15 +141,16 @@ def _why_not(training: Training | None) -> str:
     return "The model adapted to other target rows than these, so its forecast does not apply."
 
 
-def _record_text(verdict: str, record: Record, *, labels_given: bool) -> str:
+def _record_text(verdict: str, record: Record, *, told: bool) -> str:
     if record.given == 0:
         return "This verdict has no record: no benchmark run was given it."
-    runs = counted(record.given, "benchmark run")
     text = (
-        f"Its record: in {record.right:,} of the {runs} given this verdict "
+        f"Its record, on data sets that played no part in setting it: in {record.right:,} of the "
+        f"{counted(record.given, 'run')} given this verdict "
         f"({percent(record.right / record.given)}), {RECORD[verdict]}."
     )
-    return f"{text} Those runs, unlike this one, had no target labels." if labels_given else text
+    caveat = "Those runs, unlike this one, had no target labels or proportions."
+    return f"{text} {caveat}" if told else text
 
 
 def _tallies(study: Study) -> list[ClassCount]:

@@ -24,13 +24,24 @@ FOUND = {
 }
 
 
-def describe(adaptation: Adaptation, classes: Sequence[Any] | np.ndarray) -> list[str]:
+class Worded(float):
+    """A number that people read as `text`, such as "yes", while programs still get the number."""
+
+    text: str
+
+
+def describe(
+    adaptation: Adaptation, classes: Sequence[Any] | np.ndarray, *, given_proportions: bool
+) -> list[str]:
     """State the shift, the class proportions, the trust and the disagreements."""
     n_changed, n_target = len(adaptation.disagreements), len(adaptation.source_only_labels)
+    make_up = "Estimated make-up of the target"
+    if given_proportions:
+        make_up = "Make-up of the target, with the proportions that were given"
     return [
         f"{FOUND[adaptation.kind]} Class proportions aside, the gap between source and target is "
         f"{number(max(adaptation.shift, 0), digits=2)} times what chance alone would give.",
-        f"Estimated make-up of the target: {shares(classes, adaptation.class_proportions)}.",
+        f"{make_up}: {shares(classes, adaptation.class_proportions)}.",
         f"Adapted labels were given {percent(adaptation.trust)} of the weight, and those of a "
         f"source-only model {percent(1 - adaptation.trust)}.",
         disagreement(n_changed, n_target),
@@ -45,6 +56,18 @@ def disagreement(n_changed: int, n_target: int) -> str:
         f"The model disagrees with the source-only model on {n_changed:,} of "
         f"{counted(n_target, 'target row')} ({percent(n_changed / n_target)})."
     )
+
+
+def true_scores(rows: str, pairs: Sequence[tuple[float, float]], strangers: int) -> str:
+    """`pairs` are the macro F-measure and accuracy of the model, and of any source-only one."""
+    ours, *theirs = (
+        f"macro F-measure {100 * f:.1f} and accuracy {right:.1%}" for f, right in pairs
+    )
+    text = "; the source-only model has ".join([f"True scores on {rows}: {ours}", *theirs])
+    if strangers:
+        lost = counted(strangers, "row")
+        text += f". The source lacks the true class of {lost}, which no model could get right"
+    return f"{text}."
 
 
 def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:
@@ -76,6 +99,8 @@ def figure(cell: float | str | None) -> str:
     """A cell whose number, if it is one, is rounded already."""
     if cell is None:
         return "(empty)"
+    if isinstance(cell, Worded):
+        return cell.text
     return short(cell) if isinstance(cell, str) else f"{cell + 0.0:.12g}"
 
 

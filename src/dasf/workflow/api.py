@@ -2,15 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dasf.encode.inference import Roles
-from dasf.workflow.dataset import Dataset
+from dasf.utils.errors import Phrase
 from dasf.workflow.fit import run_fit
 from dasf.workflow.layout import Layout
-from dasf.workflow.request import Request, as_input
+from dasf.workflow.request import Request, as_labels, as_table
 from dasf.workflow.run import Run
 
 Names = str | Sequence[str] | None
@@ -28,6 +28,9 @@ def fit(
     missing: Names = None,
     similar_labels: str | None = None,
     target_labels: Any = None,
+    proportion: Mapping[Any, float] | None = None,
+    class_proportions: Mapping[Any, float] | None = None,
+    details: bool = False,
     method: str = "auto",
     seed: int = 0,
     max_landmarks: int | None = None,
@@ -64,6 +67,11 @@ def fit(
     target_labels : sequence, data frame or path, optional
         Target labels to learn from: one for each row in order, with None where it is unknown, or a
         table with the `id` and `label` columns.
+    proportion, class_proportions : dict, optional
+        The known share of some or all classes in the target, such as ``{"ill": 0.08}``. The first
+        is the command's name for it, and the second the estimator's.
+    details : bool, default=False
+        Add the columns "source_only" and "unfamiliar" to the predictions.
     method : {"auto", "dasf", "sf", "svm", "tsvm", "dasvm"}, default="auto"
     seed : int, default=0
         Seeds all random choices.
@@ -98,10 +106,12 @@ def fit(
     >>> fit(source, target, label="ill").predictions["prediction"].tolist()
     [True, False]
     """
+    if proportion is not None and class_proportions is not None:
+        raise ValueError("Give proportion= or class_proportions=, which mean the same, not both.")
     sources = source if isinstance(source, list | tuple) else [source]
     request = Request(
-        [_table(one, "source") for one in sources],
-        _table(target, "target", id),
+        [as_table(one, "source") for one in sources],
+        as_table(target, "target", id),
         Roles.given(label, id, ignore=ignore, categorical=categorical, text=text, missing=missing),
         Layout.given(
             header=header,
@@ -113,26 +123,16 @@ def fit(
             decimal=decimal,
         ),
         similar_labels,
-        Path(target_labels) if isinstance(target_labels, str | os.PathLike) else target_labels,
+        as_labels(target_labels),
+        class_proportions if proportion is None else proportion,
+        details,
         seed,
         max_landmarks,
         jobs,
         scheduler,
     )
-    return run_fit(request, method, None if out is None else Path(out), _warn)
+    return Run(run_fit(request, method, None if out is None else Path(out), _warn), request)
 
 
-def _table(value: Any, name: str, id: str | None = None) -> Any:
-    if id is not None and hasattr(value, "iloc") and value.index.name == id and id not in value:
-        value = value.assign(**{id: value.index})
-    if (table := as_input(value, name)) is None:
-        raise TypeError(
-            f"{name} must be a data frame or a path, not a {type(value).__name__}. For arrays, use "
-            "dasf.AutoDASFClassifier."
-        )
-    return table
-
-
-def _warn(data: Dataset) -> None:
-    for warning in data.notes.warnings:
-        warnings.warn(str(warning), stacklevel=4)
+def _warn(message: Phrase) -> None:
+    warnings.warn(str(message), stacklevel=4)

@@ -1,7 +1,7 @@
 """The whole of a fit: read, learn, predict and report."""
 
 import time
-import warnings
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,69 +9,97 @@ from pathlib import Path
 
 import numpy as np
 
+from dasf.core.fitted import Baseline, Model
 from dasf.core.heads import ClassHead
+from dasf.core.profile import Familiarity
 from dasf.persist.output import check_outputs
-from dasf.persist.spreadsheet import prediction_header
 from dasf.report.build import build_report
 from dasf.report.sample import Sample
-from dasf.utils.errors import Message, Option, Spelling, as_keyword, spelled
+from dasf.report.wording import shares
+from dasf.utils.errors import (
+    Message,
+    Option,
+    Phrase,
+    Spelling,
+    as_keyword,
+    counted,
+    listed,
+    quoted,
+    spelled,
+)
 from dasf.utils.progress import stage
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.methods import METHODS, SOURCE_ONLY, fit_estimator, make_estimator
-from dasf.workflow.reading import reading_lines, reading_summary
+from dasf.workflow.outputs import Outputs
+from dasf.workflow.predictions import Predictions, header_line
+from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, check_choice
-from dasf.workflow.run import OUTPUTS, Run
+from dasf.workflow.run_folder import OUTPUTS, digest
 
 
 def run_fit(
     request: Request,
     method: str,
     out: Path | None,
-    on_read: Callable[[Dataset], None],
+    warn: Callable[[Phrase], None],
     spelling: Spelling = as_keyword,
-) -> Run:
-    """Fit, and write every output or none. `on_read` hears of the data before the long part."""
+) -> Outputs:
+    """Fit, and write every output or none. `warn` hears about the files before the long part."""
     check_choice("method", method, list(METHODS))
     if out is not None:
         check_outputs([out / name for name in OUTPUTS], request.files)
     with on_cluster(request.scheduler):
         with stage("Reading"):
             data = read_dataset(request)
-        ids = _ids(data)
-        prediction_header(ClassHead(np.array(data.classes.values)), list(ids))  # may refuse the id
-        on_read(data)
+        ids, head = _ids(data), ClassHead(np.array(data.classes.values))
+        header_line(head, list(ids), details=request.details)  # may refuse the id
         estimator = make_estimator(method, request, data)
+        found = data.notes.warnings
         if request.max_landmarks and "max_landmarks" not in estimator.get_params():
-            idle = Message(
-                "{} has no effect on {}.", Option("max_landmarks"), Option("method", method)
-            )
-            warnings.warn(spelled(idle, spelling), stacklevel=3)
+            idle = Option("max_landmarks"), Option("method", method)
+            found.append(Message("{} has no effect on {}.", *idle))
+        for warning in found:
+            warn(warning)
         start = time.perf_counter()
-        fit_estimator(estimator, data, data.given)
+        model = replace(
+            fit_estimator(estimator, data, data.given).fitted_model(), inputs=data.encoding
+        )
         seconds = time.perf_counter() - start
-        source_only = _source_only(method, request, data)
+        if model.baseline is None:
+            model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 
-    model = replace(estimator.fitted_model(), inputs=data.encoding)
-    notes = [spelled(warning, spelling) for warning in data.notes.warnings]
+    target = _sample(data.target, data)
+    if cluster := _new_clusters(model, target):
+        found.append(cluster)
+        warn(cluster)
+    notes = [spelled(warning, spelling) for warning in found]
     with stage("Writing the report"):
         report = build_report(
             model,
             [_sample(source, data) for source in data.sources],
-            _sample(data.target, data),
+            target,
             given=data.is_given,
-            source_only=source_only,
-            notes=[*reading_lines(data), *notes],
+            notes=reading_lines(data),
+            warnings=notes,
             first_row=int(data.target.table.index is None),
             spelling=spelling,
         )
     about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
-    scores = model.landmark_model.scores(data.target.X)
-    run = Run(model, scores, ids, replace(report, summary=about | report.summary), request, seconds)
+    given = np.flatnonzero(data.is_given).tolist()
+    report.summary["target"] |= {"digest": digest(target.X), "given_positions": given}
+    predictions = Predictions.of(model, target.X, details=request.details)
+    size = counted(model.n_landmarks_, "landmark")
+    facts = [reading_line(data), f"Fitted {method} in {seconds:.1f} s: {size}."]
+    if weights := report.summary["source_weights"]:
+        names, values = zip(*(source.values() for source in weights), strict=True)
+        facts.append(f"Weight of each source: {shares(names, np.array(values))}.")
+    shown = report.html, about | report.summary, report.result, facts
+    outputs = Outputs(model, predictions, ids, *shown, [path.absolute() for path in request.files])
     if out is not None:
-        run.write(out)
-    return run
+        outputs.write(out)
+    return outputs
 
 
 def _ids(data: Dataset) -> dict[str, list[str]]:
@@ -79,13 +107,28 @@ def _ids(data: Dataset) -> dict[str, list[str]]:
     return {} if name is None else {table.spelling(name): table.text(name).tolist()}
 
 
-def _source_only(method: str, request: Request, data: Dataset) -> np.ndarray | None:
-    """The labels to set beside those of a method that keeps no such labels itself."""
-    if method in SOURCE_ONLY:
-        with suppress(MemoryError):  # the comparison is not worth losing the model for
-            estimator = make_estimator(SOURCE_ONLY[method], request, data)
-            return fit_estimator(estimator, data).predict(data.target.X)
+def _baseline(method: str, request: Request, data: Dataset) -> Baseline | None:
+    """The source-only model of a method that keeps none itself."""
+    with suppress(MemoryError):  # the comparison is not worth losing the model for
+        return fit_estimator(make_estimator(method, request, data), data).fitted_model().baseline
     return None
+
+
+def _new_clusters(model: Model, target: Sample) -> Message | None:
+    if model.profile is None or not model.profile.new.any():
+        return None
+    rows = np.flatnonzero(model.profile.familiarity(target.X) == Familiarity.NEW_CLUSTER)
+    if len(rows) == 0:
+        return None
+    labels = Counter(model.head.predict(model.landmark_model.scores(target.X[rows])).tolist())
+    return Message(
+        "A cluster of {} is unlike every source class: rows {}. They are mostly labelled {}, but "
+        "may be of a class that the source lacks. {} marks them as unfamiliar.",
+        counted(len(rows), "target row"),
+        listed(map(target.row_name, rows.tolist()), 4),
+        quoted(labels.most_common(1)[0][0]),
+        Option("details", True),
+    )
 
 
 def _sample(part: Part, data: Dataset) -> Sample:

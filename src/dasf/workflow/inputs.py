@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from dasf.core.inputs import is_missing
+from dasf.encode.labels import Classes
 from dasf.read.files import read_table
 from dasf.read.frames import as_column, from_frame
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Option
+from dasf.utils.errors import InputError, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input
-from dasf.workflow.sheet import LABEL, ROW, read_labels, read_sheet
+from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels, read_sheet
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -26,7 +27,7 @@ def read_dataset(request: Request) -> Dataset:
         raise InputError(Option(min(unused)), "it describes a file, but only frames were given.")
     names = _names(inputs)
     try:
-        *sources, target = map(_read, inputs, names, options)
+        *sources, target = map(read_input, inputs, names, options)
         data = prepare(sources, target, request.roles, request.similar_labels)
     except InputError as error:
         raise error.with_advice(layout.advice(error, names)) from None
@@ -38,7 +39,12 @@ def read_dataset(request: Request) -> Dataset:
         data.notes.warnings.append(warning)
     if not with_sheet:
         return data
-    return replace(data, given=_given_labels(request.target_labels, for_sheet, data))
+    given = request.target_labels, "target_labels", for_sheet, data.target.table, data.classes
+    labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
+    if OTHER not in data.classes.values and (others := labels == OTHER).any():
+        labels[others], count = None, counted(others.sum(), "row")
+        data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
+    return replace(data, given=labels)
 
 
 def _names(inputs: list[Any]) -> list[str]:
@@ -49,7 +55,8 @@ def _names(inputs: list[Any]) -> list[str]:
     return [str(one) if isinstance(one, Path) else role for one, role in pairs]
 
 
-def _read(given: Any, name: str, options: ReadOptions) -> Table:
+def read_input(given: Any, name: str, options: ReadOptions) -> Table:
+    """A file, or a Narwhals frame that messages call `name`."""
     if isinstance(given, Path):
         return read_table(given, options)
     if len(given) == 0:
@@ -64,14 +71,21 @@ def _same(source: Any, target: Any) -> bool:
     return source.to_native() is target.to_native()
 
 
-def _given_labels(given: Any, options: ReadOptions, data: Dataset) -> np.ndarray:
-    """A class or None for each target row, from a sheet or from an entry for each row."""
-    name, target, encoding = "target_labels", data.target.table, data.encoding
+def read_given_labels(
+    given: Any,
+    name: str,
+    options: ReadOptions,
+    target: Table,
+    classes: Classes,
+    label: str | None,
+    id_column: str | None,
+) -> tuple[np.ndarray, str, int]:
+    """`read_labels` of a sheet or of an entry for each row, its name, and its lines left blank."""
     if (table := as_input(given, name)) is not None:
-        sheet = (
-            read_sheet(table, options) if isinstance(table, Path) else _read(table, name, options)
-        )
-        return read_labels(sheet, target, data.classes, encoding.label, encoding.id_column)
+        is_file = isinstance(table, Path)
+        sheet = read_sheet(table, options) if is_file else read_input(table, name, options)
+        labels = read_labels(sheet, target, classes, label, id_column)
+        return labels, sheet.origin, count_blank(sheet, classes, label)
     labels = np.asarray(given, dtype=object)
     if labels.shape != (len(target),):
         raise InputError(
@@ -81,4 +95,4 @@ def _given_labels(given: Any, options: ReadOptions, data: Dataset) -> np.ndarray
         )
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
     sheet = Table(name, (ROW, LABEL), (target.rows, as_column(labels)), target.rows)
-    return read_labels(sheet, target.select([]), data.classes, None, None)
+    return read_labels(sheet, target.select([]), classes, None, None), name, 0

@@ -54,6 +54,11 @@ class Layout:
                     options[name] = _SEPARATORS.get(value, value) if name == "separator" else value
         return [ReadOptions(**options) for options in chosen]
 
+    def of_file(self, place: int) -> list[Option]:
+        """The options that read the file at `place` again, alone."""
+        chosen = {name: each[place % len(each)] for name, each in self.values.items()}
+        return [Option(name, value) for name, value in chosen.items() if value is not None]
+
     def advice(self, error: InputError, files: Sequence[str]) -> Phrase:
         """How to skip lines of one file only, since `error`'s remedy as it stands cuts them all."""
         offered = [option.name for option in error.remedy.options]

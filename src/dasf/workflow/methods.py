@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from dasf.core.rows import stack
+from dasf.estimators.inputs import code_target_labels
+from dasf.estimators.proportions import check_proportions
+from dasf.read.cells import cell_text
+from dasf.utils.errors import InputError, Message, Option
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.request import Request
 
@@ -30,10 +34,28 @@ def make_estimator(method: str, request: Request, data: Dataset) -> Any:
     )
     if request.max_landmarks is not None and "max_landmarks" in estimator.get_params():
         estimator.set_params(max_landmarks=request.max_landmarks)
+    if request.proportions is not None:
+        if "class_proportions" not in estimator.get_params():
+            cause = Message("only {} can use it.", Option("method", "auto"))
+            raise InputError(Option("proportion"), cause)
+        estimator.set_params(class_proportions=_proportions(request.proportions, data))
     if "fit_intercept" in estimator.get_params() and len(data.classes.values) > 2:
         # One class against the rest is lopsided, and without an intercept rare classes win rows.
         estimator.set_params(fit_intercept=True)
     return estimator
+
+
+def _proportions(given: Any, data: Dataset) -> dict[Any, float]:
+    """The user's shares, under the classes that their names spell."""
+    origin, classes = Option("proportion"), np.array(data.classes.values)
+    if hasattr(given, "items"):
+        pairs = [(data.classes.find(cell_text(name)), name, share) for name, share in given.items()]
+        given = {name if found is None else found: share for found, name, share in pairs}
+        if len(given) < len(pairs):
+            raise InputError(origin, "it names one class twice.")
+    labelled = code_target_labels(data.given, classes, len(data.target.table))
+    check_proportions(given, classes, labelled, origin)
+    return given
 
 
 def fit_estimator(estimator: Any, data: Dataset, given: np.ndarray | None = None) -> Any:

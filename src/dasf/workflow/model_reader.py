@@ -7,6 +7,7 @@ from pathlib import Path
 from dasf.core.fitted import Model
 from dasf.encode.column import ID, IGNORE
 from dasf.encode.encoding import Encoding, encoding_of
+from dasf.encode.labels import Classes
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.read.cells import is_plain_number, name_key
@@ -15,6 +16,16 @@ from dasf.read.options import NO_HEADER, ReadOptions
 from dasf.read.table import Table, positions
 from dasf.utils.errors import InputError, Message, counted
 from dasf.workflow.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One table, as a `model` takes it and as a sheet shows it."""
+
+    model: Model
+    features: Table
+    shown: Table
+    id_column: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,15 @@ class ModelReader:
         options = layout.for_files(1, header=header, with_sheet=with_sheet)[0]
         return cls(model, options, id_column, ignore or ())
 
+    @property
+    def label(self) -> str | None:
+        """The label column of the fit."""
+        return None if (own := encoding_of(self.model)) is None else own.label
+
+    @property
+    def classes(self) -> Classes:
+        return Classes.of_model(self.model.classes_)
+
     def match(self, table: Table) -> tuple[Encoding, Table]:
         """An encoding that gives the model's rows, and `table` under that encoding's names."""
         own = encoding_of(self.model)
@@ -60,6 +80,13 @@ class ModelReader:
         """The model in a form whose methods take the table that comes with it."""
         encoding, table = self.match(table)
         return replace(self.model, inputs=encoding), table
+
+    def view(self, table: Table) -> View:
+        """A sheet shows the model's names if they cover the file, so that its label is known."""
+        model, features = self.model_for(table)
+        covered = not table.header and len(features.names) == len(table.names)
+        shown = features if covered and self.id_column is None else table
+        return View(model, features, shown, next((n for n in self.ids(table) if n in shown), None))
 
     def ids(self, table: Table) -> dict[str, list[str]]:
         """The column to carry to the output, if any: the one named, or else that of the fit."""

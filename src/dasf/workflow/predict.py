@@ -4,25 +4,26 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from dasf.core.rows import BLOCK_CELLS
-from dasf.encode.column import Parsed
-from dasf.encode.encoding import Encoding, encoding_of
+from dasf.encode.encoding import encoding_of
 from dasf.persist.model_file import load
 from dasf.persist.output import check_outputs, replacing
-from dasf.persist.spreadsheet import check_csv_name, prediction_header, prediction_lines
+from dasf.persist.spreadsheet import check_csv_name
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, NoRowsError, Option
+from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
 from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.reading import Tally
+from dasf.workflow.predictions import DETAILS, Predictions, header_line
+from dasf.workflow.tally import Tally
 
 
 def predict_files(
@@ -33,22 +34,32 @@ def predict_files(
     *,
     id_column: str | None,
     ignore: Sequence[str] | None,
+    details: bool,
     jobs: int | None,
     scheduler: str | None,
     on_rows: Callable[[int], None],
-) -> Tally:
-    """Write the predictions of a file, or of a folder of Parquet files."""
+) -> tuple[list[str], list[str]]:
+    """Predict a file, or a folder of Parquet files. Returns lines to print, and warnings."""
     files = parquet_files(file) if file.is_dir() else [file]
     check_outputs([out], [model, *files])
     check_csv_name(out)
     reader = ModelReader.of(load(model), layout, id_column, ignore)
     with on_cluster(scheduler), replacing(out) as output:
         if file.is_dir():
-            return _write_folder(reader, file, files, out, output, -1 if scheduler else jobs)
-        if scheduler is not None:
+            jobs = -1 if scheduler else jobs
+            tally = _write_folder(reader, file, files, out, output, jobs, details=details)
+        elif scheduler is not None:
             template = "{} shares out a folder of Parquet files, not one file."
             raise InputError(file, Message(template, Option("scheduler")))
-        return _write_file(reader, file, output, on_rows=on_rows)
+        else:
+            tally = _write_file(reader, file, output, details=details, on_rows=on_rows)
+    warnings = tally.warnings(reader.model)
+    parts = zip(DETAILS, (reader.model.baseline, reader.model.profile), strict=True)
+    if details and (lacking := [name for name, part in parts if part is None]):
+        warnings.append(
+            f"This model cannot fill in {listed(lacking)}. Run dasf fit for one that can."
+        )
+    return tally.lines(file), warnings
 
 
 def _write_file(
@@ -56,6 +67,7 @@ def _write_file(
     path: Path,
     out: BinaryIO,
     *,
+    details: bool,
     file_name: str | None = None,
     on_rows: Callable[[int], None] = lambda _: None,
 ) -> Tally:
@@ -66,12 +78,13 @@ def _write_file(
         if file_name is not None:
             carried.insert(0, ("file", [file_name] * len(table)))
         if tally.rows == 0:
-            out.write(prediction_header(model.head, [name for name, _ in carried]))
+            out.write(header_line(model.head, [name for name, _ in carried], details=details))
         encoding, table = reader.match(table)
         parsed = encoding.parse(table)
-        scores = model.landmark_model.scores(encoding.encode(parsed))
-        out.write(prediction_lines(model.head, scores, [cells for _, cells in carried]))
-        tally += _tally(table, encoding, parsed)
+        X = encoding.encode(parsed)
+        predictions = Predictions.of(model, X, details=details)
+        out.write(predictions.lines([cells for _, cells in carried]))
+        tally += Tally.of(model, encoding, table, parsed, X, predictions)
         on_rows(tally.rows)
     return tally
 
@@ -87,17 +100,6 @@ def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:
             yield replace(table.take(slice(start, start + size)), blank_rows=0)
 
 
-def _tally(table: Table, encoding: Encoding, parsed: list[Parsed]) -> Tally:
-    tally = Tally(len(table), table.blank_rows)
-    for column, one in zip(encoding.columns, parsed, strict=True):
-        tally.empty[column.name] = int(one.empty.sum())
-        if column.one_field:
-            tally.unseen[column.name] = one.unseen
-        else:
-            tally.beyond += one.unseen
-    return tally
-
-
 def _write_folder(
     reader: ModelReader,
     folder: Path,
@@ -105,18 +107,21 @@ def _write_folder(
     out: Path,
     output: BinaryIO,
     jobs: int | None,
+    *,
+    details: bool,
 ) -> Tally:
     """Each file becomes a part beside `out`, so no process holds more than a chunk of rows."""
     from joblib import Parallel, cpu_count, delayed
 
     # Processes, not parallel_map's threads: reading and writing cells holds the GIL.
+    write = delayed(partial(_write_part, reader, details=details))
     n_jobs = min(jobs or cpu_count(), len(files))
     with TemporaryDirectory(prefix=".dasf-", dir=out.resolve().parent) as scratch:
         parts = [Path(scratch, f"{number}.csv") for number in range(len(files))]
         total, errors = Tally(), list[InputError]()
         # After a bad file no new one starts, but those begun must end before their folder goes.
         results = Parallel(n_jobs, return_as="generator", batch_size=1)(
-            delayed(_write_part)(reader, path.absolute(), path.relative_to(folder).as_posix(), part)
+            write(path.absolute(), path.relative_to(folder).as_posix(), part)
             for path, part in zip(files, parts, strict=True)
             if not errors
         )
@@ -133,11 +138,13 @@ def _write_folder(
     return total
 
 
-def _write_part(reader: ModelReader, path: Path, name: str, part: Path) -> Tally | InputError:
+def _write_part(
+    reader: ModelReader, path: Path, name: str, part: Path, *, details: bool
+) -> Tally | InputError:
     """Predict one file of a folder. Run twice, as after losing a worker, it does no harm."""
     try:
         with replacing(part) as out, suppress(NoRowsError):
-            return _write_file(reader, path, out, file_name=name)
+            return _write_file(reader, path, out, details=details, file_name=name)
     except InputError as error:
         return error
     return Tally()

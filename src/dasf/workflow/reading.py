@@ -1,8 +1,7 @@
 """The account of how files were read."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from dasf.utils.errors import counted, listed, quoted
@@ -14,27 +13,23 @@ if TYPE_CHECKING:
 NAMED_COLUMNS = 3
 
 
-@dataclass
-class Tally:
-    """What prediction met on the way through some files."""
-
-    rows: int = 0
-    blank_rows: int = 0
-    empty: Counter[str] = field(default_factory=Counter)  # column: cells
-    unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
-    beyond: int = 0  # values of a sparse file in features that the model never saw
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + getattr(other, name) for name, mine in vars(self).items()))
-
-    def lines(self, origin: object) -> list[str]:
-        facts = [counted(self.rows, "row"), *_gaps(self.blank_rows, self.empty)]
-        beyond = f"Left out: {counted(self.beyond, 'value')} of features that the model never saw."
-        return [f"Read {origin}: {'; '.join(facts)}.", *[beyond] * bool(self.beyond)]
-
-    def warnings(self) -> list[str]:
-        cells = f"{counted(self.unseen.total(), 'cell')} ({_by_column(self.unseen)})"
-        return [f"Unseen categories were read as empty in {cells}."] * bool(self.unseen.total())
+def reading_line(data: "Dataset") -> str:
+    """The rows and columns that were used, and any that were not."""
+    parts = [*data.sources, data.target]
+    *sources, target = (len(part.table) for part in parts)
+    facts = [
+        f"Read {sum(sources):,} source and {counted(target, 'target row')}",
+        f"{counted(len(data.encoding.columns), 'column')} used",
+    ]
+    if left_out := data.notes.left_out:
+        facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
+    if unlabelled := sum(part.unlabelled for part in parts):
+        facts.append(f"{counted(unlabelled, 'row')} dropped for lacking a label")
+    if blank := sum(part.table.blank_rows for part in parts):
+        facts.append(f"{counted(blank, 'blank row')} skipped")
+    if data.given is not None:
+        facts.append(f"{counted(data.is_given.sum(), 'target label')} learned from")
+    return "; ".join(facts) + "."
 
 
 def reading_lines(data: "Dataset") -> list[str]:
@@ -81,7 +76,7 @@ def reading_summary(data: "Dataset", warnings: list[str]) -> dict[str, Any]:
 
 
 def _file_line(part: "Part", is_target: bool) -> str:
-    facts = [counted(len(part.table), "row"), *_gaps(part.table.blank_rows, part.empty)]
+    facts = [counted(len(part.table), "row"), *gaps(part.table.blank_rows, part.empty)]
     if part.unlabelled:
         facts.append(f"{counted(part.unlabelled, 'row')} dropped for lacking a label")
     if is_target and part.labels is not None:
@@ -91,13 +86,13 @@ def _file_line(part: "Part", is_target: bool) -> str:
     return f"{name}: {'; '.join(facts)}."
 
 
-def _gaps(blank_rows: int, empty: Mapping[str, int]) -> list[str]:
+def gaps(blank_rows: int, empty: Mapping[str, int]) -> list[str]:
     total = sum(empty.values())
-    cells = f"{counted(total, 'empty cell')} ({_by_column(empty)})" if total else "no empty cells"
+    cells = f"{counted(total, 'empty cell')} ({by_column(empty)})" if total else "no empty cells"
     return [cells, f"{counted(blank_rows, 'blank row')} skipped"] if blank_rows else [cells]
 
 
-def _by_column(counts: Mapping[str, int]) -> str:
+def by_column(counts: Mapping[str, int]) -> str:
     ranked = sorted((name for name in counts if counts[name]), key=lambda name: -counts[name])
     named = ", ".join(f"{counts[name]:,} in {quoted(name)}" for name in ranked[:NAMED_COLUMNS])
     return named + (", ..." if len(ranked) > NAMED_COLUMNS else "")

@@ -22,6 +22,8 @@ class Request:
     layout: Layout
     similar_labels: str | None = None
     target_labels: Any = None
+    proportions: Any = None  # class: share of the target
+    details: bool = False
     seed: int = 0
     max_landmarks: int | None = None
     jobs: int | None = None
@@ -46,6 +48,23 @@ class Request:
 def as_input(value: Any, origin: str) -> Any:
     """A path as a `Path`, a data frame as Narwhals', and anything else as None."""
     return Path(value) if isinstance(value, str | os.PathLike) else as_frame(value, origin)
+
+
+def as_table(value: Any, name: str, id: str | None = None) -> Any:
+    """`as_input` of what must be a table. A pandas index that is the `id` becomes a column."""
+    if id is not None and hasattr(value, "iloc") and value.index.name == id and id not in value:
+        value = value.assign(**{id: value.index})
+    if (table := as_input(value, name)) is None:
+        raise TypeError(
+            f"{name} must be a data frame or a path, not a {type(value).__name__}. For arrays, use "
+            "dasf.AutoDASFClassifier."
+        )
+    return table
+
+
+def as_labels(value: Any) -> Any:
+    """Target labels as they were given, but a path as a `Path`."""
+    return Path(value) if isinstance(value, str | os.PathLike) else value
 
 
 def check_choice(name: str, value: Any, choices: list[Any]) -> None:

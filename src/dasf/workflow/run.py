@@ -1,7 +1,6 @@
 """The result of a fit."""
 
 import html
-import json
 import os
 from functools import cached_property
 from importlib.util import find_spec
@@ -10,16 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dasf.core.fitted import Model
-from dasf.persist.model_file import model_bytes
-from dasf.persist.output import check_outputs, write_files
-from dasf.persist.spreadsheet import prediction_header, prediction_lines
 from dasf.read.cells import tidy
-from dasf.report.build import Report
-from dasf.utils.errors import counted
+from dasf.utils.errors import as_keyword
+from dasf.workflow.outputs import Outputs
 from dasf.workflow.request import Request
-
-OUTPUTS = ("predictions.csv", "model.dasf", "report.html", "summary.json")
 
 
 class Run:
@@ -28,23 +21,15 @@ class Run:
     Attributes
     ----------
     model : Model
-        It takes raw tables, as the one that `dasf.load` returns does.
+        It takes raw tables, as the one that `dasf.load` returns does. `model.source_only_` is the
+        source-only model.
     summary : dict
         What summary.json holds.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        scores: np.ndarray,
-        ids: dict[str, list[str]],
-        report: Report,
-        request: Request,
-        seconds: float,
-    ) -> None:
-        self.model, self.summary = model, report.summary
-        self._scores, self._ids, self._report, self._seconds = scores, ids, report, seconds
-        self._files = [path.absolute() for path in request.files]
+    def __init__(self, outputs: Outputs, request: Request) -> None:
+        self.outputs = outputs  # for the package's own use
+        self.model, self.summary, ids = outputs.model, outputs.summary, outputs.ids
         # Only what `predictions` needs is kept of the user's frames, which may yet change.
         frames = [one for one in (request.target, *request.sources) if not isinstance(one, Path)]
         self._library: Any = frames[0].implementation.value if frames else None
@@ -62,39 +47,33 @@ class Run:
         """
         import narwhals as nw
 
-        head = self.model.head
-        values = [head.predict(self._scores), *head.probabilities(self._scores).T]
-        columns = dict(zip(head.output_names, values, strict=True))
+        columns = self.outputs.predictions.columns()
         if self._carried is not None:
             series = [nw.new_series(*pair, backend=self._library) for pair in columns.items()]
             table = self._carried.with_columns(series)
-            return (table if self._ids else table[:, list(columns)]).to_native()
-        columns = {name: np.array(cells) for name, cells in self._ids.items()} | columns
-        library: Any = self._library or (find_spec("pandas") and "pandas")
-        return nw.from_dict(columns, backend=library).to_native() if library else columns
+            return (table if self.outputs.ids else table[:, list(columns)]).to_native()
+        ids = {name: np.array(cells) for name, cells in self.outputs.ids.items()}
+        return as_frame_of(ids | columns, self._library)
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write predictions.csv, model.dasf, report.html and summary.json, as ``dasf fit`` does."""
-        paths, head = [Path(folder, name) for name in OUTPUTS], self.model.head
-        check_outputs(paths, self._files)
-        contents = (
-            prediction_header(head, list(self._ids))
-            + prediction_lines(head, self._scores, list(self._ids.values())),
-            model_bytes(self.model),
-            self._report.html.encode(errors="replace"),
-            json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",
-        )
-        write_files(dict(zip(paths, contents, strict=True)))
+        """Write the predictions, both models, the report and the summary, as ``dasf fit`` does."""
+        self.outputs.write(Path(folder))
 
     def __repr__(self) -> str:
-        size = counted(self.model.n_landmarks_, "landmark")
-        headline = f"Fitted {self.summary['method']} in {self._seconds:.1f} s: {size}."
-        return "\n".join([headline, *self._report.lines])
+        return "\n".join([*self.outputs.result.lines(as_keyword), *self.outputs.facts])
 
     def _repr_html_(self) -> str:
         # In a frame of its own, so that the page's styles and the notebook's stay apart.
         page = html.escape(
-            self._report.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+            self.outputs.page.replace("<head>", '<head><base href="about:srcdoc">', 1)
         )
         style = "width: 100%; height: 48rem; border: 0; background: white"
         return f'<iframe title="dasf report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+
+def as_frame_of(columns: dict[str, Any], library: Any) -> Any:
+    """A frame of this `library`, or else of pandas; without pandas, the `columns` as they are."""
+    import narwhals as nw
+
+    library = library or (find_spec("pandas") and "pandas")
+    return nw.from_dict(columns, backend=library).to_native() if library else columns

@@ -1,4 +1,4 @@
-"""The sheet of target labels: `dasf suggest` writes it, and a fit learns from it."""
+"""The sheet of target labels: `suggest` and `audit` write it, and a fit learns from it."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from dasf.encode.labels import Classes
-from dasf.persist.spreadsheet import csv_lines, inert
+from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
+from dasf.persist.spreadsheet import check_csv_name, csv_lines, inert
 from dasf.read.cells import name_key, tidy, value_key
 from dasf.read.files import read_table
 from dasf.read.options import ReadOptions
@@ -16,16 +17,21 @@ from dasf.workflow.copies import differs
 
 ROW, LABEL = "row", "label"
 
+# The label of a row of none of the source's classes: an error in an audit, and no lesson in a fit.
+OTHER = "(other)"
 
-def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str | None) -> bytes:
+Sheet = dict[str, list]
+
+
+def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str | None) -> Sheet:
     """Each row's number, its `known` label or an empty cell, and then all of its own cells."""
     heading = label if label is not None and not label.isdigit() else LABEL
-    sheet: dict[str, list] = {}
+    sheet: Sheet = {}
     if id_column is None or name_key(id_column) != ROW:
         sheet[ROW] = rows.rows.tolist()
     if id_column is not None:
         sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
-    sheet[heading] = ["" if value is None else value for value in known]
+    sheet[heading] = [None if value is None else str(value) for value in known]
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
     taken = set(map(name_key, sheet))
     for name in (name for name in rows.names if name_key(name) not in shown):
@@ -38,7 +44,23 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
         pairs = [f"{i}:{value:g}" for i, value in zip(matrix.indices, matrix.data, strict=True)]
         ends = zip(matrix.indptr, matrix.indptr[1:], strict=False)
         sheet["features"] = [" ".join(pairs[start:stop]) for start, stop in ends]
-    return csv_lines([list(sheet), *zip(*sheet.values(), strict=True)])
+    return sheet
+
+
+def sheet_bytes(sheet: Sheet) -> bytes:
+    """The sheet as CSV."""
+    rows = zip(*sheet.values(), strict=True)
+    return csv_lines(
+        [list(sheet), *(["" if cell is None else cell for cell in row] for row in rows)]
+    )
+
+
+def check_sheet_output(out: Path, inputs: list[Path], label: str | None) -> None:
+    """Refuse to write over an input, or over labels that someone has filled in."""
+    check_outputs([out], inputs)
+    check_csv_name(out)
+    if holds_labels(out, label):
+        raise InputError(out, "it holds labels, which would be lost.", ANOTHER_OUTPUT)
 
 
 def read_sheet(path: Path, options: ReadOptions) -> Table:
@@ -62,10 +84,16 @@ def holds_labels(path: Path, label: str | None) -> bool:
     return heading is not None and any(map(tidy, sheet.text(heading).tolist()))
 
 
+def count_blank(sheet: Table, classes: Classes, label: str | None) -> int:
+    """The lines of a sheet that have no label."""
+    heading = _heading(sheet, label) or sheet.spelling(LABEL)
+    return sum(found is None for found in classes.read(sheet, heading))
+
+
 def read_labels(
     sheet: Table, target: Table, classes: Classes, label: str | None, id_column: str | None
 ) -> np.ndarray:
-    """An entry for each row of `target`: the class that `sheet` gives it, or None."""
+    """An entry for each row of `target`: the class that `sheet` gives it, OTHER or None."""
     heading = _heading(sheet, label) or _heading(sheet, LABEL)
     if heading is None:
         wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
@@ -83,11 +111,14 @@ def read_labels(
         if len(places) != 1:
             count = f"{len(places)} rows" if places else "no row"
             raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
-        if found not in classes.values:
+        if found not in classes.values and value_key(found) == OTHER:
+            found = OTHER
+        elif found not in classes.values:
             raise InputError(
                 sheet.origin,
                 f"{what} has the class {quoted(found)}, which the source lacks. Its classes are "
                 f"{listed(classes.values)}.",
+                f"Correct it, or write {OTHER} if the row is of none of them.",
             )
         if (earlier := labels[places[0]]) not in (None, found):
             raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")

@@ -6,17 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from dasf.encode.encoding import encoding_of
-from dasf.encode.labels import Classes
 from dasf.estimators.suggestion import suggest
 from dasf.persist.model_file import load
-from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
-from dasf.persist.spreadsheet import check_csv_name
+from dasf.persist.output import write_files
 from dasf.read.files import read_table
 from dasf.utils.errors import InputError
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.sheet import holds_labels, make_sheet, read_labels, read_sheet
+from dasf.workflow.sheet import (
+    OTHER,
+    check_sheet_output,
+    make_sheet,
+    read_labels,
+    read_sheet,
+    sheet_bytes,
+)
 
 
 @dataclass(frozen=True)
@@ -40,29 +44,23 @@ def write_suggestions(
     ignore: Sequence[str] | None,
 ) -> Suggestion:
     """Choose up to `count` rows. The sheet keeps those that `target_labels` has labelled."""
-    check_outputs([out], [model_file, file, *filter(None, [target_labels])])
-    check_csv_name(out)
-    model = load(model_file)
-    encoding, classes = encoding_of(model), Classes.of_model(model.classes_)
-    label = None if encoding is None else encoding.label
-    if holds_labels(out, label):
-        raise InputError(out, "it holds labels, which would be lost.", ANOTHER_OUTPUT)
-    reader = ModelReader.of(model, layout, id_column, ignore, with_sheet=target_labels is not None)
-    table = read_table(file, reader.options)
-    model, features = reader.model_for(table)
-    # Under the model's names where they cover the file, so that its label column is known.
-    renamed = not table.header and len(features.names) == len(table.names) and id_column is None
-    shown = features if renamed else table
-    id_column = next((name for name in reader.ids(table) if name in shown), None)
-
-    known = np.full(len(table), None, dtype=object)
+    given = target_labels is not None
+    reader = ModelReader.of(load(model_file), layout, id_column, ignore, with_sheet=given)
+    classes, label = reader.classes, reader.label
+    check_sheet_output(out, [model_file, file, *filter(None, [target_labels])], label)
+    view = reader.view(read_table(file, reader.options))
+    known = np.full(len(view.shown), None, dtype=object)
     if target_labels is not None:
         sheet = read_sheet(target_labels, layout.for_files(1, with_sheet=True)[-1])
-        known = read_labels(sheet, shown, classes, label, id_column)
+        known = read_labels(sheet, view.shown, classes, label, view.id_column)
     labelled = np.flatnonzero([value is not None for value in known])
-    if (count := min(count, len(table) - len(labelled))) == 0:
+    if (count := min(count, len(known) - len(labelled))) == 0:
         raise InputError(file, "every row has a label already.")
-    chosen = suggest(model, features, count=count, y_target=known, random_state=seed)
+    # It matters only which rows have a label.
+    stand_ins = np.where(known == OTHER, np.array(classes.values[0], dtype=object), known)
+    chosen = suggest(view.model, view.features, count=count, y_target=stand_ins, random_state=seed)
     rows = np.concatenate([chosen, labelled])
-    write_files({out: make_sheet(shown.take(rows), known[rows], label, id_column)})
+    write_files(
+        {out: sheet_bytes(make_sheet(view.shown.take(rows), known[rows], label, view.id_column))}
+    )
     return Suggestion(count, classes.values)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from dasf.auto.beliefs import completed, with_proportions
 from dasf.auto.candidates.protocol import Evidence, Hypothesis, Proposal
 from dasf.auto.settings import Settings
 
@@ -15,5 +16,8 @@ class Offset:
         if sparse.issparse(batch.X):
             return None
         source, target = np.split(batch.X, [batch.n_source])
-        offset = np.average(source, axis=0, weights=batch.weights) - target.mean(axis=0)
-        return Proposal(evidence.source_model.probabilities(target + offset.astype(np.float32)))
+        mix = completed(evidence.proportions, batch.prior) / batch.prior
+        centre = np.average(source, axis=0, weights=batch.weights * mix[batch.y_source])
+        moved = target + (centre - target.mean(axis=0)).astype(np.float32)
+        beliefs = evidence.source_model.probabilities(moved)
+        return Proposal(with_proportions(beliefs, evidence.proportions))

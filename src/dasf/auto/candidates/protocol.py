@@ -32,6 +32,7 @@ class Evidence:
     source_model: SourceModel
     unadapted: np.ndarray  # the source-only beliefs about its target rows
     predicted_prior: np.ndarray  # their mean over the whole target
+    proportions: np.ndarray  # of the classes in the target, as the user knows them, or NaN
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,12 @@
 """Self-training in one view of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from dasf.auto import ridge, views
+from dasf.auto.beliefs import completed
 from dasf.auto.candidates.protocol import Evidence, Hypothesis, Proposal, validated
 from dasf.auto.self_training import TargetRidge, self_train
 from dasf.auto.settings import Settings
@@ -13,7 +14,7 @@ from dasf.auto.settings import Settings
 
 @dataclass(frozen=True)
 class SelfTrained:
-    """Its class prior is the source's if the measurements moved, and else the predicted one."""
+    """Unless known, its prior is the source's if the measurements moved, else the predicted one."""
 
     hypothesis: Hypothesis
     view: str
@@ -25,6 +26,9 @@ class SelfTrained:
             return None
         K = self.kernel(evidence, settings)
         prior = batch.prior if self.hypothesis is Hypothesis.MOVED else evidence.predicted_prior
+        prior = completed(evidence.proportions, prior)
+        if not np.isnan(evidence.proportions).any():
+            settings = replace(settings, pull=1.0)
         beliefs = self_train(TargetRidge.given_source(K, batch, settings), prior, settings)
         return validated(beliefs, K, batch, settings)
 

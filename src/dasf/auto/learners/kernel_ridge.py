@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from dasf.auto import ridge
-from dasf.auto.beliefs import one_hot
 from dasf.auto.learners.protocol import Fitted, Source
 from dasf.auto.settings import Settings
+from dasf.core.metrics import one_hot
 from dasf.core.rows import Rows, blocks, sample
 from dasf.core.similarity import squared_distances
 

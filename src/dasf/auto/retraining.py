@@ -1,0 +1,52 @@
+"""Ordinary classifiers of the source and the few target labels together."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import binom
+
+from dasf.auto.beliefs import pull
+from dasf.auto.learners.protocol import Source
+from dasf.auto.settings import Settings
+from dasf.auto.source_only import fit_source
+from dasf.core.domains import Domains
+from dasf.core.rows import sample, stack
+
+
+def retrained_beliefs(
+    source: Source, vectors: Domains, settings: Settings, n_jobs: int | None
+) -> np.ndarray:
+    """Beliefs about the whole target, from learners that count each target label many times.
+
+    They can change what a column means, which a correction along the neighbour graph cannot.
+    """
+    rng, batch = np.random.default_rng(source.seed), source.batch
+    rows = np.union1d(sample(len(source.y), settings.most_rows // 2, rng), batch.source_rows)
+    known = vectors.labelled[sample(len(vectors.labelled), settings.most_rows // 4, rng)]
+    labels, total = vectors.y_target[known], source.weights[rows].sum()
+    weight = max(total * min(settings.label_share, 1 / len(known)), 1)
+    pooled = Source(
+        stack([source.X[rows], vectors.X_target[known]]),
+        np.r_[source.y[rows], labels],
+        np.r_[source.weights[rows], np.full(len(known), weight)],
+        replace(batch, source_rows=np.searchsorted(rows, batch.source_rows)),
+        source.seed,
+    )
+    # Kernel ridge learns from the batch's source rows, and would not see the labels.
+    learners = tuple(name for name in settings.learners if name != "kernel ridge")
+    model = fit_source(pooled, replace(settings, learners=learners), n_jobs)
+    beliefs = model.probabilities(vectors.X_target)
+    counts = np.bincount(labels, minlength=batch.n_classes)
+    counts = counts + settings.prior_labels * beliefs.mean(axis=0)
+    return pull(beliefs, counts / counts.sum(), 1.0)
+
+
+def retrained_share(source_only: np.ndarray, vectors: Domains, settings: Settings) -> float:
+    """Their share of the beliefs, which falls if the labels show the source's rule to mislead."""
+    labels, called = (
+        vectors.y_target[vectors.labelled],
+        source_only[vectors.labelled].argmax(axis=1),
+    )
+    by_chance = np.mean(np.bincount(called, minlength=vectors.n_classes)[labels]) / len(labels)
+    so_few = binom.cdf(np.sum(called == labels), len(labels), by_chance)
+    return settings.retrained_share * min(2 * float(so_few), 1)

@@ -1,0 +1,49 @@
+"""`dasf audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from dasf.cli.command import as_flag, run_words, shell_word
+from dasf.cli.console import say, say_result, warn
+from dasf.cli.options import LayoutOptions, Seed
+from dasf.utils.errors import counted, listed
+
+
+def audit(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder that dasf fit wrote.")],
+    target: Annotated[Path, Argument(metavar="TARGET", help="The target of that fit, unchanged.")],
+    *,
+    out: Annotated[
+        Path | None, Option(metavar="CSV", help="Draw rows to label, into this.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="SHEET", help="The filled sheet. A new --out keeps its labels.")
+    ] = None,
+    count: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Rows to draw.", show_default="40, or enough to decide"),
+    ] = None,
+    seed: Seed = 0,
+    layout: LayoutOptions,
+) -> None:
+    """Measure whether adapting helped, on a few rows that you label."""
+    if out is None and (labels is None or count is not None):
+        raise BadParameter("Give --out to draw rows to label, or --labels with the filled sheet.")
+    from dasf.workflow.audit import AuditRequest, audit_folder
+
+    request = AuditRequest(target, labels, out, out is not None, count, seed, layout.checked())
+    outcome = audit_folder(run, request, as_flag)
+    names = run_words(run, target, request.layout.of_file(0))
+    if (result := outcome.result) is not None:
+        for caution in result.cautions:
+            warn(caution)
+        lines = result.lines(as_flag, **names, sheet=shell_word(labels))
+        say_result(lines[:-1] if out else lines)
+        say(f"Wrote {', '.join(outcome.files)} in {run}.")
+    if out is not None:
+        rows = counted(outcome.drawn, "row")
+        say(f"Wrote {rows} to label in {out}. The classes: {listed(outcome.classes)}.")
+        command = f"dasf audit {names['run']} {names['target']} --labels {shell_word(out)}"
+        say(f"Next, fill in the empty column from the top, and run: {command}")

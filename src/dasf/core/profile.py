@@ -1,0 +1,147 @@
+"""A small summary of the rows that a model was fitted on, against which later rows are judged."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.rows import Rows, blocks, dense
+from dasf.core.similarity import squared_distances
+
+# A value is far if it lies this many times the fitted range outside that range.
+FENCE = 2.0
+
+# A feature has drifted if this share of rows has crossed one of its cuts, and chance would do that
+# to any feature of only this share of files.
+LEAST_GAP, FALSE_ALARMS = 0.2, 0.01
+
+# A large file may well have a stray value or two, so far ones are drift only if they are this share
+# of its rows, or if one lies this many times the fitted range outside it.
+LEAST_FAR, WILD = 0.01, 30.0
+
+
+class Familiarity(IntEnum):
+    FAMILIAR = 0
+    NEW_CLUSTER = 1  # it is in a cluster of the fitted target that no source class resembles
+    REMOTE = 2  # it is far from every fitted cluster
+    FAR_VALUE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How some rows lie against a profile. Those of a file's chunks add up."""
+
+    n_rows: int
+    below: np.ndarray  # (cuts, features): rows at or below each cut
+    far: np.ndarray  # (features,)
+    least: np.ndarray
+    greatest: np.ndarray
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.n_rows + other.n_rows,
+            self.below + other.below,
+            self.far + other.far,
+            np.minimum(self.least, other.least),
+            np.maximum(self.greatest, other.greatest),
+        )
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The share of rows whose feature is at or below `value`, now and in the fitted rows."""
+
+    feature: int
+    value: float
+    share: float
+    fitted_share: float
+
+    @property
+    def size(self) -> float:
+        return abs(self.share - self.fitted_share)
+
+
+@dataclass(frozen=True)
+class FarValues:
+    """Values of a feature, such as `value`, far outside the fitted range `low` to `high`."""
+
+    feature: int
+    value: float
+    count: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Some quantiles of each feature, and the centres of the rows' clusters."""
+
+    n_rows: int
+    features: np.ndarray  # those that the next five describe: of sparse rows, only the commonest
+    cuts: np.ndarray  # (cuts, features)
+    shares: np.ndarray  # (cuts, features): of the rows at or below each cut
+    low: np.ndarray  # the range in both domains, less any wild values
+    high: np.ndarray
+    two_valued: np.ndarray  # whether only `low` and `high` occur
+    centres: Rows
+    new: np.ndarray  # for each centre, whether no source class resembles its cluster
+    radius: float  # rows farther than this from every centre are remote
+
+    def count(self, X: Rows) -> Counts:
+        """What `drift` needs of one or more rows."""
+        parts = []
+        for rows in blocks(X, len(self.features)):
+            values = self._values(X[rows])
+            below = np.array([np.count_nonzero(values <= cut, axis=0) for cut in self.cuts])
+            far = np.count_nonzero(self._is_far(values), axis=0)
+            parts.append(Counts(len(values), below, far, values.min(axis=0), values.max(axis=0)))
+        return sum(parts[1:], parts[0])
+
+    def drift(self, counts: Counts) -> list[FarValues | Drift]:
+        """The features that have moved, the worst first.
+
+        The test is Kolmogorov and Smirnov's at the cuts, with Bonferroni's allowance for many.
+        """
+        found: list[FarValues | Drift] = []
+        under, over = self.low - counts.least, counts.greatest - self.high
+        wild = np.maximum(under, over) / WILD > self.high - self.low
+        for at in np.argsort(-counts.far, kind="stable"):
+            if (far := counts.far[at]) and (far >= LEAST_FAR * counts.n_rows or wild[at]):
+                value = (counts.least if under[at] > over[at] else counts.greatest)[at]
+                found.append(FarValues(self.features[at], value, far, self.low[at], self.high[at]))
+        shares = counts.below / counts.n_rows
+        gaps = np.abs(shares - self.shares)
+        surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
+        chance = np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2)
+        for at in np.argsort(-gaps.max(axis=0), kind="stable"):
+            if gaps[:, at].max() > max(chance, LEAST_GAP):
+                cut = gaps[:, at].argmax(), at
+                found.append(
+                    Drift(self.features[at], self.cuts[cut], shares[cut], self.shares[cut])
+                )
+        return found
+
+    def familiarity(self, X: Rows) -> np.ndarray:
+        """A `Familiarity` for each row."""
+        kinds = np.empty(X.shape[0], dtype=np.int8)
+        for rows in blocks(X, len(self.features) + len(self.new)):
+            distances = squared_distances(X[rows], self.centres)
+            kinds[rows] = np.select(
+                [
+                    self._is_far(self._values(X[rows])).any(axis=1),
+                    self.new[distances.argmin(axis=1)],
+                    distances.min(axis=1) > self.radius**2,
+                ],
+                [Familiarity.FAR_VALUE, Familiarity.NEW_CLUSTER, Familiarity.REMOTE],
+                Familiarity.FAMILIAR,
+            )
+        return kinds
+
+    def _values(self, X: Rows) -> np.ndarray:
+        whole = len(self.features) == X.shape[1] and not sparse.issparse(X)
+        return X if whole else dense(X[:, self.features])
+
+    def _is_far(self, values: np.ndarray) -> np.ndarray:
+        margin = np.where(self.high > self.low, FENCE * (self.high - self.low), np.inf)
+        return (values < self.low - margin) | (values > self.high + margin)

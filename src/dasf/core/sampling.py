@@ -1,0 +1,140 @@
+"""The statistics of an audit: a stratified random sample of the target, without replacement.
+
+The two strata are the rows on which the model and the source-only model disagree, and the rest.
+Estimates are the usual stratified means (Cochran, 1977). Each stratum's share gets exact
+hypergeometric limits, and limits are combined by MOVER (Zou, Huang and Zhang, 2009).
+"""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from scipy.stats import hypergeom
+
+LEVEL = 0.9
+
+# Only disagreements tell the models apart, so each is this many times as likely to be drawn. They
+# take at most this share of the sample, since the accuracy needs the other rows too.
+OVERSAMPLING, MOST_DISAGREEMENTS = 20, 0.75
+
+# A gain of less than this, either way, is not worth more labels.
+NEGLIGIBLE = 0.02
+
+Choice = Literal["adapted", "source-only", "either", "undecided"]
+
+
+@dataclass(frozen=True)
+class Interval:
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """Of its `rows`, some are `labelled`, and each model is right on some of those."""
+
+    rows: int
+    labelled: int = 0
+    right: int = 0
+    source_only_right: int = 0
+
+    def grown(self, more: int) -> "Stratum":
+        """What `more` labels would give if they fell as the others did."""
+        factor = (self.labelled + more) / max(self.labelled, 1)
+        right, either = (
+            round(n * factor) for n in (self.right, self.right + self.source_only_right)
+        )
+        return Stratum(self.rows, self.labelled + more, right, either - right)
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Each stratum that has rows needs a label before anything can be estimated."""
+
+    disagree: Stratum
+    agree: Stratum
+
+    @property
+    def rows(self) -> int:
+        return self.disagree.rows + self.agree.rows
+
+    @property
+    def labelled(self) -> int:
+        return self.disagree.labelled + self.agree.labelled
+
+    def allocate(self, count: int) -> tuple[int, int]:
+        """How many of `count` more labels go to the disagreements, and how many to the rest."""
+        disagree, agree = self.disagree, self.agree
+        count = min(count, self.rows - self.labelled)
+        favoured = OVERSAMPLING * disagree.rows / (OVERSAMPLING * disagree.rows + agree.rows)
+        share = max(min(favoured, MOST_DISAGREEMENTS), disagree.rows / self.rows)
+        total = self.labelled + count
+        wanted = np.clip(round(share * total), 1, max(total - 1, 1)) - disagree.labelled
+        least, most = count - (agree.rows - agree.labelled), disagree.rows - disagree.labelled
+        first = int(np.clip(wanted, max(least, 0), min(most, count)))
+        return first, count - first
+
+    def accuracy(self) -> Interval:
+        """The model's accuracy on all rows."""
+        parts = [(s.rows / self.rows, _share(s.right, s)) for s in (self.disagree, self.agree)]
+        estimate = sum(weight * share.estimate for weight, share in parts)
+        below = math.hypot(*(weight * (share.estimate - share.low) for weight, share in parts))
+        above = math.hypot(*(weight * (share.high - share.estimate) for weight, share in parts))
+        return Interval(estimate, max(estimate - below, 0.0), min(estimate + above, 1.0))
+
+    def gain(self) -> Interval:
+        """Its accuracy less the source-only model's, to which rows that agree add nothing."""
+        stratum, weight = self.disagree, self.disagree.rows / self.rows
+        ours, theirs = _share(stratum.right, stratum), _share(stratum.source_only_right, stratum)
+        # No row is right in both, so the shares are correlated as a multinomial's are.
+        both, rest = ours.estimate * theirs.estimate, (1 - ours.estimate) * (1 - theirs.estimate)
+        opposition = min(math.sqrt(both / rest), 1) if rest else 1
+
+        def joined(one: float, other: float) -> float:
+            return float(math.sqrt(one**2 + other**2 + 2 * opposition * one * other))
+
+        estimate = ours.estimate - theirs.estimate
+        low = estimate - joined(ours.estimate - ours.low, theirs.high - theirs.estimate)
+        high = estimate + joined(ours.high - ours.estimate, theirs.estimate - theirs.low)
+        # Rounding keeps a limit that is exactly 0 from naming a winner.
+        return Interval(
+            *(round(weight * x, 12) + 0.0 for x in (estimate, max(low, -1), min(high, 1)))
+        )
+
+    def choice(self) -> Choice:
+        """The model to use."""
+        gain = self.gain()
+        if gain.low > 0 or gain.high < 0:
+            return "adapted" if gain.low > 0 else "source-only"
+        return "either" if max(-gain.low, gain.high) <= NEGLIGIBLE else "undecided"
+
+    def labels_needed(self) -> int:
+        """About how many more labels would settle the choice, if they fell as the others did."""
+        more, grown = 0, self
+        while grown.choice() == "undecided":  # it ends, since labelling every row leaves no doubt
+            more = min(more + 10 * (1 + more // 100), self.rows - self.labelled)
+            grown = replace(self, disagree=self.disagree.grown(self.allocate(more)[0]))
+        return more
+
+
+def draw(disagrees: np.ndarray, counts: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Draw `counts` places from each stratum, mixed so that any first part is a fair sample too."""
+    strata = np.flatnonzero(disagrees), np.flatnonzero(~disagrees)
+    drawn = [rng.permutation(rows)[:count] for rows, count in zip(strata, counts, strict=True)]
+    return rng.permutation(np.concatenate(drawn))
+
+
+@lru_cache(maxsize=4096)
+def _share(hits: int, stratum: Stratum) -> Interval:
+    """The limits are the outermost totals in the stratum that a one-sided test would not reject."""
+    size, n, tail = stratum.rows, stratum.labelled, (1 - LEVEL) / 2
+    if size == 0:
+        return Interval(0.0, 0.0, 0.0)
+    totals = range(size + 1)
+    low = bisect_left(totals, True, key=lambda k: hypergeom.sf(hits - 1, size, k, n) > tail)
+    high = bisect_left(totals, True, key=lambda k: hypergeom.cdf(hits, size, k, n) <= tail) - 1
+    return Interval(hits / n, min(low / size, hits / n), max(high / size, hits / n))

@@ -1,0 +1,74 @@
+"""Rows unlike those fitted, in the terms of the user's columns."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from dasf.core.profile import Counts, Drift, FarValues, Profile
+from dasf.encode.column import Column
+from dasf.utils.errors import counted, listed, quoted
+
+# Columns that get a sentence of their own.
+DESCRIBED_COLUMNS = 3
+
+REFIT = (
+    "These rows are unlike those that the model was fitted on, so its labels may be wrong however "
+    "sure it is. Check their units and their codes for no value. If those are right, fit again "
+    "with these rows as the target."
+)
+
+
+def drift_warnings(
+    columns: Sequence[Column], profile: Profile, counts: Counts, empty: Mapping[str, int]
+) -> list[str]:
+    """A sentence for each column that drifted, then what to do. `empty` counts empty cells."""
+    starts = np.cumsum([0, *(column.width for column in columns)])
+    causes: dict[str, str] = {}
+    for found in profile.drift(counts):
+        at = int(np.searchsorted(starts, found.feature, side="right")) - 1
+        column, place = columns[at], int(found.feature - starts[at])
+        blank = empty.get(column.name, 0) / counts.n_rows
+        if isinstance(found, FarValues):
+            if column.tf_idf:  # a word's weight says only how short its text is
+                continue
+            cause = _far(column, place, found, counts.n_rows)
+        elif blank > found.size:
+            cause = f"it is empty in {blank:.0%} of these rows"
+        else:
+            cause = _moved(column, place, found)
+        causes.setdefault(column.name, cause)
+    lines = [f"Column {quoted(name)} has drifted: {cause}." for name, cause in causes.items()]
+    if others := list(causes)[DESCRIBED_COLUMNS:]:
+        more = counted(len(others), "more column")
+        lines[DESCRIBED_COLUMNS:] = [f"The same goes for {more}: {listed(others)}."]
+    return [*lines, REFIT] if lines else []
+
+
+def _far(column: Column, place: int, found: FarValues, n_rows: int) -> str:
+    value, low, high = (_in_units(column, place, x) for x in (found.value, found.low, found.high))
+    return (
+        f"in {found.count:,} of {counted(n_rows, 'row')}, {_subject(column, place)} is far outside "
+        f"the fitted range of {low} to {high}, such as {value}"
+    )
+
+
+def _moved(column: Column, place: int, found: Drift) -> str:
+    now, then, term = found.share, found.fitted_share, column.term(place)
+    if term is not None and (column.one_field or column.tf_idf):
+        what, now, then = f"it has {quoted(term)}", 1 - now, 1 - then
+    else:
+        side = "at most" if now > then else "above"
+        what = f"{_subject(column, place)} is {side} {_in_units(column, place, found.value)}"
+        now, then = (now, then) if now > then else (1 - now, 1 - then)
+    return f"{what} in {now:.0%} of these rows, against {then:.0%} of the fitted ones"
+
+
+def _subject(column: Column, place: int) -> str:
+    return "it" if column.one_field else column.field_name(place, column.name)
+
+
+def _in_units(column: Column, place: int, value: float) -> str:
+    """Rounded at about a hundredth of the feature's spread, which is 1."""
+    own, beside = column.in_units(place, np.array([value, value + 0.01]))
+    decimals = -int(np.floor(np.log10(abs(beside - own) or abs(own) or 1)))
+    return f"{round(float(own), decimals) + 0.0:.10g}"

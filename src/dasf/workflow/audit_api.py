@@ -1,0 +1,123 @@
+"""`dasf.audit`: the command's job, from Python."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from dasf.estimators.parameters import check_count
+from dasf.persist.output import write_files
+from dasf.utils.errors import as_keyword, counted
+from dasf.workflow.audit import AuditRequest, Outcome, audit_folder, audit_run, sheet_file
+from dasf.workflow.layout import Layout
+from dasf.workflow.request import as_labels, as_table
+from dasf.workflow.run import Run, as_frame_of
+
+
+class Audit:
+    """What `dasf.audit` returns. `print` shows the result.
+
+    Attributes
+    ----------
+    sheet : data frame or None
+        The rows to label, if any were drawn: a frame like the target, or as `Run.predictions` is.
+    summary : dict or None
+        What audit.json holds, if labels were given.
+    """
+
+    def __init__(self, outcome: Outcome, library: Any) -> None:
+        self.sheet = None if outcome.sheet is None else as_frame_of(outcome.sheet, library)
+        self.summary, self._outcome = outcome.summary, outcome
+
+    def __repr__(self) -> str:
+        result, drawn = self._outcome.result, self._outcome.drawn
+        lines = [] if result is None else result.lines(as_keyword)
+        if drawn:
+            lines[-1:] = [
+                f"Label the sheet's first {counted(drawn, 'row')}, and give it as labels=."
+            ]
+        return "\n".join(lines)
+
+
+def audit(
+    run: Run | str | os.PathLike[str],
+    target: Any,
+    *,
+    labels: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    count: int | None = None,
+    seed: int = 0,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    skip_footer: int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+) -> Audit:
+    """Measure a run on a few target rows that you label, exactly as ``dasf audit`` does.
+
+    Without `labels`, it draws the rows. With them, it gives the model's accuracy and its gain over
+    the source-only model, each with a 90% interval, and puts that at the top of the run's report.
+
+    Parameters
+    ----------
+    run : Run or path
+        What `dasf.fit` returned, or the folder of a run.
+    target : data frame or path
+        The target that the run was fitted on, unchanged.
+    labels : data frame or path, optional
+        The filled sheet.
+    out : path, optional
+        A CSV file to write the sheet in.
+    count : int, optional
+        The rows to draw, 40 by default. With `labels`, this or `out` asks for a sheet that holds
+        them and more rows: by default, as many as should decide.
+    seed : int, default=0
+        Seeds the draw.
+    header, skip_rows, skip_footer, sheet, encoding, separator, decimal : optional
+        How the target's file is laid out, as for `dasf.fit`.
+
+    Returns
+    -------
+    Audit
+        The sheet, the result, or both.
+
+    Raises
+    ------
+    ValueError
+        If the target has changed, or the labels cannot be used. The message names the cause.
+    """
+    check_count("count", count, optional=True)
+    check_count("seed", seed, least=0)
+    layout = Layout.given(
+        header=header,
+        skip_rows=skip_rows,
+        skip_footer=skip_footer,
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+    )
+    is_path = isinstance(run, str | os.PathLike)
+    if not (is_path or isinstance(run, Run)):
+        raise TypeError(
+            f"run must be what dasf.fit returns, or a folder, not a {type(run).__name__}."
+        )
+    # An index that was the fit's id is not a feature, so as a column it changes nothing else.
+    id_column = getattr(getattr(target, "index", None), "name", None)
+    draws = labels is None or out is not None or count is not None
+    path = None if out is None else Path(out)
+    request = AuditRequest(
+        as_table(target, "target", id_column), as_labels(labels), path, draws, count, seed, layout
+    )
+    if isinstance(run, Run):
+        outcome = audit_run(run.outputs.saved(), request, as_keyword, run.outputs.inputs)
+        write_files(sheet_file(request, outcome))
+        run.outputs.update(outcome.files, outcome.result)
+    else:
+        outcome = audit_folder(Path(run), request, as_keyword)
+    for caution in outcome.result.cautions if outcome.result else ():
+        warnings.warn(caution, stacklevel=2)
+    is_frame = not isinstance(request.target, Path)
+    return Audit(outcome, request.target.implementation.value if is_frame else None)

@@ -1,0 +1,55 @@
+"""All that a fit gives, before it is written or shown."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dasf.core.fitted import Model
+from dasf.persist.model_file import model_bytes
+from dasf.persist.output import check_outputs, write_files
+from dasf.report.result import Result
+from dasf.workflow import run_folder as names
+from dasf.workflow.predictions import Predictions, header_line
+
+
+@dataclass(eq=False)
+class Outputs:
+    model: Model
+    predictions: Predictions
+    ids: dict[str, list[str]]
+    page: str
+    summary: dict[str, Any]
+    result: Result
+    facts: list[str]  # lines on what was read and fitted
+    inputs: list[Path]  # which no output may replace
+    audit_files: dict[str, bytes] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        """Write the run's files, and remove any that describe an earlier model."""
+        check_outputs([folder / name for name in names.OUTPUTS], self.inputs)
+        header = header_line(
+            self.model.head, list(self.ids), details=bool(self.predictions.details)
+        )
+        contents = {
+            names.PREDICTIONS: header + self.predictions.lines(list(self.ids.values())),
+            names.MODEL: model_bytes(self.model),
+            names.REPORT: self.page.encode(errors="replace"),
+            names.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",
+            **self.audit_files,
+        }
+        if self.model.baseline is not None:
+            contents[names.SOURCE_ONLY] = model_bytes(self.model.source_only_)
+        outdated = [folder / name for name in {names.SOURCE_ONLY, names.AUDIT} - set(contents)]
+        write_files({folder / name: content for name, content in contents.items()}, outdated)
+
+    def saved(self) -> names.SavedRun:
+        """What an audit would read back from the files."""
+        target, drawn = names.fitted_target(self.summary), self.audit_files.get(names.DRAWN, b"")
+        return names.SavedRun("the run", self.model, target, self.page, drawn)
+
+    def update(self, files: dict[str, bytes], result: Result | None) -> None:
+        """Take in the `files` that an audit changed, and its result."""
+        self.audit_files |= files
+        self.page = self.audit_files.pop(names.REPORT, b"").decode() or self.page
+        self.result = result or self.result

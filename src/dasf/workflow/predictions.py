@@ -1,0 +1,74 @@
+"""The table of predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dasf.core.fitted import Model, is_source_only
+from dasf.core.heads import ClassHead, best_class
+from dasf.core.rows import Rows
+from dasf.persist.spreadsheet import csv_column, csv_lines
+from dasf.read.cells import name_key
+from dasf.utils.errors import InputError, Option, quoted
+
+DETAILS = ("source_only", "unfamiliar")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What a model makes of some rows. A detail is None if the model cannot give it."""
+
+    head: ClassHead
+    scores: np.ndarray
+    details: Mapping[str, np.ndarray | None]
+
+    @classmethod
+    def of(cls, model: Model, X: Rows, *, details: bool) -> "Predictions":
+        scores = model.landmark_model.scores(X)
+        if not details:
+            return cls(model.head, scores, {})
+        theirs = source_only_codes(model, X, scores)
+        labels = None if theirs is None else model.classes_[theirs]
+        unfamiliar = None if model.profile is None else model.profile.familiarity(X) > 0
+        return cls(model.head, scores, dict(zip(DETAILS, (labels, unfamiliar), strict=True)))
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each column by name."""
+        values = [self.head.predict(self.scores), *self.head.probabilities(self.scores).T]
+        empty = np.full(len(self.scores), "")
+        details = {name: empty if own is None else own for name, own in self.details.items()}
+        return dict(zip(self.head.output_names, values, strict=True)) | details
+
+    def lines(self, carried: Sequence[list[str]]) -> bytes:
+        """A line of CSV for each row, which starts with the `carried` cells."""
+        cells = [csv_column(own) for own in carried]
+        forms = ["%s"] * len(cells)
+        for name, values in self.columns().items():
+            if name.startswith("probability_"):
+                cells.append(values.tolist())
+            else:
+                labels, codes = np.unique(values, return_inverse=True)
+                texts = csv_column(list(map(str, labels.tolist())))
+                cells.append(np.array(texts, dtype=object)[codes].tolist())
+            forms.append("%.8f" if name.startswith("probability_") else "%s")
+        line = ",".join(forms) + "\n"
+        return "".join([line % row for row in zip(*cells, strict=True)]).encode(errors="replace")
+
+
+def header_line(head: ClassHead, carried: Sequence[str], *, details: bool) -> bytes:
+    """The first line of the table, which starts with the `carried` columns."""
+    own = [*head.output_names, *DETAILS * details]
+    taken = set(map(name_key, own))
+    for name in carried:
+        if name_key(name) in taken:
+            raise InputError(Option("id"), f"the output has a column {quoted(name)} of its own.")
+        taken.add(name_key(name))
+    return csv_lines([[*carried, *own]])
+
+
+def source_only_codes(model: Model, X: Rows, scores: np.ndarray) -> np.ndarray | None:
+    """The source-only model's classes for rows to which `model` gives these `scores`."""
+    if model.baseline is None:
+        return None
+    return best_class(scores if is_source_only(model) else model.baseline.landmark_model.scores(X))

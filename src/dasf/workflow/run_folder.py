@@ -1,0 +1,81 @@
+"""The files of a run, and what an audit reads back from them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from scipy import sparse
+
+from dasf.core.fitted import Model
+from dasf.core.rows import Rows, blocks
+from dasf.persist.model_file import load
+from dasf.utils.errors import InputError
+
+PREDICTIONS, MODEL, SOURCE_ONLY = "predictions.csv", "model.dasf", "source_only.dasf"
+REPORT, SUMMARY = "report.html", "summary.json"
+OUTPUTS = (PREDICTIONS, MODEL, SOURCE_ONLY, REPORT, SUMMARY)
+
+# An audit adds its result, and the rows that it has drawn.
+AUDIT, DRAWN = "audit.json", "audit_sample.json"
+
+FIT_AGAIN = "Fit again, and audit that run."
+
+
+class FittedTarget(msgspec.Struct):
+    """The part of the summary that identifies the target."""
+
+    rows: int
+    digest: str
+    given_positions: list[int]
+
+
+class Drawn(msgspec.Struct):
+    """The rows that audits have drawn, and a digest of the strata that they were drawn from."""
+
+    strata: str
+    positions: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """`page` and `drawn` are empty if the run has none."""
+
+    name: str
+    model: Model
+    target: FittedTarget
+    page: str
+    drawn: bytes
+
+
+def read_run(folder: Path) -> SavedRun:
+    """Open the folder that a fit wrote."""
+    if not (folder / MODEL).is_file() or not (folder / SUMMARY).is_file():
+        cause = f"it is not the folder of a run, which holds {MODEL} and {SUMMARY}."
+        raise InputError(folder, cause, "Name the folder that dasf fit wrote.")
+    try:
+        target = fitted_target(msgspec.json.decode((folder / SUMMARY).read_bytes()))
+    except (msgspec.DecodeError, KeyError, TypeError) as error:
+        cause = "it does not identify the target: it is damaged, or from an earlier dasf."
+        raise InputError(folder / SUMMARY, cause, FIT_AGAIN) from error
+    page, drawn = (
+        path.read_bytes() if path.exists() else b"" for path in (folder / REPORT, folder / DRAWN)
+    )
+    return SavedRun(str(folder), load(folder / MODEL), target, page.decode(errors="replace"), drawn)
+
+
+def fitted_target(summary: Any) -> FittedTarget:
+    return msgspec.convert(summary["target"], FittedTarget)
+
+
+def digest(X: Rows) -> str:
+    """Of encoded rows, in single precision, so that saving their file again does not change it."""
+    found = hashlib.sha256()
+    for rows in blocks(X, 1):
+        cells = sparse.csr_array(X[rows]).sorted_indices()
+        for part, kind in ((cells.indptr, "<i8"), (cells.indices, "<i8"), (cells.data, "<f4")):
+            with np.errstate(over="ignore"):
+                found.update(part.astype(kind).tobytes())
+    return found.hexdigest()

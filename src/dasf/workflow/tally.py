@@ -1,0 +1,132 @@
+"""What prediction met on the way through some files, in sums that do not grow with them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dasf.core.fitted import Model, is_source_only
+from dasf.core.heads import best_class
+from dasf.core.profile import Counts
+from dasf.core.rows import Rows
+from dasf.encode.column import Column, Parsed
+from dasf.encode.drift import drift_warnings
+from dasf.encode.encoding import Encoding
+from dasf.encode.labels import Classes
+from dasf.read.cells import distinct
+from dasf.read.table import Table
+from dasf.report.wording import true_scores
+from dasf.utils.errors import counted, listed
+from dasf.utils.limits import MAX_CLASSES
+from dasf.workflow.predictions import Predictions, source_only_codes
+from dasf.workflow.reading import by_column, gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Predictions against true labels: the model's, then any source-only model's."""
+
+    true: np.ndarray  # rows of each class, and last those of a class that the source lacks
+    called: np.ndarray  # (models, classes + 1)
+    right: np.ndarray
+    strangers: frozenset[str]  # the classes that the source lacks
+
+    def __add__(self, other: "Marks") -> "Marks":
+        strangers = frozenset(sorted(self.strangers | other.strangers)[:MAX_CLASSES])
+        sums = self.true + other.true, self.called + other.called, self.right + other.right
+        return Marks(*sums, strangers)
+
+    @property
+    def line(self) -> str:
+        n_rows, present = int(self.true.sum()), np.flatnonzero(self.true[:-1])
+        if len(present) == 0:
+            return f"Not scored: the labels, {listed(sorted(self.strangers))}, are not the model's."
+        each = 2 * self.right[:, present] / (self.true + self.called)[:, present]
+        macro = each.sum(axis=1) / (len(present) + len(self.strangers))
+        pairs = list(zip(macro, self.right.sum(axis=1) / n_rows, strict=True))
+        return true_scores(counted(n_rows, "row"), pairs, int(self.true[-1]))
+
+
+@dataclass
+class Tally:
+    rows: int = 0
+    blank_rows: int = 0
+    empty: Counter[str] = field(default_factory=Counter)  # column: cells
+    unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
+    beyond: int = 0  # values of a sparse file in features that the model never saw
+    unfamiliar: int = 0
+    counts: Counts | None = None
+    marks: Marks | None = None
+    columns: list[Column] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        encoding: Encoding,
+        table: Table,
+        parsed: list[Parsed],
+        X: Rows,
+        predictions: Predictions,
+    ) -> "Tally":
+        """Of one chunk."""
+        tally = cls(len(table), table.blank_rows, columns=encoding.columns)
+        for column, one in zip(encoding.columns, parsed, strict=True):
+            tally.empty[column.name] = int(one.empty.sum())
+            if column.one_field:
+                tally.unseen[column.name] = one.unseen
+            else:
+                tally.beyond += one.unseen
+        if (unfamiliar := predictions.details.get("unfamiliar")) is not None:
+            tally.unfamiliar = int(unfamiliar.sum())
+        tally.counts = None if model.profile is None else model.profile.count(X)
+        if (label := encoding.label or table.label) is not None and label in table:
+            classes = Classes.of_model(model.classes_, encoding.missing_spellings)
+            tally.marks = _mark(model, classes, table[label], X, predictions.scores)
+        return tally
+
+    def __add__(self, other: "Tally") -> "Tally":
+        pairs = {name: (mine, getattr(other, name)) for name, mine in vars(self).items()}
+        del pairs["columns"]
+        sums = {name: a + b if a and b else a or b for name, (a, b) in pairs.items()}
+        return Tally(**sums, columns=self.columns or other.columns)
+
+    def lines(self, origin: object) -> list[str]:
+        facts = [counted(self.rows, "row"), *gaps(self.blank_rows, self.empty)]
+        lines = [] if self.marks is None else [self.marks.line]
+        lines.append(f"Read {origin}: {'; '.join(facts)}.")
+        if self.beyond:
+            lost = counted(self.beyond, "value")
+            lines.append(f"Left out: {lost} of features that the model never saw.")
+        if self.unfamiliar:
+            lines.append(f"Marked as unfamiliar: {counted(self.unfamiliar, 'row')}.")
+        return lines
+
+    def warnings(self, model: Model) -> list[str]:
+        found = []
+        if self.unseen.total():
+            cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
+            found.append(f"Unseen categories were read as empty in {cells}.")
+        if model.profile is not None and self.counts is not None:
+            found += drift_warnings(self.columns, model.profile, self.counts, self.empty)
+        return found
+
+
+def _mark(
+    model: Model, classes: Classes, cells: np.ndarray, X: Rows, scores: np.ndarray
+) -> Marks | None:
+    texts, places = distinct(cells)
+    labels, size = list(map(classes.find, texts)), len(classes.values) + 1
+    code_of = {None: -1} | {label: code for code, label in enumerate(classes.values)}
+    truth = np.array([code_of.get(label, size - 1) for label in labels])[places]
+    if not (known := truth >= 0).any():
+        return None
+    calls = [best_class(scores)]
+    if not is_source_only(model) and (theirs := source_only_codes(model, X, scores)) is not None:
+        calls.append(theirs)
+    return Marks(
+        np.bincount(truth[known], minlength=size),
+        np.array([np.bincount(codes[known], minlength=size) for codes in calls]),
+        np.array([np.bincount(truth[codes == truth], minlength=size) for codes in calls]),
+        frozenset(label for label in labels if label not in code_of),
+    )

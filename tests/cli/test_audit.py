@@ -1,0 +1,178 @@
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import dasf
+from dasf.datasets import make_rotated_moons
+
+MOONS = make_rotated_moons(40, random_state=0)
+SOURCE = pd.DataFrame(MOONS.X_source, columns=["x", "y"]).round(4).assign(moon=MOONS.y_source)
+TARGET = pd.DataFrame(MOONS.X_target, columns=["x", "y"]).round(4)
+AUDIT = "audit", "run", "target.csv"
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("moons")
+    SOURCE.to_csv(folder / "source.csv", index=False)
+    TARGET.to_csv(folder / "target.csv", index=False)
+    files = folder / "source.csv", folder / "target.csv"
+    dasf.fit(*files, label="moon", details=True, out=folder / "run")
+    return folder
+
+
+@pytest.fixture
+def shell(shell, fitted):
+    shutil.copytree(fitted, ".", dirs_exist_ok=True)
+    shell.run(*AUDIT, "--out", "sheet.csv")
+    return shell
+
+
+def fill(name="sheet.csv", truth=MOONS.y_target, lines=None):
+    sheet = pd.read_csv(name, dtype=str)
+    sheet["moon"] = pd.Series(np.asarray(truth).astype(str)[sheet["row"].astype(int) - 1])[:lines]
+    sheet.to_csv(name, index=False)
+    return sheet
+
+
+def result():
+    return json.loads(Path("run/audit.json").read_text())
+
+
+def follow(shell, said):
+    """Run the command that the output gives as the next step."""
+    return shell.run(*shlex.split(said.split(": dasf ")[-1].splitlines()[0]))
+
+
+def test_an_audit_measures_both_models_and_leads_the_report(shell):
+    assert list(pd.read_csv("sheet.csv")) == ["row", "moon", "x", "y"]
+    rows, table = fill()["row"].astype(int) - 1, pd.read_csv("run/predictions.csv")
+    assert (table.prediction != table.source_only)[rows].sum() == 30
+    before = Path("run/report.html").read_text()
+    said = shell.run(*AUDIT, "--labels", "sheet.csv")
+    ours, theirs = (np.mean(table[c] == MOONS.y_target) for c in ("prediction", "source_only"))
+    found = result()
+    assert found["accuracy"]["low"] <= ours <= found["accuracy"]["high"]
+    assert 0 < found["gain"]["low"] <= ours - theirs <= found["gain"]["high"]
+    assert (found["use"], found["warnings"]) == ("adapted", [])
+    assert said.startswith("Did adapting help? Yes, it helped.\nAudited with 40 labels")
+    page = Path("run/report.html").read_text()
+    assert '"headline">Yes, it helped<' in page
+    assert "Without true labels" not in page
+    assert page.partition("What the fit saw")[2] == before.partition("What the fit saw")[2] != ""
+
+
+def test_harm_is_admitted_and_the_advice_gives_the_source_only_labels(shell):
+    theirs = pd.read_csv("run/predictions.csv")["source_only"]
+    fill(truth=theirs)
+    said = shell.run(*AUDIT, "--labels", "sheet.csv")
+    assert (result()["use"], "did harm" in said) == ("source-only", True)
+    follow(shell, said)
+    assert pd.read_csv("labels.csv")["prediction"].tolist() == theirs.tolist()
+
+
+def test_a_part_filled_sheet_asks_for_more_and_the_next_sheet_keeps_its_labels(shell):
+    table = pd.read_csv("run/predictions.csv")
+    toss = np.where(np.arange(300) % 2, table.prediction, table.source_only)
+    fill(truth=toss, lines=12)
+    said, found = shell.run(*AUDIT, "--labels", "sheet.csv"), result()
+    assert (found["use"], found["labels"]) == ("undecided", 12)
+    assert "28 rows without a label" in said
+    assert f"About {found['more_labels']} more labels" in said
+    follow(shell, said)
+    more = pd.read_csv("more.csv")
+    assert (more["row"].nunique(), more["moon"].count()) == (12 + found["more_labels"], 12)
+    fill("more.csv", toss)
+    shell.run(*AUDIT, "--labels", "more.csv")
+    assert (result()["labels"], result()["warnings"]) == (len(more), [])
+
+
+def test_the_sheet_then_teaches_a_fit_which_it_can_no_longer_test(shell):
+    sheet = fill()
+    sheet.loc[0, "moon"] = "(other)"
+    sheet.to_csv("sheet.csv", index=False)
+    shell.run(*AUDIT, "--labels", "sheet.csv")
+    assert sum(s["right"] for s in result()["strata"].values()) < 40
+    sheet[1:].to_csv("used.csv", index=False)
+    fit = "fit source.csv target.csv --label moon --target-labels sheet.csv --out run"
+    assert "39 target labels" in shell.run(*fit.split())
+    assert not Path("run/audit.json").exists()
+    assert "used in fitting" in shell.error(*AUDIT, "--labels", "used.csv")
+    shell.run(*AUDIT, "--out", "new.csv", "--count", 300)
+    assert set(range(1, 301)) - set(pd.read_csv("new.csv")["row"]) == set(
+        map(int, sheet["row"][1:])
+    )
+
+
+def test_rows_that_the_audit_did_not_draw_are_pointed_out(shell):
+    shell.run("suggest", "run/model.dasf", "target.csv", "--count", 40, "--out", "chosen.csv")
+    fill("chosen.csv")
+    assert "did not draw" in shell.run(*AUDIT, "--labels", "chosen.csv")
+    assert "did not draw" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        (TARGET[:-1], "it has 299 rows, and that had 300"),
+        (TARGET.sort_values("x"), "values or their order"),
+        (TARGET.assign(x=TARGET.x.mask(TARGET.index == 299, 0)), "values or their order"),
+    ],
+)
+def test_a_changed_target_is_refused(shell, changed, cause):
+    fill()
+    changed.to_csv("target.csv", index=False)
+    for step in (["--labels", "sheet.csv"], ["--out", "new.csv"]):
+        assert cause in shell.error(*AUDIT, *step)
+
+
+def test_the_same_target_may_be_saved_another_way(shell):
+    fill()
+    TARGET[["y", "x"]].assign(seen="yes").to_csv("target.csv", index=False, sep=";", decimal=",")
+    assert "it helped" in shell.run(*AUDIT, "--labels", "sheet.csv")
+
+
+def test_slips_are_named(shell):
+    assert "no label is filled in" in shell.error(*AUDIT, "--labels", "sheet.csv")
+    fill(lines=1)
+    assert "has a label. Fill in more" in shell.error(*AUDIT, "--labels", "sheet.csv")
+    assert "holds labels" in shell.error(*AUDIT, "--out", "sheet.csv")
+    assert "would replace" in shell.error(*AUDIT, "--out", "run/predictions.csv")
+    assert "not the folder of a run" in shell.error("audit", ".", "target.csv", "--out", "new.csv")
+    fill(truth=[7] * 300)
+    assert "'7', which the source lacks" in shell.error(*AUDIT, "--labels", "sheet.csv")
+    Path("run/summary.json").write_text('{"target": {"rows": 300}}')
+    assert "earlier dasf" in shell.error(*AUDIT, "--out", "new.csv")
+
+
+def test_the_next_step_repeats_the_options_that_read_the_target(shell):
+    Path("my target.csv").write_text("Title\n" + TARGET.to_csv(index=False))
+    options = "--skip-rows 0 --skip-rows 1 --label moon --method svm --out run"
+    said = shell.run("fit", "source.csv", "my target.csv", *options.split())
+    said = follow(shell, said)
+    fill("audit.csv")
+    assert "changed no label" in follow(shell, said)
+    assert result()["gain"] == {"estimate": 0, "low": 0, "high": 0}
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_dicts])
+def test_python_gives_the_commands_result(shell, frame):
+    fill()
+    shell.run(*AUDIT, "--labels", "sheet.csv")
+    source, target = (frame(table.to_dict("records")) for table in (SOURCE, TARGET))
+    run = dasf.fit(source, target, label="moon")
+    sheet = dasf.audit(run, target).sheet
+    assert type(sheet) is type(target)
+    rows = list(sheet["row"])
+    labels = frame([{"row": row, "moon": MOONS.y_target[row - 1]} for row in rows])
+    assert dasf.audit(run, target, labels=labels).summary == result()
+    assert dasf.audit("run", target, labels="sheet.csv").summary == result()
+    assert "it helped" in repr(run)
+    run.write("again")
+    assert json.loads(Path("again/audit.json").read_text()) == result()
