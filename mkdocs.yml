@@ -14,6 +14,8 @@ nav:
       - command-line.md
       - files.md
       - report.md
+      - audit.md
+      - drift.md
       - more-data.md
       - strings.md
       - choosing.md

@@ -13,6 +13,7 @@ from sklearn.datasets import load_svmlight_file
 
 import dasf
 from dasf.baselines import SVMClassifier
+from dasf.exceptions import DriftWarning
 from dasf.persist import archive
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -141,6 +142,17 @@ def test_format_2_opens_whole_and_saving_it_again_loses_nothing(path):
         assert model.landmark_model.columns.importance.sum() == pytest.approx(1)
 
 
+def test_format_2_keeps_the_source_only_model_and_the_profile(path):
+    folder = FORMAT_1.with_name("format-2")
+    first, rows = dasf.load(folder / "details.dasf"), pd.read_csv(folder / "details.csv", dtype=str)
+    expected = pd.read_csv(folder / "details.expected.csv")
+    for model in first, reopened(first, path):
+        with pytest.warns(DriftWarning, match="'size'.*-9999"):
+            assert model.source_only_.predict(rows).tolist() == expected["source_only"].tolist()
+        marked = model.profile.familiarity(model.inputs.rows(rows)) > 0
+        assert marked.tolist() == expected["unfamiliar"].tolist()
+
+
 def test_format_1_with_a_callable():
     model = dasf.load(FORMAT_1 / "words.dasf", similarity=overlap)
     assert model.predict(["abc", "fgh"]).tolist() == [True, False]
@@ -152,8 +164,8 @@ def npy(array):
     return content.getvalue()
 
 
-def tampered(path, members=(), **description):
-    with ZipFile(FORMAT_1 / "table.dasf") as whole, ZipFile(path, "w") as copy:
+def tampered(path, members=(), file="format-1/table.dasf", **description):
+    with ZipFile(FORMAT_1.parent / file) as whole, ZipFile(path, "w") as copy:
         contents = {name: whole.read(name) for name in whole.namelist()}
         contents["dasf.json"] = json.dumps(json.loads(contents["dasf.json"]) | description)
         for name, content in (contents | dict(members)).items():
@@ -180,6 +192,15 @@ def tampered(path, members=(), **description):
 def test_a_file_that_makes_no_sense_says_how(path, changes, cause):
     with pytest.raises(ValueError, match=cause):
         dasf.load(tampered(path, **changes))
+
+
+@pytest.mark.parametrize(
+    "name", ["source_only_coef", "profile_features", "profile_cuts", "profile_new"]
+)
+def test_every_part_is_checked(path, name):
+    members = {f"{name}.npy": npy(np.array([999]))}
+    with pytest.raises(ValueError, match="damaged"):
+        dasf.load(tampered(path, members, "format-2/details.dasf"))
 
 
 @pytest.mark.parametrize("length", [2, 35, 900, -1])

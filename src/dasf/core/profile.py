@@ -16,9 +16,9 @@ FENCE = 2.0
 # to any feature of only this share of files.
 LEAST_GAP, FALSE_ALARMS = 0.2, 0.01
 
-# A large file may well have a stray value or two, so far ones are drift only if they are this share
-# of its rows, or if one lies this many times the fitted range outside it.
-LEAST_FAR, WILD = 0.01, 30.0
+# A file may well have a stray value or two, so far ones are drift only if they are this share of
+# its rows and this many (in a tiny file, a third), or if one lies this many fitted ranges outside.
+LEAST_FAR, FEWEST_FAR, WILD = 0.01, 3, 30.0
 
 
 class Familiarity(IntEnum):
@@ -106,8 +106,9 @@ class Profile:
         found: list[FarValues | Drift] = []
         under, over = self.low - counts.least, counts.greatest - self.high
         wild = np.maximum(under, over) / WILD > self.high - self.low
+        fewest = max(LEAST_FAR * counts.n_rows, min(FEWEST_FAR, counts.n_rows / 3))
         for at in np.argsort(-counts.far, kind="stable"):
-            if (far := counts.far[at]) and (far >= LEAST_FAR * counts.n_rows or wild[at]):
+            if (far := counts.far[at]) and (far >= fewest or wild[at]):
                 value = (counts.least if under[at] > over[at] else counts.greatest)[at]
                 found.append(FarValues(self.features[at], value, far, self.low[at], self.high[at]))
         shares = counts.below / counts.n_rows
