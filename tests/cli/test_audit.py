@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.datasets import dump_svmlight_file
 
 import dasf
 from dasf.datasets import make_rotated_moons
@@ -86,10 +87,10 @@ def test_a_part_filled_sheet_asks_for_more_and_the_next_sheet_keeps_its_labels(s
     assert "28 rows without a label" in said
     assert f"About {found['more_labels']} more labels" in said
     follow(shell, said)
-    more = pd.read_csv("more.csv")
+    more = pd.read_csv("audit.csv")
     assert (more["row"].nunique(), more["moon"].count()) == (12 + found["more_labels"], 12)
-    fill("more.csv", toss)
-    shell.run(*AUDIT, "--labels", "more.csv")
+    fill("audit.csv", toss)
+    shell.run(*AUDIT, "--labels", "audit.csv")
     assert (result()["labels"], result()["warnings"]) == (len(more), [])
 
 
@@ -113,8 +114,8 @@ def test_the_sheet_then_teaches_a_fit_which_it_can_no_longer_test(shell):
 def test_rows_that_the_audit_did_not_draw_are_pointed_out(shell):
     shell.run("suggest", "run/model.dasf", "target.csv", "--count", 40, "--out", "chosen.csv")
     fill("chosen.csv")
-    assert "did not draw" in shell.run(*AUDIT, "--labels", "chosen.csv")
-    assert "did not draw" in Path("run/report.html").read_text()
+    assert "no record of drawing" in shell.run(*AUDIT, "--labels", "chosen.csv")
+    assert "no record of drawing" in Path("run/report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -176,3 +177,36 @@ def test_python_gives_the_commands_result(shell, frame):
     assert "it helped" in repr(run)
     run.write("again")
     assert json.loads(Path("again/audit.json").read_text()) == result()
+
+
+@pytest.fixture
+def named():
+    target = TARGET.set_axis(pd.Index([f"p{i // 2}" for i in range(300)], name="id"))
+    return dasf.fit(SOURCE, target, label="moon", id="id", method="svm"), target
+
+
+def test_ids_may_repeat_but_not_change(named):
+    run, target = named
+    sheet = dasf.audit(run, target).sheet
+    sheet["moon"] = MOONS.y_target[sheet["row"] - 1]
+    more = dasf.audit(run, target, labels=sheet, count=3).sheet
+    more.loc[:2, "moon"] = MOONS.y_target[more["row"][:3] - 1]
+    assert dasf.audit(run, target, labels=more).summary["labels"] == 43
+    with pytest.raises(ValueError, match="its ids have changed"):
+        dasf.audit(run, target.set_axis(target.index[::-1]), labels=sheet)
+
+
+def test_a_series_of_labels_goes_by_its_index():
+    run, labels = dasf.fit(SOURCE, TARGET, label="moon", method="svm"), pd.Series(MOONS.y_target)
+    found = dasf.audit(run, TARGET, labels=labels.sample(frac=1, random_state=0))
+    assert found.summary["accuracy"]["estimate"] == run.model.score(TARGET, labels)
+    with pytest.raises(ValueError, match="index is not the target's"):
+        dasf.audit(run, TARGET, labels=labels.set_axis(range(1, 301)))
+
+
+def test_svmlights_placeholder_labels_are_not_scored(shell):
+    dump_svmlight_file(MOONS.X_source, MOONS.y_source, "source.svm")
+    dump_svmlight_file(MOONS.X_target, 0 * MOONS.y_target, "target.svm")
+    assert "True scores" not in shell.run(
+        "fit", "source.svm", "target.svm", "--method", "svm", "--out", "run"
+    )

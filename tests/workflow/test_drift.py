@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import dasf
+from dasf.datasets import make_rotated_moons
 from dasf.exceptions import DriftWarning
 
 
@@ -102,3 +103,20 @@ def test_a_class_that_the_source_lacks_is_named_and_marked(offset):
 def test_a_shift_of_all_rows_is_no_new_class():
     run = dasf.fit(cells([0, 1, 2], 0), cells([0, 1, 2], 1, 1.5), label="y", details=True)
     assert not run.predictions["unfamiliar"].any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("degrees", [20, 40])
+def test_the_far_end_of_a_class_is_no_new_class(degrees):
+    moons = make_rotated_moons(degrees, random_state=0)
+    source, target = (pd.DataFrame(X, columns=["a", "b"]) for X in (moons.X_source, moons.X_target))
+    run = dasf.fit(source.assign(y=moons.y_source), target, label="y", method="svm", details=True)
+    assert run.predictions["unfamiliar"].mean() < 0.02
+
+
+def test_the_sources_units_are_not_the_targets():
+    source = ward(200, 0).assign(temp=lambda t: t.temp * 1.8 + 32)
+    with warnings.catch_warnings(action="ignore"):
+        run = dasf.fit(source, ward(200, 1), label="y", ignore="note", method="svm")
+    with pytest.warns(DriftWarning, match="'temp'"):
+        run.model.predict(source[:3])

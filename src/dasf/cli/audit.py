@@ -30,7 +30,7 @@ def audit(
 ) -> None:
     """Measure whether adapting helped, on a few rows that you label."""
     if out is None and (labels is None or count is not None):
-        raise BadParameter("Give --out to draw rows to label, or --labels with the filled sheet.")
+        raise BadParameter("Give --out to draw rows, or --labels without --count to score a sheet.")
     from dasf.workflow.audit import AuditRequest, audit_folder
 
     request = AuditRequest(target, labels, out, out is not None, count, seed, layout.checked())

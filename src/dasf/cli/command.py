@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass, replace
 from functools import wraps
 from inspect import Parameter, signature
+from itertools import count
 from pathlib import Path
 from subprocess import list2cmdline
 from typing import Any
@@ -73,6 +74,13 @@ def run_words(run: Path, target: Path, options: Sequence[Option]) -> dict[str, s
     )
     return {
         "run": shell_word(run),
+        "new_sheet": _unused("audit"),
+        "new_labels": _unused("labels"),
         "source_only": shell_word(run / "source_only.dasf"),
         "target": " ".join([shell_word(target), *map(as_flag, quoted)]),
     }
+
+
+def _unused(stem: str) -> str:
+    names = (f"{stem}{number if number > 1 else ''}.csv" for number in count(1))
+    return next(name for name in names if not Path(name).exists())

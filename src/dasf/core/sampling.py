@@ -108,9 +108,9 @@ class Strata:
     def choice(self) -> Choice:
         """The model to use."""
         gain = self.gain()
-        if gain.low > 0 or gain.high < 0:
-            return "adapted" if gain.low > 0 else "source-only"
-        return "either" if max(-gain.low, gain.high) <= NEGLIGIBLE else "undecided"
+        if max(-gain.low, gain.high) <= NEGLIGIBLE:
+            return "either"
+        return "adapted" if gain.low > 0 else "source-only" if gain.high < 0 else "undecided"
 
     def labels_needed(self) -> int:
         """About how many more labels would settle the choice, if they fell as the others did."""

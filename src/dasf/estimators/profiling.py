@@ -26,15 +26,19 @@ WILD, COMMON = 10.0, 0.05
 # A row's neighbours, which is also the fewest rows that make a cluster.
 NEIGHBOURS = 5
 
+# Two clusters touch if this many rows of one are as near the other as they are to each other.
+TOUCHING = 3
+
 
 def make_profile(domains: Domains, rng: np.random.Generator) -> Profile:
-    """Of the target, since later rows should be like it; of both domains if it is very small."""
+    """Of the target, which later rows should be like. A tiny one shares the source's clusters."""
     source = domains.X_source[sample_by_class(domains.y_source, MOST_ROWS, rng)[0]]
     rows = target = domains.X_target[sample(domains.n_target, MOST_ROWS, rng)]
     if domains.n_target < LEAST_ROWS:
         rows = stack([domains.X_source[sample(domains.n_source, MOST_ROWS, rng)], target])
     features = _commonest(rows)
-    values, in_source = (dense(X[:, features]).astype(float) for X in (rows, source))
+    own = target if domains.n_target else rows
+    values, in_source = (dense(X[:, features]).astype(float) for X in (own, source))
     low, high, two_valued = map(np.array, zip(*map(_range, values.T, in_source.T), strict=True))
     # Cuts lie just off the values, so that a file's rounding cannot move rows across them.
     margin = 1e-4 * (high - low) + 1e-6 * np.abs(high) + 1e-300
@@ -64,11 +68,14 @@ def _commonest(X: Rows) -> np.ndarray:
     return np.sort(np.argsort(-counts, kind="stable")[:most])
 
 
-def _range(*domains: np.ndarray) -> tuple[float, float, bool]:
+def _range(own: np.ndarray, source: np.ndarray) -> tuple[float, float, bool]:
     """The least and greatest value that is common or not wild, and whether there are only two.
 
-    Distinct values set the scale, so that a column of mostly zeros has one.
+    Distinct values set the scale, so that a column of mostly zeros has one. The source's values
+    count too, unless they lie apart, as in other units.
     """
+    apart = source.min() > own.max() or source.max() < own.min()
+    domains = [own] if apart and len(np.unique(own)) >= LEAST_ROWS / 2 else [own, source]
     ends = [usual_range(np.unique(values)) for values in domains]
     low, high = np.min(ends), np.max(ends)
     values, counts = np.unique(np.concatenate(domains), return_counts=True)
@@ -94,16 +101,20 @@ def _unlike_the_source(
     the typical cluster, which has felt the same shift.
     """
     apart = distances + np.diag(np.full(len(distances), np.inf))
-    neighbours = np.argpartition(apart, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-    spacing = np.take_along_axis(apart, neighbours, axis=1).mean(axis=1)
+    spacing = np.partition(apart, NEIGHBOURS, axis=1)[:, :NEIGHBOURS].mean(axis=1)
     gaps, sizes = _gaps(source, target, clusters), np.array(list(map(len, clusters)))
     widths = np.sqrt([max(spacing[rows].mean(), np.median(spacing)) for rows in clusters])
     far = (gaps > widths) & (gaps > 2 * np.median(np.repeat(gaps, sizes)))
-    inside = np.zeros(len(distances), dtype=bool)
-    for rows, is_far in zip(clusters, far, strict=True):
-        inside[rows] = is_far
-    # The tail of a larger cluster has many of its neighbours outside.
-    new = far & np.array([inside[neighbours[rows]].mean() >= 0.7 for rows in clusters])
+    # A cluster that touches a familiar one is only its far end, and so in turn are its neighbours.
+    new, before = far, ~far
+    sides = np.sqrt([distances[np.ix_(rows, rows)].mean() for rows in clusters])
+    while new.any() and not np.array_equal(new, before):
+        familiar = np.concatenate(
+            [rows for rows, is_new in zip(clusters, new, strict=True) if not is_new]
+        )
+        nearest = apart[:, familiar].min(axis=1)
+        touching = [np.sort(nearest[rows])[TOUCHING - 1] for rows in clusters]
+        new, before = new & (np.sqrt(touching) > sides), new
     return new & (sizes[new].sum() >= 0.02 * len(distances))
 
 

@@ -1,6 +1,5 @@
 """Class proportions that the user knows, checked against the classes."""
 
-from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -20,7 +19,7 @@ def check_proportions(
     names, shares = labels.tolist(), np.full(len(labels), np.nan)
     if given is None:
         return shares
-    if not (isinstance(given, Mapping) or hasattr(given, "to_dict")):
+    if not hasattr(given, "items"):
         raise InputError(origin, "it must map classes to their shares, as in {'ill': 0.08}.")
     for label, share in given.items():
         if label not in names:

@@ -87,6 +87,12 @@ class Table:
                 raise self.fault(name, int(found.argmax()), cause, advice)
         return values
 
+    def has_labels(self, name: str) -> bool:
+        """Every line of an svmlight file needs a label, so one label for all stands for none."""
+        if name not in self:
+            return False
+        return self.matrix is None or len(set(self.text(name).tolist())) > 1
+
     def row_name(self, at: int) -> str:
         """What messages call a row."""
         return f"row {self.rows[at]}" if self.index is None else f"index {self.index[at]}"

@@ -73,7 +73,9 @@ def build_report(
     checks = choose_checks(study)
     weights = _source_weights(study)
     important = important_columns(study.model, field_map)
-    result = from_scores(scores, forecast) if scores else from_forecast(forecast, target.size)
+    result = from_forecast(forecast, target.size)
+    if scores is not None and scores.strangers < scores.rows:
+        result = from_scores(scores, forecast)
 
     html = render(
         study=study,

@@ -20,17 +20,17 @@ _ADVICE: dict[Step, tuple[str, ...]] = {
         "use this model.",
     ),
     "source-only": (
-        "use the source-only model: dasf predict {source_only} {target} {out} labels.csv",
+        "use the source-only model: dasf predict {source_only} {target} {out} {new_labels}",
         "use the source-only model: run.model.source_only_.predict(target)",
         "use the source-only model, which the default keeps as model.source_only_.",
     ),
     "audit": (
-        "to measure it, label 40 rows: dasf audit {run} {target} {out} audit.csv",
-        "to measure it, label 40 rows: dasf.audit(run, target).sheet",
+        "to measure it, label up to 40 rows: dasf audit {run} {target} {out} {new_sheet}",
+        "to measure it, label up to 40 rows: dasf.audit(run, target).sheet",
         "to measure it, label some rows at random, and give them as y_true=.",
     ),
     "more labels": (
-        "draw them: dasf audit {run} {target} {labels} {sheet} {out} more.csv",
+        "draw them: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
         "draw them: dasf.audit(run, target, labels=sheet, count={count}).sheet",
     ),
 }
@@ -51,7 +51,7 @@ class Result:
     def advice(self, spelling: Spelling | None, **names: str) -> str:
         """The next step, in terms of an estimator if there is no `spelling` of a run's options."""
         words = {"run": "RUN", "target": "TARGET", "sheet": "SHEET", "count": str(self.more_labels)}
-        words["source_only"] = "RUN/source_only.dasf"
+        words |= {"source_only": "RUN/source_only.dasf", "new_labels": "CSV", "new_sheet": "CSV"}
         words |= {name: (spelling or as_keyword)(Option(name)) for name in ("out", "labels")}
         template = _ADVICE[self.step][2 if spelling is None else int(spelling is as_keyword)]
         return "Next, " + template.format_map(words | names)
@@ -104,7 +104,7 @@ def from_audit(strata: Strata, cautions: Sequence[str]) -> Result:
         f"{_with_interval(accuracy, '.1f', '%')}."
     ]
     if strata.disagree.rows == 0:
-        statements.append("The source-only model gives every row the same label.")
+        statements.append("The source-only model agrees with it on every row.")
         return Result("It changed no label", "same", statements, "use", cautions=cautions)
     statements.append(
         f"Its gain over the source-only model is {_with_interval(gain, '+.1f', ' points')}."

@@ -18,7 +18,7 @@ from dasf.utils.errors import InputError, Option, Spelling, counted
 from dasf.workflow import run_folder
 from dasf.workflow.inputs import read_given_labels, read_input
 from dasf.workflow.layout import Layout
-from dasf.workflow.model_reader import ModelReader
+from dasf.workflow.model_reader import ModelReader, View
 from dasf.workflow.predictions import source_only_codes
 from dasf.workflow.run_folder import AUDIT, DRAWN, FIT_AGAIN, REPORT, Drawn, SavedRun
 from dasf.workflow.sheet import Sheet, check_sheet_output, make_sheet, sheet_bytes
@@ -81,7 +81,7 @@ def audit_run(
         check_sheet_output(request.out, [*own_files, *_inputs(request)], reader.label)
     view = reader.view(read_input(request.target, "target", reader.options))
     table, X = view.shown, view.model.inputs.rows(view.features)
-    _check_target(run, table.origin, X)
+    _check_target(run, view, X)
     scores = run.model.landmark_model.scores(X)
     if (theirs := source_only_codes(run.model, X, scores)) is None:
         raise InputError(run.name, "it has no source-only model to compare with.", FIT_AGAIN)
@@ -134,15 +134,18 @@ def _inputs(request: AuditRequest) -> list[Path]:
     return [one for one in (request.target, request.labels) if isinstance(one, Path)]
 
 
-def _check_target(run: SavedRun, origin: str, X: Any) -> None:
+def _check_target(run: SavedRun, view: View, X: Any) -> None:
+    ids = None if view.id_column is None else view.shown.text(view.id_column).tolist()
     if X.shape[0] != run.target.rows:
         change = f"it has {counted(X.shape[0], 'row')}, and that had {run.target.rows:,}"
     elif run_folder.digest(X) != run.target.digest:
         change = "its values or their order have changed"
+    elif ids is not None and run_folder.id_digest(ids) != run.target.id_digest:
+        change = "its ids have changed"
     else:
         return
     raise InputError(
-        origin,
+        view.shown.origin,
         f"it is not the target that {run.name} was fitted on: {change}.",
         "Give that target, with the same options for reading it, or fit again on this one.",
     )
@@ -176,7 +179,7 @@ def _cautions(strata: Strata, blank: int, used: int, others: int) -> list[str]:
         cautions.append(f"Left out: {counted(used, 'row')} whose label was used in fitting.")
     if others and strata.labelled < strata.rows:
         cautions.append(
-            f"The audit of this run did not draw {others:,} of the labelled rows. The intervals "
+            f"This run has no record of drawing {others:,} of the labelled rows. The intervals "
             "hold only if those were chosen at random."
         )
     return cautions

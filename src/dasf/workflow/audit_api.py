@@ -5,6 +5,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dasf.estimators.parameters import check_count
 from dasf.persist.output import write_files
 from dasf.utils.errors import as_keyword, counted
@@ -12,6 +14,7 @@ from dasf.workflow.audit import AuditRequest, Outcome, audit_folder, audit_run, 
 from dasf.workflow.layout import Layout
 from dasf.workflow.request import as_labels, as_table
 from dasf.workflow.run import Run, as_frame_of
+from dasf.workflow.sheet import Sheet
 
 
 class Audit:
@@ -20,13 +23,14 @@ class Audit:
     Attributes
     ----------
     sheet : data frame or None
-        The rows to label, if any were drawn: a frame like the target, or as `Run.predictions` is.
+        The rows to label, if any were drawn: a frame of the target's library, or else as
+        `Run.predictions` is. The target's cells are shown as text.
     summary : dict or None
         What audit.json holds, if labels were given.
     """
 
     def __init__(self, outcome: Outcome, library: Any) -> None:
-        self.sheet = None if outcome.sheet is None else as_frame_of(outcome.sheet, library)
+        self.sheet = None if outcome.sheet is None else _frame(outcome.sheet, library)
         self.summary, self._outcome = outcome.summary, outcome
 
     def __repr__(self) -> str:
@@ -37,6 +41,17 @@ class Audit:
                 f"Label the sheet's first {counted(drawn, 'row')}, and give it as labels=."
             ]
         return "\n".join(lines)
+
+
+def _frame(sheet: Sheet, library: Any) -> Any:
+    """Its column of labels takes any class: as an object in pandas, and else as text."""
+    columns: dict[str, Any] = dict(sheet)
+    for name in (name for name, cells in sheet.items() if None in cells):
+        texts = [None if cell is None else str(cell) for cell in sheet[name]]
+        columns[name] = (
+            texts if library not in (None, "pandas") else np.array(sheet[name], dtype=object)
+        )
+    return as_frame_of(columns, library)
 
 
 def audit(

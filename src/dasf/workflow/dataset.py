@@ -76,7 +76,7 @@ def prepare(
         _part(encoding, table, np.array(own[kept].tolist()), len(own) - len(kept))
         for table, own, kept in zip(tables, labels, known, strict=True)
     ]
-    truth = classes.read(target, label) if label in target else None
+    truth = classes.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
     notes.warnings.extend(_label_warnings(label, classes, truth))

@@ -36,7 +36,7 @@ from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, check_choice
-from dasf.workflow.run_folder import OUTPUTS, digest
+from dasf.workflow.run_folder import OUTPUTS, digest, id_digest
 
 
 def run_fit(
@@ -89,6 +89,7 @@ def run_fit(
     about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
     given = np.flatnonzero(data.is_given).tolist()
     report.summary["target"] |= {"digest": digest(target.X), "given_positions": given}
+    report.summary["target"]["id_digest"] = id_digest(next(iter(ids.values()), []))
     predictions = Predictions.of(model, target.X, details=request.details)
     size = counted(model.n_landmarks_, "landmark")
     facts = [reading_line(data), f"Fitted {method} in {seconds:.1f} s: {size}."]

@@ -14,7 +14,7 @@ from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
-from dasf.workflow.request import Request, as_input
+from dasf.workflow.request import Request, as_input, with_index
 from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels, read_sheet
 
 
@@ -81,12 +81,12 @@ def read_given_labels(
     id_column: str | None,
 ) -> tuple[np.ndarray, str, int]:
     """`read_labels` of a sheet or of an entry for each row, its name, and its lines left blank."""
-    if (table := as_input(given, name)) is not None:
+    if (table := as_input(with_index(given, id_column), name)) is not None:
         is_file = isinstance(table, Path)
         sheet = read_sheet(table, options) if is_file else read_input(table, name, options)
         labels = read_labels(sheet, target, classes, label, id_column)
         return labels, sheet.origin, count_blank(sheet, classes, label)
-    labels = np.asarray(given, dtype=object)
+    labels = np.asarray(_aligned(given, name, target), dtype=object)
     if labels.shape != (len(target),):
         raise InputError(
             Option(name),
@@ -96,3 +96,17 @@ def read_given_labels(
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
     sheet = Table(name, (ROW, LABEL), (target.rows, as_column(labels)), target.rows)
     return read_labels(sheet, target.select([]), classes, None, None), name, 0
+
+
+def _aligned(given: Any, name: str, target: Table) -> Any:
+    """A pandas Series in the order of the target's index, unless it merely counts its entries."""
+    if not hasattr(given, "reindex") or target.index is None:
+        return given
+    own, wanted = given.index.tolist(), target.index.tolist()
+    counts, matches = own == list(range(len(wanted))), set(own) <= set(wanted)
+    if own == wanted or (counts and not matches):
+        return given
+    if counts or not matches or len(set(own)) < len(own):
+        remedy = "Give it the target's index, or give a list in the order of the target's rows."
+        raise InputError(Option(name), "its index is not the target's.", remedy)
+    return given.astype(object).reindex(wanted)

@@ -51,15 +51,19 @@ def as_input(value: Any, origin: str) -> Any:
 
 
 def as_table(value: Any, name: str, id: str | None = None) -> Any:
-    """`as_input` of what must be a table. A pandas index that is the `id` becomes a column."""
-    if id is not None and hasattr(value, "iloc") and value.index.name == id and id not in value:
-        value = value.assign(**{id: value.index})
-    if (table := as_input(value, name)) is None:
+    """`as_input` of what must be a table."""
+    if (table := as_input(with_index(value, id), name)) is None:
         raise TypeError(
             f"{name} must be a data frame or a path, not a {type(value).__name__}. For arrays, use "
             "dasf.AutoDASFClassifier."
         )
     return table
+
+
+def with_index(value: Any, id: Any) -> Any:
+    """A pandas frame whose index is the `id`, with that as a column too."""
+    indexed = id is not None and hasattr(value, "assign") and value.index.name == id
+    return value.assign(**{str(id): value.index}) if indexed and id not in value else value
 
 
 def as_labels(value: Any) -> Any:

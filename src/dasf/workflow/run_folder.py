@@ -1,6 +1,7 @@
 """The files of a run, and what an audit reads back from them."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from scipy import sparse
 from dasf.core.fitted import Model
 from dasf.core.rows import Rows, blocks
 from dasf.persist.model_file import load
+from dasf.read.cells import value_key
 from dasf.utils.errors import InputError
 
 PREDICTIONS, MODEL, SOURCE_ONLY = "predictions.csv", "model.dasf", "source_only.dasf"
@@ -29,6 +31,7 @@ class FittedTarget(msgspec.Struct):
 
     rows: int
     digest: str
+    id_digest: str
     given_positions: list[int]
 
 
@@ -68,6 +71,11 @@ def read_run(folder: Path) -> SavedRun:
 
 def fitted_target(summary: Any) -> FittedTarget:
     return msgspec.convert(summary["target"], FittedTarget)
+
+
+def id_digest(ids: Iterable[str]) -> str:
+    """Of the rows' names, however a spreadsheet would spell them."""
+    return hashlib.sha256("\n".join(map(value_key, ids)).encode(errors="replace")).hexdigest()
 
 
 def digest(X: Rows) -> str:

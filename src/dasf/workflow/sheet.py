@@ -1,6 +1,7 @@
 """The sheet of target labels: `suggest` and `audit` write it, and a fit learns from it."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
         sheet[ROW] = rows.rows.tolist()
     if id_column is not None:
         sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
-    sheet[heading] = [None if value is None else str(value) for value in known]
+    sheet[heading] = list(known)
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
     taken = set(map(name_key, sheet))
     for name in (name for name in rows.names if name_key(name) not in shown):
@@ -94,12 +95,31 @@ def read_labels(
     sheet: Table, target: Table, classes: Classes, label: str | None, id_column: str | None
 ) -> np.ndarray:
     """An entry for each row of `target`: the class that `sheet` gives it, OTHER or None."""
+    try:
+        return _read_labels(sheet, target, classes, label, id_column, by_id=True)
+    except InputError:
+        # Ids may repeat, or lose digits in a spreadsheet, while the row numbers still hold.
+        if _heading(sheet, id_column) not in (None, _heading(sheet, ROW)) and ROW in sheet:
+            with suppress(InputError):
+                return _read_labels(sheet, target, classes, label, id_column, by_id=False)
+        raise
+
+
+def _read_labels(
+    sheet: Table,
+    target: Table,
+    classes: Classes,
+    label: str | None,
+    id_column: str | None,
+    *,
+    by_id: bool,
+) -> np.ndarray:
     heading = _heading(sheet, label) or _heading(sheet, LABEL)
     if heading is None:
         wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
         cause = f"it needs a column of labels, named {wanted}. It has {listed(sheet.names)}."
         raise InputError(sheet.origin, cause)
-    key, find = _matcher(sheet, target, id_column)
+    key, find = _matcher(sheet, target, id_column if by_id else None)
     written = {inert(str(value)): value for value in classes.values}
     labels = np.full(len(target), None, dtype=object)
     matched: dict[int, int] = {}  # a line of the sheet: its place in the target
@@ -181,7 +201,8 @@ def _matcher(sheet: Table, target: Table, id_column: str | None) -> tuple[str, _
     raise InputError(
         sheet.origin,
         Message(
-            "it needs a column 'row' of row numbers, or the column that {} names.", Option("id")
+            "it needs a column 'row' of row numbers, or the one that the fit's {} names.",
+            Option("id"),
         ),
         f"It has {listed(sheet.names)}.",
     )

@@ -80,7 +80,7 @@ class Tally:
         if (unfamiliar := predictions.details.get("unfamiliar")) is not None:
             tally.unfamiliar = int(unfamiliar.sum())
         tally.counts = None if model.profile is None else model.profile.count(X)
-        if (label := encoding.label or table.label) is not None and label in table:
+        if (label := encoding.label or table.label) is not None and table.has_labels(label):
             classes = Classes.of_model(model.classes_, encoding.missing_spellings)
             tally.marks = _mark(model, classes, table[label], X, predictions.scores)
         return tally
