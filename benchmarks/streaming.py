@@ -1,15 +1,17 @@
-"""Show that `dasf predict` holds the same memory however long the file is.
+"""Time `dasf predict` beside DuckDB, and show that its memory does not grow with the file.
 
-    python -m benchmarks.streaming [--rows 10000000]
+    python -m benchmarks.streaming [--rows 5000000]
 
-Each run is the real command in a process of its own, on made-up rows with an id, two numbers and
-a category. The table goes to docs/scale.md.
+Each run is a process of its own, on all cores, and the best of three. The made-up rows have an id,
+20 numbers and a category. DuckDB reads those columns, and writes a CSV of them all, or of only four
+columns, as the predictions have.
 """
 
 import argparse
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,16 +23,24 @@ DASF = [sys.executable, "-m", "dasf"]
 WRITE_ROWS = """
 import sys, duckdb
 duckdb.sql('SET enable_progress_bar = false')
-rows = duckdb.sql('''
-    SELECT id, x, y, shade, (x + y + (shade = 'dark')::INT / 4 > 1.1)::INT AS label
-    FROM (
-        SELECT range AS id, hash(range) % 10000 / 10000 AS x, hash(-range) % 1000 / 1000 AS y,
-            ['dark', 'mid', 'pale'][range % 3 + 1] AS shade
-        FROM range(?)
+numbers = ', '.join(f'hash(range * 20 + {j}) % 100000 / 10000 AS x{j}' for j in range(20))
+label = ", (x0 + x1 + (shade = 'dark')::INT > 10)::INT AS label" if 'source' in sys.argv[2] else ''
+rows = duckdb.sql(f'''
+    SELECT * {label} FROM (
+        SELECT 'r' || range AS id, {numbers}, ['dark', 'mid', 'pale'][range % 3 + 1] AS shade
+        FROM range({int(sys.argv[1])})
     )
-''', params=[int(sys.argv[1])])
+''')
 (rows.write_parquet if sys.argv[2].endswith('.parquet') else rows.write_csv)(sys.argv[2])
 """
+COPY = """
+import sys, duckdb
+duckdb.sql('SET enable_progress_bar = false')
+read = duckdb.read_parquet if sys.argv[1].endswith('.parquet') else duckdb.read_csv
+read(sys.argv[1]).select(sys.argv[3]).write_csv(sys.argv[2])
+"""
+TOTAL = " + ".join(f"x{j}" for j in range(20))
+WRITTEN = {"all columns": "*", "four columns": f"id, shade, {TOTAL} AS a, 1 - ({TOTAL}) AS b"}
 
 
 def write_rows(n_rows: int, path: Path) -> Path:
@@ -38,38 +48,45 @@ def write_rows(n_rows: int, path: Path) -> Path:
     return path
 
 
-def measure(model: Path, file: Path, out: Path) -> tuple[float, float]:
-    """The processor seconds and the peak megabytes of one `dasf predict`."""
-    command = [*DASF, "predict", model, file, "--out", out]
+def measure(command: list, out: Path, n_rows: int) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a command that writes `n_rows` to `out`."""
+    out.unlink(missing_ok=True)
+    start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
+    seconds = time.perf_counter() - start
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return usage.ru_utime + usage.ru_stime, peak / 1e6
+    with out.open("rb") as lines:
+        if sum(1 for _ in lines) != n_rows + 1:
+            raise RuntimeError(f"{command}: the output lacks some of {n_rows} rows")
+    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=10_000_000, help="the longest file")
-    longest = parser.parse_args().rows
-    table = []
+    parser.add_argument("--rows", type=int, default=5_000_000, help="the longest file")
+    longest, table = parser.parse_args().rows, []
     with TemporaryDirectory() as name:
         folder = Path(name)
-        source, out = write_rows(500, folder / "source.csv"), folder / "out.csv"
-        fit = ["fit", source, source, "--label", "label", "--id", "id", "--method", "sf"]
-        subprocess.run([*DASF, *fit, "--out", folder], check=True)
+        source, out = write_rows(1000, folder / "source.csv"), folder / "out.csv"
+        fit = ["fit", source, write_rows(1000, folder / "target.csv"), "--label", "label"]
+        subprocess.run([*DASF, *fit, "--id", "id", "--out", folder], check=True)
         for suffix, title in ((".csv", "CSV"), (".parquet", "Parquet")):
-            for n_rows in (longest // 10, longest):
+            for n_rows in (longest // 5, longest):
                 file = write_rows(n_rows, folder / f"rows{suffix}")
-                seconds, peak = measure(folder / "model.dasf", file, out)
-                with out.open("rb") as lines:
-                    if sum(1 for _ in lines) != n_rows + 1:
-                        raise RuntimeError(f"{title}: the output lacks some of {n_rows} rows")
-                figures = (n_rows, file.stat().st_size / 1e6, peak, seconds, n_rows / seconds)
-                table.append([title, *(f"{figure:,.0f}" for figure in figures)])
-    header = ["Format", "Rows", "File, MB", "Peak memory, MB", "CPU seconds", "Rows a second"]
+                predict = [*DASF, "predict", folder / "model.dasf", file, "--out", out]
+                copies = ([sys.executable, "-c", COPY, file, out, c] for c in WRITTEN.values())
+                (ours, peak), *peers = (
+                    min(measure(command, out, n_rows) for _ in range(3))
+                    for command in (predict, *copies)
+                )
+                sizes = (f"{size:,.0f}" for size in (n_rows, file.stat().st_size / 1e6, peak))
+                ratios = (f"{theirs:.1f} ({ours / theirs:.1f})" for theirs, _ in peers)
+                table.append([title, *sizes, f"{ours:.1f}", *ratios])
+    header = ["Format", "Rows", "File, MB", "Peak memory, MB", "Seconds"]
+    header += [f"DuckDB, {name}" for name in WRITTEN]
     publish("docs/scale.md", "streaming", header, table)
 
 

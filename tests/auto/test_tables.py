@@ -129,7 +129,9 @@ def test_a_plain_offset_is_corrected_with_many_classes():
 def test_a_wild_cell_is_named_and_spoils_nothing(still, side):
     tables = [patients(0), patients(1)]
     tables[side].loc[7, "age"] = -9999
-    with pytest.warns(UserWarning, match="'age' has 1 value .* -9999 in index 7.*missing='-9999'"):
+    with pytest.warns(
+        UserWarning, match="'age' has 1 value .* -9999 in index 7.*missing='age=-9999'"
+    ):
         run = dasf.fit(*tables, label="ill")
     later = patients(2)
     assert np.mean(run.model.predict(later) == still.model.predict(later)) > 0.95

@@ -13,6 +13,7 @@ import pytest
 from distributed import Client, LocalCluster, get_client
 
 import dasf
+from dasf.utils.parallel import parallel_map
 from dasf.workflow import cluster as cluster_module
 from dasf.workflow import fit as fitting
 from tests.fixtures.tables import ROLES
@@ -74,14 +75,14 @@ def test_a_workers_error_is_one_line(shell, cluster):
 
 
 def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
-    frame, address = write_parts(10, 10_000), cluster.scheduler_address
+    frame, address = write_parts(10, 50_000), cluster.scheduler_address
     with Client(address, set_as_default=False) as client:
         victim = min(client.run(os.getpid).values())
     with ThreadPoolExecutor(1) as pool:
         words = ["predict", MODEL, "parts", "--id", "index", "--out", OUT, "--scheduler", address]
         run = pool.submit(shell.run, *words)
-        # Both workers are writing a part.
-        while not run.done() and len(list(Path().glob(".dasf-*/*.part"))) < 2:
+        # Both workers have finished a part, and more are to come.
+        while not run.done() and len(list(Path().glob(".dasf-*/*.csv"))) < 2:
             time.sleep(0.002)
         assert not run.done()
         os.kill(victim, signal.SIGKILL)
@@ -107,3 +108,19 @@ def test_an_unreachable_scheduler_gets_a_clear_error(shell, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out", "--scheduler", address]
         assert f"{address}: cannot reach a Dask scheduler" in shell.error(*words)
+
+
+def test_no_array_is_left_with_one_worker(cluster, monkeypatch):
+    with cluster_module.on_cluster(cluster.scheduler_address):
+        monkeypatch.setattr(get_client(), "scatter", None)
+        assert parallel_map(np.sum, [np.ones(5000)] * 2, -1) == [5000] * 2
+
+
+def test_a_cluster_of_one_thread_is_said_to_be_idle():
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **options) as small,
+        pytest.warns(UserWarning, match="on this machine instead"),
+        cluster_module.on_cluster(small.scheduler_address),
+    ):
+        assert parallel_map(lambda _: os.getpid(), [0], -1) == [os.getpid()]

@@ -9,7 +9,7 @@ import pytest
 
 import dasf
 from dasf.baselines import SVMClassifier
-from dasf.read import database
+from dasf.read import delimited, parquet
 from dasf.workflow import predict
 from tests.fixtures.tables import changed, make_rows, read_csv, with_cell, write_csv
 
@@ -58,10 +58,10 @@ def test_what_the_model_never_saw_is_counted(shell):
 
 
 def test_a_fault_in_a_late_chunk_leaves_the_earlier_output(shell, monkeypatch):
-    monkeypatch.setattr(database, "CHUNK_CELLS", 60)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 200)
     shell.run("predict", MODEL, "target.csv", "--out", OUT)
-    write_csv(Path("bad.csv"), with_cell(make_rows(90, seed=0), 77, "size", "big"))
-    assert "bad.csv: row 77" in shell.error("predict", MODEL, "bad.csv", "--out", OUT)
+    write_csv(Path("bad.csv"), with_cell(make_rows(900, seed=0), 877, "size", "big"))
+    assert "bad.csv: row 877" in shell.error("predict", MODEL, "bad.csv", "--out", OUT)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,12 @@ def test_bad_input_gets_one_line(shell, model, out, message):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_memory_does_not_grow_with_the_file(shell, monkeypatch, suffix):
-    monkeypatch.setattr(database, "CHUNK_CELLS", 2500)
+    for module, name in (
+        (delimited, "BLOCK_SIZE"),
+        (delimited, "COLUMN_SIZE"),
+        (parquet, "CHUNK_CELLS"),
+    ):
+        monkeypatch.setattr(module, name, 2500)
     peaks = []
     for n_rows in (10, 2000, 16_000):  # the first run does the imports
         frame = pd.DataFrame(np.random.default_rng(0).random((n_rows, 2)), columns=["a", "b"])
@@ -107,7 +112,7 @@ def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
     assert "dasf.core.model" in modules
     fitting = {f"dasf.{name}" for name in ("solver", "estimators", "paper", "auto", "baselines")}
     assert not modules & {"numba", "sklearn", *fitting}
-    assert not imported_by("--help") & {"numpy", "duckdb"}
+    assert not imported_by("--help") & {"numpy", "pyarrow"}
 
 
 def test_details_and_scores_are_those_of_the_fit_however_the_file_is_cut(shell, monkeypatch):

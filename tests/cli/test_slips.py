@@ -5,25 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, read_csv, write_csv
+from tests.fixtures.tables import HEADER, ROLES, changed, make_rows, write_csv
 
 SOURCE, TARGET = make_rows(60, seed=0), make_rows(40, seed=1, shift=0.5)
 FIT = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        [["Harvest"], HEADER, *SOURCE],
-        [HEADER, *SOURCE, ["Total", *[""] * 5]],
-        [HEADER, *SOURCE, ["Source: us"]],
-    ],
-)
-def test_the_advice_to_skip_a_line_spares_the_other_file(shell, lines):
-    write_csv(Path("source.csv"), lines, None)
-    advice = shell.error(*FIT).rpartition("alone: ")[2]
-    assert "Warning" not in shell.fit(*advice.split())
-    assert [row["id"] for row in read_csv(Path("out/predictions.csv"))] == [r[0] for r in TARGET]
 
 
 def test_a_skip_given_once_is_said_to_cut_the_target_too(shell):

@@ -7,9 +7,10 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from dasf import DASFClassifier, SFClassifier, load, save
+from dasf.baselines import TSVMClassifier
 from dasf.datasets import make_rotated_moons
 from dasf.diagnostics import reverse_validate
 
@@ -81,3 +82,15 @@ def test_a_loaded_model_needs_a_reverse_estimator(tmp_path):
         reverse_validate(*given, prefit=True)
     judge = SFClassifier(random_state=0)
     assert reverse_validate(*given, prefit=True, reverse_estimator=judge, random_state=0).nu < 0.15
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pipelines_last_step_gets_the_transformed_target():
+    shift, model = (
+        make_rotated_moons(20, n_source=60, n_target=60, random_state=0),
+        TSVMClassifier(random_state=0),
+    )
+    pipeline = make_pipeline(FunctionTransformer(lambda X: X - 100), model)
+    moved = shift.X_source + 100, shift.y_source, shift.X_target + 100
+    alone = reverse_validate(model, shift.X_source, shift.y_source, shift.X_target, random_state=0)
+    assert reverse_validate(pipeline, *moved, random_state=0) == alone

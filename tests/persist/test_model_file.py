@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import re
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -151,6 +152,26 @@ def test_format_2_keeps_the_source_only_model_and_the_profile(path):
             assert model.source_only_.predict(rows).tolist() == expected["source_only"].tolist()
         marked = model.profile.familiarity(model.inputs.rows(rows)) > 0
         assert marked.tolist() == expected["unfamiliar"].tolist()
+
+
+def test_format_2_keeps_dates_times_and_vectors(path):
+    folder = FORMAT_1.with_name("format-2")
+    first, rows = dasf.load(folder / "kinds.dasf"), pd.read_csv(folder / "kinds.csv", dtype=str)
+    expected = pd.read_csv(folder / "kinds.expected.csv").filter(like="probability_")
+    for model in first, reopened(first, path):
+        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["table", "details", "kinds"])
+def test_no_number_is_too_large_for_a_clear_error(path, name):
+    file = f"format-2/{name}.dasf"
+    text = ZipFile(FORMAT_1.parent / file).read("dasf.json").decode()
+    numbers = list(re.finditer(r"(?<=[ \[])-?\d[\d.e-]*(?=[,}\]])", text))
+    assert len(numbers) > 8
+    for number in numbers:
+        huge = f"{text[: number.start()]}{10**400}{text[number.end() :]}"
+        with pytest.raises(ValueError, match=r"damaged|newer"):
+            dasf.load(tampered(path, {"dasf.json": huge.encode()}, file))
 
 
 def test_format_1_with_a_callable():

@@ -2,13 +2,19 @@ import csv
 import errno
 import io
 import os
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dasf.persist.output import check_outputs, replacing, write_files
-from dasf.persist.spreadsheet import csv_lines, inert
+from dasf.persist.spreadsheet import csv_column, csv_lines, decimals, inert, join_columns
+from dasf.read.columns import strings
 from dasf.utils.errors import InputError
 
 
@@ -57,3 +63,52 @@ def test_an_input_is_not_an_output_under_any_name(tmp_path):
     for name in ("in.csv", "soft", "hard", "absent/../in.csv"):
         with pytest.raises(InputError, match="would replace this input"):
             check_outputs([tmp_path / name], [source])
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, PermissionError])
+@pytest.mark.parametrize("step", range(10))
+def test_files_are_replaced_together_or_not_at_all(tmp_path, monkeypatch, error, step):
+    write_files({tmp_path / name: b"old" for name in ("a", "b", "stale")})
+    before, real, calls = contents(tmp_path), Path.replace, count()
+
+    def replace(source, destination):
+        if next(calls) == 2 + step:
+            raise error
+        return real(source, destination)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises((KeyboardInterrupt, InputError)):
+        write_files({tmp_path / name: b"new" for name in "abc"}, [tmp_path / "stale"])
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("step", [5, 6, 7])
+def test_a_crash_mixes_no_files_and_the_next_run_finishes_its_work(tmp_path, step):
+    write_files({tmp_path / name: b"old" for name in "ab"})
+    script = f"""
+import itertools, os, pathlib
+from dasf.persist.output import write_files
+real, calls = pathlib.Path.replace, itertools.count()
+pathlib.Path.replace = lambda *paths: os._exit(0) if next(calls) == {step} else real(*paths)
+write_files({{pathlib.Path(name): b"new" for name in "ab"}})
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert set(contents(tmp_path).values()) < {False, b"old", b"new"}
+    write_files({tmp_path / "c": b"new"})
+    assert contents(tmp_path) == dict.fromkeys("abc", b"new")
+
+
+@given(st.lists(st.floats(0, 1), min_size=2, max_size=2))
+def test_probabilities_are_written_to_eight_places(shares):
+    written = decimals(np.array([shares]))[0].as_py().split(",")
+    assert [len(cell) for cell in written] == [10, 10]
+    assert list(map(float, written)) == pytest.approx(shares, abs=5.1e-9)
+
+
+@given(st.lists(st.text(st.sampled_from('a=-1",;\n\r\t é\uff1d')), min_size=1, max_size=4))
+def test_a_column_is_written_as_its_cells_are(cells):
+    assert join_columns([csv_column(strings(cells))]) == csv_lines([cell] for cell in cells)

@@ -3,13 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dasf.read.cells import MISSING, TEXT, value_key
+from dasf.read.cells import MISSING, value_key
+from dasf.read.columns import strings
 from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER, decimal_marks, parse_numbers
 
 
 def parse(texts, marks=None):
     marks = decimal_marks(texts) if marks is None else marks
-    return parse_numbers(np.array(texts, dtype=TEXT), marks, MISSING)
+    return parse_numbers(strings(texts), marks, MISSING)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from dasf.encode.inference import Roles
-from dasf.read import database, delimited
+from dasf.read import delimited
 from dasf.read.files import read_chunks, read_table
 from dasf.read.options import ReadOptions
 from dasf.utils.errors import InputError
@@ -21,6 +21,14 @@ ROLES = Roles("kind", "id", text=["note"])
 COMMAS = changed(
     changed(ROWS, "size", lambda t: t.replace(".", ",")), "dose", lambda t: t.replace(".", ",")
 )
+
+
+@pytest.fixture(params=["one block", "many blocks"], autouse=True)
+def blocks(request, monkeypatch):
+    """Every rule holds for a file's first lines, and for those that Arrow reads."""
+    if request.param == "many blocks":
+        for name, value in (("HEAD_ROWS", 24), ("BLOCK_SIZE", 150), ("COLUMN_SIZE", 0)):
+            monkeypatch.setattr(delimited, name, value)
 
 
 def read(path, **options):
@@ -105,13 +113,13 @@ def test_a_message_names_the_option_that_gives_the_clean_features(clean, path, c
         (b"", "empty"),
         (b"a,b\n", "no rows"),
         (b"a,b,A \n1,2,3\n", "columns 1 and 3 are both named"),
-        (b"a,b,c\n1,2,3\n4,5,6\n7,8", "row 3, .* has 2 cells, not 3"),
-        (b"a,b,c\n1,2,3\n4,5,6,7\n8,9,0\n", "'4,5,6,7' has 4 cells"),
-        (b"a,b\n" + b"1,2\n" * 5000 + b"1,2,3\n", "line 5002 does not have as many cells"),
-        (b"1,5;2,5;a\n3,5;4,5;b\n", "separator="),
+        (b"a,b,c\n1,2,3\n4,5,6\n7,8", "line 4, .* has 2 cells, not 3"),
+        (b"a,b,c\n1,2,3\n4,5,6,7\n8,9,0\n", "line 3, .* has 4 cells"),
+        (b"a,b\n" + b"1,2\n" * 500 + b"1,2,3\n", "line 502, .* has 3 cells"),
+        (b"a,b\n" + b"1,2\n" * 500 + b"1," + b"2" * 2_000_000, "line 502 .* limit of 2 MB"),
         (b",".join(b"c%d" % i for i in range(20_001)) + b"\n", "the limit is 20,000"),
     ],
-    ids=["empty", "header", "twins", "cut", "long", "long later", "unclear", "wide"],
+    ids=["empty", "header", "twins", "cut", "long", "long later", "long line", "wide"],
 )
 def test_a_broken_file_is_refused_by_cause(path, content, cause):
     path.write_bytes(content)
@@ -119,21 +127,10 @@ def test_a_broken_file_is_refused_by_cause(path, content, cause):
         read(path)
 
 
-@pytest.mark.parametrize("name", ["byte-order mark", "CRLF", "decimal commas", "missing values"])
-def test_a_large_file_is_read_in_place_to_the_same_features(clean, path, monkeypatch, name):
-    monkeypatch.setattr(delimited, "EDITED_BYTES", 0)
-    assert_clean(clean, read(SAME[name](path.with_name("it's [1]*.csv"))))
-    path.write_bytes(b"a,b\n" + b"1,2\n" * 5000 + b"1")
-    with pytest.raises(InputError, match="line 5002"):
-        read(path)
-
-
-@pytest.mark.parametrize("limit", [0, delimited.EDITED_BYTES])
-def test_rows_that_start_like_comments_or_hold_line_breaks_are_rows(path, monkeypatch, limit):
-    monkeypatch.setattr(delimited, "EDITED_BYTES", limit)
-    rows = [["#1", 'say "a"\nand b'], ["#2", "'c"], ["3", "d'"]]
+def test_rows_that_start_like_comments_or_hold_line_breaks_are_rows(path):
+    rows = [["#1", 'say "a"\nand b'], ["#2", "'c"], ["3", "d', e\nf, g"]] * 20
     table = read(write_csv(path, rows, ["a", "b"]))
-    assert [list(row) for row in zip(*table.columns, strict=True)] == rows
+    assert [list(row) for row in zip(*map(table.text, "ab"), strict=True)] == rows
 
 
 def test_a_file_without_a_header_matches_by_position_with_or_without_labels(clean, path):
@@ -146,7 +143,7 @@ def test_a_file_without_a_header_matches_by_position_with_or_without_labels(clea
 @pytest.mark.parametrize("columns", [range(6), (3, 5)], ids=["mixed", "categories"])
 def test_a_header_is_not_taken_for_data(path, columns):
     header, *rows = ([row[at] for at in columns] for row in (HEADER, *ROWS))
-    with pytest.raises(InputError, match=r"looks like one.*header=True.*skip_rows="):
+    with pytest.raises(InputError, match=r"looks like a header.*header=True.*skip_rows="):
         read(write_csv(path, rows, header), header=False)
     assert len(read(path, header=False, skip_rows=1)) == len(rows)
     rows[0][-1] = "quince"  # one rare value does not make a header
@@ -192,14 +189,14 @@ def test_workbook(clean, tmp_path):
 
 def test_sparse_files_line_up_whatever_features_they_use(tmp_path):
     (tmp_path / "a.svmlight").write_text("# note\n+1 0:2 3:1\n-1 1:1\n\n-1 2:1\n")
-    (tmp_path / "b.svmlight").write_text("1 3:4 7:1\n")
+    (tmp_path / "b.svmlight").write_text("1 3:4 7:1\n-1\n")
     source, target = read(tmp_path / "a.svmlight"), read(tmp_path / "b.svmlight")
     problem = prepare([source], target, Roles())
     assert problem.sources[0].labels.tolist() == ["+1", "-1", "-1"]
-    assert problem.target.labels.tolist() == ["+1"]
+    assert problem.target.labels.tolist() == ["+1", "-1"]
     assert problem.target.X.indices.tolist() == [3, 7]
     narrow = prepare([source], source, Roles()).encoding
-    assert narrow.rows(target).toarray().tolist() == [[0, 0, 0, 1]]
+    assert narrow.rows(target).toarray().tolist() == [[0, 0, 0, 1], [0] * 4]
 
 
 def test_npz_is_dense_or_sparse_and_never_a_pickle(tmp_path):
@@ -223,10 +220,10 @@ def test_a_file_of_another_format_is_named(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("footer", [0, 1, 9])
-def test_chunks_keep_the_rows_their_numbers_and_the_decimal_mark(path, monkeypatch, footer):
-    monkeypatch.setattr(database, "CHUNK_CELLS", 24)
-    write_csv(path, with_cell(COMMAS, 30, "size", "1,234"), delimiter=";")
+def test_chunks_keep_the_rows_their_numbers_and_the_decimal_mark(path, footer):
+    write_csv(path, with_cell(COMMAS * 10, 390, "size", "1,234"), delimiter=";")
     chunks = list(read_chunks(path, ReadOptions(skip_footer=footer)))
-    assert len(chunks) > 5
-    assert np.concatenate([chunk.rows for chunk in chunks]).tolist() == list(range(1, 41 - footer))
-    assert np.concatenate([chunk.numbers("size", frozenset([""])) for chunk in chunks])[29] == 1.234
+    assert np.concatenate([chunk.rows for chunk in chunks]).tolist() == list(range(1, 401 - footer))
+    assert (
+        np.concatenate([chunk.numbers("size", frozenset([""])) for chunk in chunks])[389] == 1.234
+    )

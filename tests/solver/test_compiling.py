@@ -37,3 +37,12 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
     assert run(tmp_path) == ["0", "43.0", "1"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_an_empty_cache_file_is_compiled_anew(tmp_path):
+    for pattern in ("*.nbi", "*.nbc"):
+        run(tmp_path)
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(b"")
+        assert "43.0" in run(tmp_path)
+        assert run(tmp_path) == ["43.0"]

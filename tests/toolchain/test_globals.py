@@ -13,7 +13,7 @@ IMPORT_EVERYTHING = """
     import numpy as np, sklearn, threadpoolctl
 
     # The dependencies add warning filters and load libraries of their own.
-    import duckdb, numba, scipy.stats, sklearn.cluster, typer
+    import numba, pyarrow.compute, scipy.stats, sklearn.cluster, typer
 
     def settings():
         return {

@@ -96,5 +96,5 @@ def test_a_git_url_gives_a_light_install_that_works(project, tmp_path):
 
     installed = set(run(programs / "python", "-c", DISTRIBUTIONS, cwd=tmp_path).lower().split())
     assert "dasf" in installed
-    assert not installed & {"distributed", "highspy", "matplotlib", "pandas", "pyarrow", "skada"}
+    assert not installed & {"distributed", "duckdb", "highspy", "matplotlib", "pandas", "skada"}
     do_a_job(programs, tmp_path)

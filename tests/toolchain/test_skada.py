@@ -13,7 +13,13 @@ from dasf.baselines import DASVMClassifier
 
 # Importing skada turns metadata routing on for good, which must not reach other tests.
 with config_context():
-    from skada import CORALAdapter, make_da_pipeline, metrics, model_selection
+    from skada import (
+        CORALAdapter,
+        GaussianReweightAdapter,
+        make_da_pipeline,
+        metrics,
+        model_selection,
+    )
 
 pytestmark = pytest.mark.filterwarnings("error::dasf.exceptions.NoTargetWarning")
 
@@ -40,6 +46,13 @@ def test_behind_an_adapter(stacked):
     pipeline = make_da_pipeline(CORALAdapter(), DASFClassifier(random_state=0))
     pipeline.fit(data.X, data.y, sample_domain=data.domain)
     assert pipeline.score(data.X_target, data.y_target, sample_domain=data.domain[60:]) > 0.85
+
+
+def test_an_adapters_weights_are_refused_not_dropped(classifier, stacked):
+    data = stacked()
+    pipeline = make_da_pipeline(GaussianReweightAdapter(), clone(classifier))
+    with pytest.raises(Exception, match="sample_weight"):
+        pipeline.fit(data.X, data.y, sample_domain=data.domain)
 
 
 def test_whatever_y_holds_on_target_rows_is_ignored(classifier, stacked):

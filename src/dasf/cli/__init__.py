@@ -51,7 +51,9 @@ def _dasf(
 def main() -> None:
     """Run the command line."""
     # Unwind when told to stop, as on Ctrl-C, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for name in ("SIGTERM", "SIGHUP"):
+        if (stop := getattr(signal, name, None)) and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="dasf")
+    app(prog_name="dasf", windows_expand_args=False)  # a column may be named [a] or *

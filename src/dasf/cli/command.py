@@ -4,7 +4,7 @@ import os
 import shlex
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import is_dataclass, replace
+from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from itertools import count
@@ -59,7 +59,7 @@ def as_flag(option: Option) -> str:
         return " ".join(as_flag(Option(option.name, value)) for value in option.value)
     if option.value is None or isinstance(option.value, bool):
         return f"--no-{name}" if option.value is False else f"--{name}"
-    return f"--{name} {option.value}"
+    return f"--{name} {shell_word(option.value)}"
 
 
 def shell_word(value: object) -> str:
@@ -69,15 +69,12 @@ def shell_word(value: object) -> str:
 
 def run_words(run: Path, target: Path, options: Sequence[Option]) -> dict[str, str]:
     """What to type for a run, its source-only model, and its target with its `options`."""
-    quoted = (
-        replace(o, value=shell_word(o.value)) if isinstance(o.value, str) else o for o in options
-    )
     return {
         "run": shell_word(run),
         "new_sheet": _unused("audit"),
         "new_labels": _unused("labels"),
         "source_only": shell_word(run / "source_only.dasf"),
-        "target": " ".join([shell_word(target), *map(as_flag, quoted)]),
+        "target": " ".join([shell_word(target), *map(as_flag, options)]),
     }
 
 

@@ -1,5 +1,6 @@
 """The terminal. Users' text is shown as text: never as markup, and never as control codes."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -107,4 +108,10 @@ def progress_bars(title: str) -> Iterator[Bars]:
 def _console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    class Unbroken(Console):
+        def on_broken_pipe(self) -> None:
+            """Whoever read our output has had enough, but the work goes on."""
+            self.quiet = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    return Unbroken(stderr=stderr, markup=False, emoji=False, highlight=False)

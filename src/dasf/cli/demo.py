@@ -2,7 +2,7 @@
 
 from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Annotated
 
 from typer import Option
@@ -25,6 +25,7 @@ def demo(
     """Adapt between two small made-up files."""
     from dasf.cli.fitting import fit_and_tell, make_request
     from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
+    from dasf.persist.scratch import scratch_folder
     from dasf.utils.errors import InputError
     from dasf.workflow.run_folder import OUTPUTS
 
@@ -36,7 +37,7 @@ def demo(
                 raise InputError(path, "the demo would replace this file.", ANOTHER_OUTPUT)
     say(f"Two interleaved moons. The target is a second sample, turned by {DEGREES} degrees.")
     say(f"$ dasf fit {' '.join(FILES)} --label moon --out .", "bold")
-    with TemporaryDirectory(prefix="dasf-") as folder, chdir(folder):
+    with scratch_folder(Path(gettempdir())) as folder, chdir(folder):
         files, columns = [Path(name) for name in FILES], ColumnOptions(label="moon")
         write_files({Path(name): content for name, content in tables.items()})
         fit_and_tell(

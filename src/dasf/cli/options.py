@@ -23,6 +23,13 @@ class Method(StrEnum):
 class Decimal(StrEnum):
     POINT = "point"
     COMMA = "comma"
+    AUTO = "auto"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+    AUTO = "auto"
 
 
 class SimilarLabels(StrEnum):
@@ -67,8 +74,14 @@ class LayoutOptions:
     skip_rows: Annotated[
         list[int] | None, Option(min=0, metavar="N", help="Lines above the header.")
     ] = None
+    skip_after_header: Annotated[
+        list[int] | None, Option(min=0, metavar="N", help="Rows under the header, such as units.")
+    ] = None
     skip_footer: Annotated[
         list[int] | None, Option(min=0, metavar="N", help="Last rows to leave out, such as totals.")
+    ] = None
+    transpose: Annotated[
+        list[bool] | None, Option("--transpose/--no-transpose", help="Its rows are the columns.")
     ] = None
     sheet: Annotated[list[str] | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
     encoding: Annotated[
@@ -77,9 +90,19 @@ class LayoutOptions:
     separator: Annotated[
         list[str] | None, Option(metavar="TEXT", help="If it is not found: ';', tab, space, ...")
     ] = None
+    quotes: Annotated[
+        list[bool] | None, Option("--quotes/--no-quotes", help="Whether quotes enclose cells.")
+    ] = None
     decimal: Annotated[
         list[Decimal] | None,
         Option(metavar="<point|comma>", help="The decimal mark, if it is not clear."),
+    ] = None
+    date_order: Annotated[
+        list[DateOrder] | None,
+        Option(metavar="<day-first|month-first>", help="For dates such as 03/04/2024."),
+    ] = None
+    index_offset: Annotated[
+        list[int] | None, Option(min=-1, max=1, metavar="N", help="Added to svmlight's indices.")
     ] = None
 
     def checked(self) -> "Layout":
@@ -105,7 +128,8 @@ class ColumnOptions:
         list[str] | None, Option(metavar="COLUMN", help="Read it as words. Repeatable.")
     ] = None
     missing: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Also means an empty cell. Repeatable.")
+        list[str] | None,
+        Option(metavar="[COLUMN=]TEXT", help="Also means an empty cell. Repeatable."),
     ] = None
     similar_labels: Annotated[
         SimilarLabels | None, Option(help="Whether labels such as Yes and yes are one class.")

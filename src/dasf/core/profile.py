@@ -92,9 +92,9 @@ class Profile:
         """What `drift` needs of one or more rows."""
         parts = []
         for rows in blocks(X, len(self.features)):
-            values = self._values(X[rows])
-            below = np.array([np.count_nonzero(values <= cut, axis=0) for cut in self.cuts])
-            far = np.count_nonzero(self._is_far(values), axis=0)
+            values = np.asfortranarray(self._values(X[rows]))
+            below = np.array([_count_in_columns(values <= cut) for cut in self.cuts])
+            far = _count_in_columns(self._is_far(values))
             parts.append(Counts(len(values), below, far, values.min(axis=0), values.max(axis=0)))
         return sum(parts[1:], parts[0])
 
@@ -146,3 +146,8 @@ class Profile:
     def _is_far(self, values: np.ndarray) -> np.ndarray:
         margin = np.where(self.high > self.low, FENCE * (self.high - self.low), np.inf)
         return (values < self.low - margin) | (values > self.high + margin)
+
+
+def _count_in_columns(marks: np.ndarray) -> np.ndarray:
+    """Several times quicker than `np.count_nonzero` along an axis."""
+    return np.bitwise_count(np.packbits(marks.T, axis=1)).sum(axis=1, dtype=int)

@@ -2,7 +2,7 @@
 
 The two strata are the rows on which the model and the source-only model disagree, and the rest.
 Estimates are the usual stratified means (Cochran, 1977). Each stratum's share gets exact
-hypergeometric limits, and limits are combined by MOVER (Zou, Huang and Zhang, 2009).
+hypergeometric limits, and the strata's are combined by MOVER (Zou, Huang and Zhang, 2009).
 """
 
 import math
@@ -90,20 +90,11 @@ class Strata:
         """Its accuracy less the source-only model's, to which rows that agree add nothing."""
         stratum, weight = self.disagree, self.disagree.rows / self.rows
         ours, theirs = _share(stratum.right, stratum), _share(stratum.source_only_right, stratum)
-        # No row is right in both, so the shares are correlated as a multinomial's are.
-        both, rest = ours.estimate * theirs.estimate, (1 - ours.estimate) * (1 - theirs.estimate)
-        opposition = min(math.sqrt(both / rest), 1) if rest else 1
-
-        def joined(one: float, other: float) -> float:
-            return float(math.sqrt(one**2 + other**2 + 2 * opposition * one * other))
-
+        # A row that one gets right the other gets wrong, so their errors add up in full.
         estimate = ours.estimate - theirs.estimate
-        low = estimate - joined(ours.estimate - ours.low, theirs.high - theirs.estimate)
-        high = estimate + joined(ours.high - ours.estimate, theirs.estimate - theirs.low)
+        low, high = ours.low - theirs.high, ours.high - theirs.low
         # Rounding keeps a limit that is exactly 0 from naming a winner.
-        return Interval(
-            *(round(weight * x, 12) + 0.0 for x in (estimate, max(low, -1), min(high, 1)))
-        )
+        return Interval(*(round(weight * x, 12) + 0.0 for x in (estimate, low, high)))
 
     def choice(self) -> Choice:
         """The model to use."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
@@ -37,7 +38,8 @@ def reverse_validate(
     Parameters
     ----------
     estimator : classifier
-        With dasf's ``fit(X, y, X_target=...)``, or a plain ``fit(X, y)``. It is not changed.
+        With dasf's ``fit(X, y, X_target=...)``, or a plain ``fit(X, y)``, or a pipeline of such
+        steps. It is not changed.
     X_source, y_source, X_target : array-like
         As for `fit`.
     prefit : bool, default=False
@@ -90,9 +92,9 @@ def _unfitted(estimator: Any) -> Any:
             "reverse_estimator, such as SFClassifier()."
         )
     reverse = clone(estimator)
-    if getattr(reverse, "pairs", None) is not None:  # they index rows of the forward direction
-        reverse.set_params(pairs=None)
-    return reverse
+    # Pairs index the rows of the forward direction.
+    names = (name for name in reverse.get_params() if name.split("__")[-1] == "pairs")
+    return reverse.set_params(**dict.fromkeys(names))
 
 
 def _take(X: Any, rows: np.ndarray) -> Any:
@@ -104,6 +106,14 @@ def _take(X: Any, rows: np.ndarray) -> Any:
 
 
 def _fit(estimator: Any, X: Any, y: np.ndarray, X_target: Any) -> Any:
+    if isinstance(estimator, Pipeline):
+        # Step by step, so that the target is transformed too, with or without metadata routing.
+        *transformers, last = (step for _, step in estimator.steps)
+        for step in (step for step in transformers if step not in (None, "passthrough")):
+            _fit(step, X, y, X_target)
+            X, X_target = step.transform(X), step.transform(X_target)
+        _fit(last, X, y, X_target)
+        return estimator
     if has_fit_parameter(estimator, "X_target"):
         return estimator.fit(X, y, X_target=X_target)
     return estimator.fit(X, y)

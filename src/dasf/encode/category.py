@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from dasf.encode.column import ID, IGNORE, TELLING_ROWS, TEXT, Column, ColumnNotes, Parsed
-from dasf.read.cells import distinct, is_missing, tidy, value_key
+from dasf.read.cells import is_missing, tidy, value_key
+from dasf.read.columns import distinct
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, listed, quoted
 from dasf.utils.limits import MAX_CATEGORIES

@@ -15,6 +15,9 @@ from dasf.utils.errors import Message, Option, Phrase, quoted
 # With fewer rows than this, values that all differ or two files that never overlap may be chance.
 TELLING_ROWS = 20
 
+# Features are held to this, so that their squares are finite even in single precision.
+LARGEST = 1e15
+
 ID, IGNORE, TEXT, CATEGORICAL = map(Option, ("id", "ignore", "text", "categorical"))
 CONSIDER_IGNORING = Message("Consider {}.", IGNORE)
 
@@ -59,6 +62,7 @@ class Column(ABC):
     one_field: ClassVar[bool] = True  # False where each feature, such as a word, stands alone
     fills_empty: ClassVar[bool] = False  # whether an empty cell is encoded as some real value
     free_text: ClassVar[bool] = False
+    is_sparse: ClassVar[bool] = False  # whether it makes the rows of a model sparse
 
     name: str
 
@@ -112,6 +116,10 @@ class Column(ABC):
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         """Values of one feature in the user's units."""
         return values
+
+    def text(self, value: float) -> str | None:
+        """A value in the user's units, if people do not read it as a number."""
+        return None
 
     def category(self, features: np.ndarray) -> str | None:
         """The category of a row or a mean of rows, or "" for none; None if it has no categories."""

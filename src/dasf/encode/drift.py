@@ -70,5 +70,7 @@ def _subject(column: Column, place: int) -> str:
 def _in_units(column: Column, place: int, value: float) -> str:
     """Rounded at about a hundredth of the feature's spread, which is 1."""
     own, beside = column.in_units(place, np.array([value, value + 0.01]))
+    if (text := column.text(own)) is not None:
+        return text
     decimals = -int(np.floor(np.log10(abs(beside - own) or abs(own) or 1)))
     return f"{round(float(own), decimals) + 0.0:.10g}"

@@ -19,7 +19,7 @@ from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.labels import Classes
 from dasf.exceptions import DriftWarning
-from dasf.read.cells import MISSING, as_text, cell_text, name_key
+from dasf.read.cells import MISSING, cell_text, name_key
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
@@ -41,6 +41,8 @@ class Encoding:
     missing: list[str] = field(default_factory=list)  # the user's own spellings of "no value"
     sparse: bool = False
     decimal: str | None = None  # the target's mark, for a frame whose text does not show its own
+    date_order: str | None = None  # likewise
+    column_missing: dict[str, list[str]] = field(default_factory=dict)  # by `name_key`
 
     @property
     def width(self) -> int:
@@ -53,8 +55,13 @@ class Encoding:
         ends = accumulate(column.width for column in self.columns)
         return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
 
+    def missing_in(self, name: str) -> frozenset[str]:
+        """The spellings of an empty cell in one column."""
+        own = self.column_missing.get(name_key(name)) if self.column_missing else None
+        return self._missing.union(own) if own else self._missing
+
     @cached_property
-    def missing_spellings(self) -> frozenset[str]:
+    def _missing(self) -> frozenset[str]:
         return MISSING | frozenset(self.missing)
 
     @property
@@ -97,7 +104,8 @@ class Encoding:
             # Columns that pandas merely numbered go by position, unless the source's did not.
             known = self.header and all(column.is_in(table) for column in self.columns)
             table = replace(table, header=known or column_names(frame) is not None)
-        return self.align(replace(table, marks=table.marks or self.decimal or ""))
+        marks, order = table.marks or self.decimal, table.date_order or self.date_order
+        return self.align(replace(table, marks=marks or "", date_order=order or ""))
 
     def align(self, table: Table) -> Table:
         """`table` with the source's names, if it has none of its own."""
@@ -110,9 +118,8 @@ class Encoding:
         """The values of each column."""
         if absent := [column.name for column in self.columns if not column.is_in(table)]:
             noun = "column" if len(absent) == 1 else "columns"
-            cause = f"it lacks the model's {noun} {listed(absent)}."
-            raise InputError(table.origin, cause, table.contents)
-        return [column.parse(table, self.missing_spellings) for column in self.columns]
+            raise table.lacks(absent, f"it lacks the model's {noun} {listed(absent)}.")
+        return [column.parse(table, self.missing_in(column.name)) for column in self.columns]
 
     def encode(self, parsed: Sequence[Parsed]) -> Rows:
         """The features of all columns, side by side."""
@@ -146,7 +153,7 @@ def by_position(table: Table, layouts: list[list[str]]) -> Table:
     for layout in layouts:
         if len(layout) == width:
             return replace(table, names=(*layout, *own), header=True)
-    if width > 1 and not own and (as_text(table.columns[-1]) == "").all():  # a last separator
+    if width > 1 and not own and (table.text(table.names[-1]) == "").all():  # a last separator
         return by_position(table.select(table.names[:-1]), layouts)
     wanted = " or ".join(f"{count:,}" for count in sorted(set(map(len, layouts)), reverse=True))
     raise InputError(

@@ -1,30 +1,39 @@
 """Type inference: which columns to learn from, and as what kind, from all the tables together."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dasf.encode.category import Category, count_spellings
 from dasf.encode.column import CATEGORICAL, ID, IGNORE, TELLING_ROWS, TEXT, Column, ColumnNotes
+from dasf.encode.date import Date, Time
 from dasf.encode.encoding import Encoding
 from dasf.encode.labels import LABEL
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.text import Text
-from dasf.read.cells import MISSING, name_key, value_key
-from dasf.read.numbers import AMBIGUOUS, NOT_A_NUMBER, NUMBER
+from dasf.encode.vector import Vector
+from dasf.read.cells import MISSING, name_key, tidy, value_key
+from dasf.read.columns import as_text
+from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
 
 # With more indicators than this, categories take far less memory in a sparse matrix.
 DENSE_INDICATORS = 1000
 
+# Cells are sentences if they average more words than a name has, and this share are different.
+NAME_WORDS, DIFFERENT_SENTENCES = 3, 0.3
+
+# The filled cells of each table by which a column is tested for lists, times and dates.
+SAMPLE_CELLS = 100
+
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
 
 
 @dataclass(frozen=True)
@@ -41,15 +50,26 @@ class Roles:
     @classmethod
     def given(cls, label: Any = None, id: Any = None, **lists: Any) -> "Roles":
         """From keywords, in which a name may be a number, and one name stands for a list."""
+        if isinstance(own := lists.get("missing"), Mapping):
+            lists["missing"] = [f"{name}={text}" for name in own for text in as_list(own[name])]
         return cls(
             None if label is None else str(label),
             None if id is None else str(id),
             **{role: list(map(str, as_list(names))) for role, names in lists.items()},
         )
 
-    @property
-    def missing_keys(self) -> list[str]:
-        return sorted({value_key(text) for text in self.missing})
+    def missing_keys(self, tables: list[Table]) -> tuple[list[str], dict[str, list[str]]]:
+        """The spellings of an empty cell for all columns, and those given as COLUMN=TEXT."""
+        shared, own = set(), defaultdict(list)
+        for given in self.missing:
+            name, _, text = given.rpartition("=")
+            if name and any(name in table for table in tables):
+                own[name_key(name)].append(value_key(text))
+            elif name.strip("=") and not any(given in t.text(n) for t in tables for n in t.names):
+                raise tables[0].lacks([name])
+            else:
+                shared.add(value_key(given))
+        return sorted(shared), dict(own)
 
     def check(self, tables: list[Table]) -> None:
         """Refuse a column that no table has, or that has two roles. The target is last."""
@@ -64,9 +84,9 @@ class Roles:
         for option, names in given.items():
             for name in names:
                 if option == ID and name not in tables[-1]:
-                    raise tables[-1].lacks(name, tables[-1].header_advice)
+                    raise tables[-1].lacks([name])
                 if not any(name in table for table in tables):
-                    raise tables[0].lacks(name)
+                    raise tables[0].lacks([name])
                 if (other := taken.setdefault(name_key(name), option)) != option:
                     template = "column {} is given to both {} and {}."
                     cause = Message(template, quoted(name), other, option)
@@ -82,33 +102,34 @@ def as_list(value: Any) -> list[Any]:
 
 def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNotes]:
     """Fit every column to the sources and the target, which is last."""
-    first, notes = tables[0], ColumnNotes()
-    missing = MISSING | frozenset(roles.missing_keys)
+    first, target, notes = tables[0], tables[-1], ColumnNotes()
+    missing, column_missing = roles.missing_keys(tables)
+    encoding = Encoding(
+        [],
+        layout=list(first.names),
+        header=first.header,
+        label=roles.label,
+        id_column=roles.id,
+        missing=missing,
+        decimal="," if target.marks == "," else None,
+        date_order=target.date_order or None,
+        column_missing=column_missing,
+    )
     columns: list[Column] = []
     if any(table.matrix is not None for table in tables):
-        columns.append(SparseFeatures.fit("features", tables, missing, notes))
+        columns.append(SparseFeatures.fit("features", tables, MISSING, notes))
     else:
         asked: dict[str, type[Column]] = {name_key(name): Category for name in roles.categorical}
         asked |= {name_key(name): Text for name in roles.text}
         for name in _usable_names(tables, roles, notes):
             fit = asked[name_key(name)].fit if name_key(name) in asked else _infer
-            columns += filter(None, [fit(name, tables, missing, notes)])
+            columns += filter(None, [fit(name, tables, encoding.missing_in(name), notes)])
     if not columns:
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
         raise InputError(first.origin, f"no column is left to learn from.{why}")
-    indicators = sum(column.width for column in columns if column.width > 1)
-    is_sparse = indicators > DENSE_INDICATORS or not all(c.one_field for c in columns)
-    encoding = Encoding(
-        columns,
-        layout=list(first.names),
-        header=first.header,
-        label=roles.label,
-        id_column=roles.id,
-        missing=roles.missing_keys,
-        sparse=is_sparse,
-        decimal="," if tables[-1].marks == "," else None,
-    )
-    return encoding, notes
+    indicators = sum(column.width for column in columns if column.width > 1 and column.one_field)
+    is_sparse = indicators > DENSE_INDICATORS or any(column.is_sparse for column in columns)
+    return replace(encoding, columns=columns, sparse=is_sparse), notes
 
 
 def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
@@ -119,7 +140,7 @@ def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list
     names = []
     for name in (name for name in first.names if name_key(name) not in apart):
         blank = name in first.unnamed or not all(name in table for table in tables)
-        if blank and (np.strings.strip(first.text(name)) == "").all():
+        if blank and not "".join(first.text(name)).strip():
             continue
         if name in first.unnamed and name_key(name) not in asked:
             notes.left_out[name] = "it has no name"
@@ -127,9 +148,15 @@ def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list
             names.append(name)
     for table in tables[1:]:
         if absent := [name for name in names if name not in table]:
-            remedy = table.contents if absent == names else Message("Leave it out with {}.", IGNORE)
-            cause = f"it lacks {listed(absent)}, which {first.origin} has."
-            raise InputError(table.origin, cause, remedy)
+            more = (
+                ""
+                if absent == names
+                else Message(
+                    "Rename a column that is spelled another way, or give {} to leave it out.",
+                    IGNORE,
+                )
+            )
+            raise table.lacks(absent, f"it lacks {listed(absent)}, which {first.origin} has.", more)
         for name in table.names:
             if name not in first and name_key(name) not in apart and name not in table.unnamed:
                 notes.left_out[name] = f"not in {first.origin}"
@@ -139,13 +166,25 @@ def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list
 def _infer(
     name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
 ) -> Column | None:
-    """Numbers if most of the filled cells of any one table are numbers, and else categories."""
+    """The first kind that most of the filled cells of any one table are of, and else categories."""
+    if any(pa.types.is_list(table[name].type) for table in tables):
+        return Vector.fit(name, tables, missing, notes)
     counts = np.array([np.bincount(t.parsed(name, missing)[1], minlength=4) for t in tables])
     numbers, words = counts[:, NUMBER] + counts[:, AMBIGUOUS], counts[:, NOT_A_NUMBER]
+    samples = [
+        (table[name], _some_texts(table, name, missing) if count else [])
+        for table, count in zip(tables, words, strict=True)
+    ]
+    for kind in (Vector, Time, Date):
+        if any(kind.holds(*sample) for sample in samples):
+            return kind.fit(name, tables, missing, notes)
     if not words.any() or (numbers > words).any():
         return Number.fit(name, tables, missing, notes)
     _refuse_units(name, tables)
     values = sum((count_spellings(table, name, missing) for table in tables[:-1]), Counter[str]())
+    n_words = sum(len(text.split()) for text in values)
+    if n_words > NAME_WORDS * len(values) and len(values) >= DIFFERENT_SENTENCES * values.total():
+        return Text.fit(name, tables, missing, notes)
     if len(values) == values.total() >= TELLING_ROWS:
         template = "looks like an identifier, since no value repeats, so it is left out. "
         notes.warn(
@@ -154,13 +193,15 @@ def _infer(
         notes.left_out[name] = "an identifier"
         return None
     column = Category.fit(name, tables, missing, notes)
-    if column is not None and all(map(_DATE.match, values)):
-        template = "holds dates, and each spelling of one is read as a category. "
-        notes.warn(name, template + "Turn them into numbers, or give the column to {}.", IGNORE)
-    elif column is not None and len(values) > max(values.total() / 2, TELLING_ROWS):
+    if column is not None and len(values) > max(values.total() / 2, TELLING_ROWS):
         template = "looks like an identifier or free text: it has {} different values. "
         notes.warn(name, template + "Consider {}, {} or {}.", f"{len(values):,}", ID, IGNORE, TEXT)
     return column
+
+
+def _some_texts(table: Table, name: str, missing: frozenset[str]) -> list[str]:
+    filled = np.flatnonzero(table.parsed(name, missing)[1] != EMPTY)[:SAMPLE_CELLS]
+    return list(map(tidy, as_text(table[name].take(filled)).to_pylist()))
 
 
 def _refuse_units(name: str, tables: list[Table]) -> None:

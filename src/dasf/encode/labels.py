@@ -1,8 +1,9 @@
 """The classes that a label column holds."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,12 @@ import numpy as np
 from dasf.read.cells import (
     MISSING,
     NO_LABEL,
-    distinct,
     is_missing,
     is_plain_number,
     tidy,
     value_key,
 )
+from dasf.read.columns import distinct
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
 from dasf.utils.limits import MAX_CLASSES
@@ -28,6 +29,12 @@ ORDER = "Labelled files come first, and the one to label comes last."
 
 LABEL = Option("label")
 
+_MERGE_OR_KEEP = Message(
+    "Give {} if they are one class, or {} if they are two.",
+    Option("similar_labels", "merge"),
+    Option("similar_labels", "keep"),
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Classes:
@@ -36,6 +43,7 @@ class Classes:
     values: list[Any]
     missing: frozenset[str] = NO_LABEL
     exact: bool = False  # whether spellings that differ only slightly are different classes
+    aliases: Mapping[str, str] = field(default_factory=dict)  # one source's key for another's
 
     @classmethod
     def of_model(cls, classes: np.ndarray, missing: frozenset[str] = NO_LABEL) -> "Classes":
@@ -55,7 +63,8 @@ class Classes:
         return None if is_missing(text, self.missing) else tidy(text)
 
     def _key(self, text: str) -> str:
-        return tidy(text) if self.exact else value_key(text)
+        key = tidy(text) if self.exact else value_key(text)
+        return self.aliases.get(key, key)
 
     @cached_property
     def _by_key(self) -> dict[str, Any]:
@@ -67,10 +76,10 @@ def find_classes(
 ) -> Classes:
     """Find the classes. `similar` is "merge" or "keep" for labels such as Yes and yes."""
     missing, origin = NO_LABEL | frozenset(own_missing), ", ".join(t.origin for t in sources)
-    counts: Counter[str] = Counter()
+    counts, owners = Counter[str](), defaultdict(set)
     for table in sources:
         if name not in table:
-            raise table.lacks(name, ORDER)
+            raise table.lacks([name], more=ORDER)
         texts, codes = distinct(table[name])
         found: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
@@ -80,6 +89,9 @@ def find_classes(
         if similar is None:
             _refuse_similar(table.origin, +found)
         counts += found
+        for text in +found:
+            owners[value_key(text)].add(id(table))
+    aliases = {} if similar == "keep" else _aliases(origin, owners, ask=similar is None)
     # A dash or "none" can be a class, but not among numbers.
     if sum(map(is_plain_number, counts)) > 1 and all(
         is_plain_number(text) or text.casefold() in MISSING for text in counts
@@ -89,11 +101,12 @@ def find_classes(
 
     commonest: dict[str, str] = {}
     for text, _ in counts.most_common():
-        commonest.setdefault(text if similar == "keep" else value_key(text), text)
+        key = text if similar == "keep" else value_key(text)
+        commonest.setdefault(aliases.get(key, key), text)
     spellings = list(commonest.values())
     _check_count(origin, name, spellings, counts.total())
     types = {table.types.get(table.spelling(name)) for table in sources}
-    return Classes(sorted(_typed(spellings, types)), missing, exact=similar == "keep")
+    return Classes(sorted(_typed(spellings, types)), missing, similar == "keep", aliases)
 
 
 def _typed(spellings: list[str], types: set[type | None]) -> list[Any]:
@@ -113,12 +126,21 @@ def _refuse_similar(origin: str, counts: Counter[str]) -> None:
                 origin,
                 f"the labels {quoted(other)} and {quoted(text)} differ only by letter case or in "
                 "how a number is written.",
-                Message(
-                    "Give {} if they are one class, or {} if they are two.",
-                    Option("similar_labels", "merge"),
-                    Option("similar_labels", "keep"),
-                ),
+                _MERGE_OR_KEEP,
             )
+
+
+def _aliases(origin: str, owners: Mapping[str, set[int]], *, ask: bool) -> dict[str, str]:
+    """Labels such as "T cell" and "T-cells" that no one source has both of."""
+    first, aliases = dict[str, str](), {}
+    for key in (key for key in owners if not is_plain_number(key)):
+        other = first.setdefault(re.sub(r"(?<=\w)[ _.-]+(?=\w)|(?<=\w{3})s$", "", key), key)
+        if other != key and not owners[key] & owners[other]:
+            if ask:
+                cause = f"one source has the label {quoted(other)}, and another {quoted(key)}."
+                raise InputError(origin, cause, _MERGE_OR_KEEP)
+            aliases[key] = other
+    return aliases
 
 
 def _check_count(origin: str, name: str, spellings: list[str], n_rows: int) -> None:

@@ -11,13 +11,14 @@ from dasf.encode.column import (
     CONSIDER_IGNORING,
     ID,
     IGNORE,
+    LARGEST,
     TELLING_ROWS,
     Column,
     ColumnNotes,
     Parsed,
 )
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option, counted
+from dasf.utils.errors import Message, Option, Phrase, counted
 
 # The knee sits at this quantile of the sizes that are not zero, so that most of a heavy-tailed
 # column lies on the logarithmic part of asinh, whatever its units.
@@ -54,7 +55,7 @@ class Number(Column):
     def fit(
         cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
     ) -> Self | None:
-        parts = [table.numbers(name, missing, _NOT_NUMBERS) for table in tables]
+        parts = [cls.values(table, name, missing, _NOT_NUMBERS) for table in tables]
         source, target = (v[~np.isnan(v)] for v in (np.concatenate(parts[:-1]), parts[-1]))
         if len(source) == 0:
             notes.left_out[name] = "empty in the source"
@@ -64,7 +65,7 @@ class Number(Column):
         if source.min() == source.max():
             notes.constant(name, separates=apart)
             return None
-        if len(source) >= TELLING_ROWS and _counts_rows(source):
+        if cls is Number and len(source) >= TELLING_ROWS and _counts_rows(source):
             template = "looks like an identifier: its whole numbers never repeat. If it is one, "
             notes.warn(name, template + "give it to {} or {}.", ID, IGNORE)
         if apart:
@@ -79,11 +80,17 @@ class Number(Column):
         return cls.scaled(name, np.concatenate(parts)[~np.concatenate(wild)])
 
     @classmethod
+    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        """The column as numbers, with NaN for its empty cells."""
+        return table.numbers(name, missing, remedy)
+
+    @classmethod
     def scaled(cls, name: str, values: np.ndarray) -> Self:
         """The column whose features of `values` have mean 0 and variance 1."""
         fill = float(np.nanmedian(values))
         knee = _knee(values[~np.isnan(values)])
-        bent = cls(name, knee=knee, fill=fill).encode(values)
+        filled = np.where(np.isnan(values), fill, values)
+        bent = filled if knee is None else _asinh(filled, knee)
         size = np.abs(bent).max()  # so that no square overflows
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
         return cls(name, float(centre), float(scale) or 1.0, knee, fill)
@@ -93,8 +100,8 @@ class Number(Column):
         return 1
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
-        remedy = "The model takes numbers there: correct the cell, or empty it."
-        values = table.numbers(self.name, missing, remedy)
+        remedy = f"The model takes a {self.kind} there: correct the cell, or empty it."
+        values = self.values(table, self.name, missing, remedy)
         empty = np.isnan(values)
         if self.fill is None and empty.any():
             cause = "is not a number, and this model was fitted without empty cells."
@@ -102,11 +109,12 @@ class Number(Column):
         return Parsed(values, empty)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
+        if self.fill is not None and (empty := np.isnan(values)).any():
+            values = np.where(empty, self.fill, values)
         if self.knee is not None:
-            values = np.arcsinh(values / self.knee)
-        return ((values - self.centre) / self.scale)[:, None]
+            values = _asinh(values, self.knee)
+        with np.errstate(over="ignore"):
+            return np.clip((values - self.centre) / self.scale, -LARGEST, LARGEST)[:, None]
 
     @property
     def headings(self) -> list[str]:
@@ -117,11 +125,16 @@ class Number(Column):
         return values if self.knee is None else self.knee * np.sinh(values)
 
 
+def _asinh(values: np.ndarray, knee: float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.arcsinh(np.clip(values / knee, -1e300, 1e300))
+
+
 def _knee(values: np.ndarray) -> float | None:
     """The knee of the asinh that draws in a long tail, if there is one and that lessens it."""
     if len(np.unique(values)) > 2 and (skew := _skewness(values)) > HIGH_SKEW:
         knee = float(np.quantile(np.abs(values[values != 0]), KNEE_QUANTILE))
-        if _skewness(np.arcsinh(values / knee)) < skew:
+        if _skewness(_asinh(values, knee)) < skew:
             return knee
     return None
 
@@ -132,7 +145,7 @@ def _wild_cells(parts: list[np.ndarray]) -> list[np.ndarray]:
     present = values[~np.isnan(values)]
     if len(present) >= TELLING_ROWS and (far := _beyond_fences(parts)).any():
         if (knee := _knee(values[~far & ~np.isnan(values)])) is not None:
-            far = _beyond_fences([np.arcsinh(part / knee) for part in parts])
+            far = _beyond_fences([_asinh(part, knee) for part in parts])
     else:
         far = np.zeros(len(values), dtype=bool)
     return np.split(far, np.cumsum([len(part) for part in parts[:-1]]))
@@ -161,12 +174,12 @@ def _name_wild(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -
     first = int(cells.argmax())
     notes.warn(
         name,
-        "has {} far from the rest in {}, such as {} in {}. If that means no value, give {}.",
+        "has {} far from the rest in {}, such as {} in {}. Give {} if that means no value.",
         counted(int(cells.sum()), "value"),
         table.origin,
-        text := str(table.text(name)[first]).strip(),
+        text := table.cell(name, first).strip(),
         table.row_name(first),
-        Option("missing", text),
+        Option("missing", f"{name}={text}"),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.rows import stack
-from dasf.encode.column import Column, ColumnNotes, Parsed
+from dasf.encode.column import LARGEST, Column, ColumnNotes, Parsed
 from dasf.encode.text import tf_idf
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted
@@ -22,6 +22,7 @@ class SparseFeatures(Column):
 
     kind: ClassVar[str] = "sparse"
     one_field: ClassVar[bool] = False
+    is_sparse: ClassVar[bool] = True
 
     name: str
     weights: np.ndarray
@@ -74,6 +75,7 @@ class SparseFeatures(Column):
             return tf_idf(values, self.weights)
         scaled = values.copy()
         scaled.data *= self.weights[scaled.indices]
+        np.clip(scaled.data, -LARGEST, LARGEST, out=scaled.data)
         return scaled
 
     @property
@@ -99,9 +101,9 @@ def _features(table: Table, width: int) -> sparse.csr_array:
     if table.matrix is None:
         raise InputError(table.origin, "it is a table of columns, but a sparse matrix is needed.")
     matrix = table.matrix.astype(float)
-    if not np.isfinite(matrix.data).all():
-        row = np.searchsorted(matrix.indptr, np.isfinite(matrix.data).argmin(), side="right") - 1
-        raise InputError(table.origin, f"row {table.rows[row]} has a number that is not finite.")
+    if not (usable := np.abs(matrix.data) < 1e150).all():
+        row = table.rows[np.searchsorted(matrix.indptr, usable.argmin(), side="right") - 1]
+        raise InputError(table.origin, f"row {row} has a number that is not finite, or too large.")
     matrix.resize(len(table), width)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

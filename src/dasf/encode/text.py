@@ -23,6 +23,7 @@ class Text(Column):
     kind: ClassVar[str] = "text"
     one_field: ClassVar[bool] = False
     free_text: ClassVar[bool] = True
+    is_sparse: ClassVar[bool] = True
 
     name: str
     words: list[str]

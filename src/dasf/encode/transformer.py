@@ -31,8 +31,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         A column that names the rows. ``dasf predict`` carries it to a saved pipeline's predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
-    missing : str or list of str, optional
-        Further spellings of an empty cell, such as "-999".
+    missing : str, list of str or dict, optional
+        Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     decimal : {"point", "comma"}, optional
         The decimal mark of numbers that are held as text, if they do not show it.
 

@@ -37,7 +37,11 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
     implements `_check_parameters` and `_learn`.
     """
 
-    __metadata_request__fit: ClassVar = {"X_target": True, "y_target": True, "sample_domain": True}
+    # No method weighs rows. With None, a pipeline that has weights raises instead of dropping them.
+    __metadata_request__fit: ClassVar = {
+        **dict.fromkeys(("X_target", "y_target", "sample_domain"), True),
+        "sample_weight": None,
+    }
     # skada's importance-weighted scorer refuses an estimator that has not asked for this.
     __metadata_request__score: ClassVar = {"sample_weight": True}
 

@@ -105,6 +105,10 @@ def _unlike_the_source(
     gaps, sizes = _gaps(source, target, clusters), np.array(list(map(len, clusters)))
     widths = np.sqrt([max(spacing[rows].mean(), np.median(spacing)) for rows in clusters])
     far = (gaps > widths) & (gaps > 2 * np.median(np.repeat(gaps, sizes)))
+    if far.any():
+        # If part of the source is as far from the target, that part may simply have moved here.
+        parts = _clusters(squared_distances(source, source), len(clusters))
+        far &= gaps > 1.5 * _gaps(target, source, parts).max()
     # A cluster that touches a familiar one is only its far end, and so in turn are its neighbours.
     new, before = far, ~far
     sides = np.sqrt([distances[np.ix_(rows, rows)].mean() for rows in clusters])

@@ -1,12 +1,14 @@
-"""Files that appear whole or not at all, and never in place of an input."""
+"""Files that appear whole, together or not at all, and never in place of an input."""
 
+import errno
 import os
-import secrets
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from dasf.persist.scratch import NEW, OLD, scratch_folder
 from dasf.utils.errors import InputError, Message, Option
 
 ANOTHER_OUTPUT = Message("Choose another {}.", Option("out"))
@@ -16,10 +18,9 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that are inputs or cannot be written."""
     present = [path for path in inputs if path.exists()]
     for path in outputs:
-        final = path.resolve()  # new/../input.csv does not exist, yet would be written
+        final = _destination(path)  # new/../input.csv does not exist, yet would be written
         if final.exists() and any(final.samefile(other) for other in present):
             raise InputError(path, "the output would replace this input.", ANOTHER_OUTPUT)
-        _check_replaceable(path)
         folder = next(parent for parent in final.parents if parent.exists())
         if not folder.is_dir():
             raise InputError(folder, "it is a file, where a folder is needed.", ANOTHER_OUTPUT)
@@ -30,46 +31,107 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a temporary file, which takes the place of `path` only if the block succeeds."""
-    _check_replaceable(path)
-    final = path.resolve()
-    made = [folder for folder in final.parents if not folder.exists()]
-    temporary = final.with_name(f".dasf-{secrets.token_hex(6)}.part")
+    with _staged([path], []) as [draft], _writing(draft, path) as file:
+        yield file
+
+
+def write_files(contents: Mapping[Path, bytes], outdated: Sequence[Path] = ()) -> None:
+    """Write files that belong together, and remove those that they make `outdated`."""
+    with _staged(list(contents), outdated) as drafts:
+        for draft, (path, content) in zip(drafts, contents.items(), strict=True):
+            with _writing(draft, path) as file:
+                file.write(content)
+
+
+@contextmanager
+def _staged(paths: Sequence[Path], outdated: Sequence[Path]) -> Iterator[list[Path]]:
+    """Yield where to write each of `paths`, and move them all into place if the block succeeds."""
+    finals = list(map(_destination, paths))
+    gone = [path.parent.resolve() / path.name for path in outdated if path.is_file()]
+    made = sorted({folder for final in finals for folder in final.parents if not folder.exists()})
     try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            yield file
-            _to_disk(file)
-        if final.exists():
-            temporary.chmod(final.stat().st_mode)
-        temporary.replace(final)
-    except BaseException as error:
-        with suppress(OSError):
-            temporary.unlink(missing_ok=True)
-            for folder in made:
+        with ExitStack() as stack:
+            scratch = {}
+            for parent in {path.parent for path in (*finals, *gone)}:
+                parent.mkdir(parents=True, exist_ok=True)
+                scratch[parent] = stack.enter_context(scratch_folder(parent))
+                (scratch[parent] / NEW).mkdir()
+            drafts = [scratch[final.parent] / NEW / final.name for final in finals]
+            yield drafts
+            for draft, final in zip(drafts, finals, strict=True):
+                with suppress(FileNotFoundError):
+                    draft.chmod(final.stat().st_mode)
+            moves = list(zip(drafts, finals, strict=True))
+            if len(finals) + len(gone) > 1:
+                old = (path for path in (*finals, *gone) if path.exists())
+                moves[:0] = [(path, scratch[path.parent] / OLD / path.name) for path in old]
+            _move_all(moves, [folder / OLD for folder in scratch.values()])
+    except BaseException:
+        for folder in reversed(made):
+            with suppress(OSError):
                 folder.rmdir()
-        if isinstance(error, OSError) and error.errno and error.filename in (None, str(temporary)):
+        raise
+
+
+def _move_all(moves: list[tuple[Path, Path]], shelves: list[Path]) -> None:
+    """Old files are shelved before any new one arrives, so not even a crash leaves some of each."""
+    begun = []
+    try:
+        for source, _ in moves:
+            source.replace(source)  # fails if it is locked, while nothing has changed yet
+        for shelf in shelves:
+            shelf.mkdir()
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.replace(destination)
+    except BaseException as error:
+        for source, destination in reversed(begun):
+            if len(moves) > 1 and not source.exists():
+                destination.replace(source)
+        for shelf in filter(Path.exists, shelves):
+            shelf.rmdir()
+        if isinstance(error, OSError):
+            name = next((p for move in begun[-1:] for p in move if ".dasf-" not in str(p)), source)
+            cause = f"it cannot be replaced ({error.strerror or error}), so no file was changed."
+            raise InputError(name, cause, "Close any program that has it open.") from error
+        raise
+
+
+@contextmanager
+def _writing(draft: Path, path: Path) -> Iterator[BinaryIO]:
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
             error.filename = str(path)
         raise
 
 
-def write_files(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
-    """Write files that belong together: none is replaced, or removed, until all are on disk."""
-    with ExitStack() as files:
-        for path, content in contents.items():
-            file = files.enter_context(replacing(path))
-            file.write(content)
-            _to_disk(file)
-        for path in outdated:
-            path.unlink(missing_ok=True)
+def _destination(path: Path) -> Path:
+    """The file that `path` leads to, if it is one that can be replaced."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR):  # such as a loop of links
+            raise
+        status = None
+    final = Path(os.path.realpath(path))
+    if status is not None and _is_stream(path, status):
+        cause = "it is a stream, such as standard output, where a file is to be written."
+        raise InputError(path, cause, ANOTHER_OUTPUT)
+    if any(known.exists() and not known.is_file() for known in (path, final)):
+        kind = "a folder" if final.is_dir() else "a device or a pipe"
+        raise InputError(path, f"it is {kind}, where a file is to be written.")
+    return final
 
 
-def _to_disk(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())
-
-
-def _check_replaceable(path: Path) -> None:
-    for known in (path, path.resolve()):
-        if known.exists() and not known.is_file():
-            kind = "a folder" if known.is_dir() else "a device or a pipe"
-            raise InputError(path, f"it is {kind}, where a file is to be written.")
+def _is_stream(path: Path, status: os.stat_result) -> bool:
+    """A shell may have opened a file as one of ours, and replacing it would lose what it holds."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if path.is_file() and os.path.samestat(status, os.fstat(descriptor)):
+                return True
+    return bool(re.match(r"/(dev|proc/[^/]+)/fd/", path.absolute().as_posix()))

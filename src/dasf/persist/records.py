@@ -15,16 +15,21 @@ from dasf.core.profile import Profile
 from dasf.core.similarity import Similarity, SimilarityFunction
 from dasf.encode.category import Category
 from dasf.encode.column import Column
+from dasf.encode.date import Date, Time
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.text import Text
+from dasf.encode.vector import Vector
 from dasf.persist import schema
 from dasf.persist.arrays import is_finite, read_rows, require, rows_fit, store_rows
 from dasf.persist.migrations import Arrays
 
 _RECORDS: dict[type[Column], Any] = {
     Number: schema.NumberRecord,
+    Date: schema.DateRecord,
+    Time: schema.TimeRecord,
+    Vector: schema.VectorRecord,
     Category: schema.CategoryRecord,
     Text: schema.TextRecord,
     SparseFeatures: schema.SparseRecord,
@@ -182,6 +187,8 @@ def _store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord
         missing=encoding.missing,
         sparse=encoding.sparse,
         decimal="," if encoding.decimal else None,
+        date_order=encoding.date_order,  # type: ignore[arg-type]
+        column_missing=encoding.column_missing,
     )
 
 

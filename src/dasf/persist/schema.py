@@ -33,6 +33,20 @@ class NumberRecord(ColumnRecord, tag="number"):
     fill: Finite | None
 
 
+class DateRecord(NumberRecord, tag="date"):
+    pass
+
+
+class TimeRecord(NumberRecord, tag="time"):
+    pass
+
+
+class VectorRecord(ColumnRecord, tag="vector"):
+    arrays: ClassVar = ("centre",)
+
+    scale: Positive
+
+
 class CategoryRecord(ColumnRecord, tag="category"):
     categories: Names
     fold_case: bool
@@ -51,7 +65,15 @@ class SparseRecord(ColumnRecord, tag="sparse"):
 
 
 class EncodingRecord(StrictRecord):
-    columns: list[NumberRecord | CategoryRecord | TextRecord | SparseRecord]
+    columns: list[
+        NumberRecord
+        | DateRecord
+        | TimeRecord
+        | VectorRecord
+        | CategoryRecord
+        | TextRecord
+        | SparseRecord
+    ]
     layout: list[str]
     header: bool
     label: str | None
@@ -59,6 +81,8 @@ class EncodingRecord(StrictRecord):
     missing: list[str]
     sparse: bool
     decimal: Literal[","] | None
+    date_order: Literal["day-first", "month-first"] | None = None
+    column_missing: dict[str, list[str]] = {}
 
 
 class SimilarityRecord(StrictRecord):
@@ -92,7 +116,7 @@ class ProfileRecord(StrictRecord):
 
 class ModelRecord(ScorerRecord):
     written_by: str
-    n_features: Annotated[int, Meta(gt=0)] | None
+    n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
     feature_names: list[str] | None
     encoder: EncodingRecord | None
     source_only: ScorerRecord | Literal["same"] | None = None

@@ -1,11 +1,16 @@
 """The CSV files that we write, in which no cell can become a formula."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from dasf.read.cells import is_plain_number
-from dasf.read.files import SVMLIGHT, UNREAD, WORKBOOK
+from dasf.read.columns import Cells, strings
+from dasf.read.files import JSON_LINES, SVMLIGHT, UNREAD, WORKBOOK
 from dasf.read.parquet import PARQUET
 from dasf.utils.errors import InputError, Message, Option
 
@@ -15,13 +20,25 @@ _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 # Some locales split a CSV file at semicolons, and some programs at tabs.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
-# Most ids hold nothing else, and one look at a whole column is far quicker than one at each cell.
-_ORDINARY = re.compile(r"[\w./]*")
+# Text that does not match this needs neither quotes nor an apostrophe.
+_UNUSUAL = r'^[^\pL\pN]|[",;\t\r\n]'
+
+_FOUR_DIGITS = np.strings.zfill(np.arange(10**4).astype("S4"), 4)
 
 
 def check_csv_name(path: Path) -> None:
     """Refuse an output whose extension promises another format, since no program would open it."""
-    if path.suffix.lower() in (*PARQUET, *WORKBOOK, *SVMLIGHT, *UNREAD, ".npz", ".gz", ".tsv"):
+    if path.suffix.lower() in (
+        *PARQUET,
+        *WORKBOOK,
+        *SVMLIGHT,
+        *JSON_LINES,
+        *UNREAD,
+        ".npz",
+        ".arff",
+        ".gz",
+        ".tsv",
+    ):
         remedy = Message("Give {} a name that ends in .csv.", Option("out"))
         raise InputError(path, "the output is a CSV file.", remedy)
 
@@ -38,9 +55,33 @@ def csv_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def csv_column(cells: list[str]) -> list[str]:
-    """`csv_cell` of each."""
-    return cells if _ORDINARY.fullmatch("".join(cells)) else list(map(csv_cell, cells))
+def csv_column(texts: Cells) -> Cells:
+    """`csv_cell` of each. Most ids need nothing, and never become Python's strings."""
+    unusual = pc.match_substring_regex(texts, _UNUSUAL)
+    if not unusual.true_count:
+        return texts
+    written = strings(list(map(csv_cell, texts.filter(unusual).to_pylist())))
+    return pc.replace_with_mask(texts, unusual, written)
+
+
+def decimals(shares: np.ndarray) -> Cells:
+    """Each row of numbers from 0 to 1 as one text: to eight places, with commas between."""
+    whole, places = np.divmod(np.rint(shares * 10**8).astype(np.int32), 10**8)
+    cells = np.empty(shares.shape, dtype=[("whole", "S2"), ("a", "S4"), ("b", "S4"), ("end", "S1")])
+    cells["whole"], cells["end"] = np.array([b"0.", b"1."])[whole], b","
+    cells["a"], cells["b"] = (_FOUR_DIGITS[part] for part in np.divmod(places, 10**4))
+    rows = np.ascontiguousarray(cells.view(np.uint8)[:, :-1])
+    fixed = pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, pa.py_buffer(rows)])
+    return fixed.cast(pa.string())
+
+
+def join_columns(columns: Sequence[Cells]) -> bytes:
+    """Columns of finished cells as the lines of a file."""
+    wide = [column.cast(pa.large_string()) for column in columns]
+    comma, end = (pa.scalar(text, pa.large_string()) for text in ",\n")
+    lines = pc.binary_join_element_wise(*wide, comma)
+    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), end)
+    return whole[0].as_buffer().to_pybytes() + b"\n"
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:

@@ -4,10 +4,6 @@ import re
 import unicodedata
 from decimal import Context, Decimal
 
-import numpy as np
-
-TEXT = np.dtypes.StringDType()
-
 # Spellings of "no value" that are never a class.
 NO_LABEL = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"}
@@ -41,29 +37,10 @@ def name_key(name: str) -> str:
 
 def value_key(text: str, *, fold: bool = True) -> str:
     """What two spellings of one category have in common: 3 is 3.0 and, with `fold`, A is a."""
-    text = tidy(text).translate(_STRAIGHT)
+    text = tidy(text).translate(_STRAIGHT).removesuffix(" 00:00:00")
     if is_plain_number(text):
         return format(_EXACT.plus(Decimal(text.replace(",", "."))).normalize(_EXACT), "f")
     return text.casefold() if fold else text
-
-
-def as_text(cells: np.ndarray) -> np.ndarray:
-    """A column as text; a number that is NaN becomes an empty cell."""
-    if cells.dtype == TEXT:
-        return cells
-    return np.array([number_text(value) for value in cells], dtype=TEXT)
-
-
-def number_text(value: object) -> str:
-    """A stored number as a person would type it: 3, not 3.0."""
-    return "" if value != value else str(value).removesuffix(".0")
-
-
-def distinct(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The different texts of a column in order of appearance, and which one each cell holds."""
-    seen: dict[str, int] = {}
-    codes = [seen.setdefault(text, len(seen)) for text in as_text(cells).tolist()]
-    return list(seen), np.array(codes, dtype=np.intp)
 
 
 def is_missing(text: str, missing: frozenset[str]) -> bool:
@@ -75,7 +52,7 @@ def cell_text(value: object) -> str:
     """A typed cell as a CSV file would spell it."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    text = "" if value is None else str(value)
     if isinstance(value, str):
-        return text
-    return text.removesuffix(".0").removesuffix(" 00:00:00")
+        return value
+    text = "" if value is None else str(value)
+    return "" if text == "nan" else text.removesuffix(".0").removesuffix(" 00:00:00")

@@ -6,69 +6,90 @@ from pathlib import Path
 
 import numpy as np
 
+from dasf.read.columns import joined
 from dasf.read.delimited import delimited_rows
 from dasf.read.grid import grid_tables
 from dasf.read.matrices import npz_table, svmlight_table
 from dasf.read.options import ReadOptions
-from dasf.read.parquet import PARQUET, parquet_tables
+from dasf.read.parquet import is_parquet, parquet_tables
+from dasf.read.records import arff_table, json_tables
+from dasf.read.strays import check_first_row, check_last_row
 from dasf.read.table import Table
-from dasf.read.totals import refuse_totals
 from dasf.read.workbook import sheet_rows
-from dasf.utils.errors import InputError, Message, NoRowsError, Option
+from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
 
 WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SVMLIGHT = (".svmlight", ".svm", ".libsvm")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 # Any other extension is taken for delimited text, but these are surely not.
-UNREAD = (".zip", ".bz2", ".xz", ".zst", ".json", ".jsonl", ".npy", ".pkl", ".feather", ".dasf")
+UNREAD = (".zip", ".bz2", ".xz", ".zst", ".npy", ".pkl", ".feather", ".dasf")
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Read a whole file."""
-    return _last(_joined(list(_chunks(path, options))), options)
+    return _joined(list(read_chunks(path, options)))
 
 
 def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
-    """Yield a file's rows in order; delimited text and Parquet are never held whole."""
-    held: list[Table] = []
-    for chunk in _chunks(path, options):
-        held.append(chunk)
-        # Hold back enough to know the end of the file when it comes.
-        if sum(map(len, held[1:])) > (options.skip_footer or 1):
-            yield held.pop(0)
-    yield _last(_joined(held), options)
-
-
-def _chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
+    """Yield a file's rows in order. Text and Parquet are never held whole."""
     if path.is_dir():
         raise InputError(path, "it is a folder, not a file.")
     if not path.exists():
         raise InputError(path, "there is no such file.")
     if path.is_file() and path.stat().st_size == 0:
         raise InputError(path, "the file is empty.")
-    marks, n_rows = options.decimal, 0
-    for chunk in _by_format(path, options):
-        marks = marks or chunk.with_marks().marks
-        n_rows += len(chunk)
-        yield replace(chunk, marks=marks)
-    if n_rows == 0:
+    held, marks, order = list[Table](), options.decimal or "", options.date_order or ""
+    for chunk in filter(len, _by_format(path, options)):
+        if chunk.rows[0] == 1 and chunk.head:
+            check_first_row(chunk, options)
+        held.append(replace(chunk, marks=marks, date_order=order).with_conventions())
+        marks, order = held[-1].marks, held[-1].date_order
+        # Hold back enough to know the end of the file when it comes.
+        if sum(map(len, held[1:])) > (options.skip_footer or 0) + 200:
+            held[0].refuse_uneven(None)
+            yield replace(held.pop(0), marks=marks, date_order=order)
+    if not held:
         raise NoRowsError(path, "it has no rows of data.")
+    last, footer = _joined(held), options.skip_footer or 0
+    if footer >= len(last):
+        raise InputError(path, Message("{} leaves no rows.", Option("skip_footer")))
+    kept = last.take(slice(len(last) - footer))
+    kept.refuse_uneven(int(last.rows[-1]))
+    if options.skip_footer is None:
+        check_last_row(kept)
+    yield kept
 
 
 def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in PARQUET:
+    if is_parquet(path):
         yield from parquet_tables(path)
     elif suffix in WORKBOOK:
-        rows = sheet_rows(path, options)
-        # Cells are already apart, so whatever they hold is no separator.
-        yield from grid_tables(str(path), [rows], replace(options, separator=","))
+        rows, unsolved = sheet_rows(path, options)
+        for table in grid_tables(str(path), [rows], options):
+            names = (
+                table.names[:1]
+                if options.transpose
+                else [table.names[at] for at in sorted(unsolved)]
+            )
+            warning = (
+                f"In {path}, formulas in {listed(names)} have no stored value, and are read as "
+                "empty cells. Open the workbook in a spreadsheet, and save it."
+            )
+            yield replace(table, warnings=(warning,) * bool(unsolved))
+    elif suffix in JSON_LINES:
+        yield from json_tables(path, options.encoding)
+    elif suffix == ".arff":
+        yield arff_table(path, options.encoding)
     elif suffix in SVMLIGHT:
-        yield svmlight_table(path)
+        yield svmlight_table(path, options.index_offset)
     elif suffix == ".npz":
         yield npz_table(path)
     elif suffix in UNREAD:
-        formats = "CSV and TSV (plain or gzipped), Parquet, Excel, svmlight and .npz"
+        formats = (
+            "CSV, TSV, JSON Lines, ARFF and svmlight (plain or gzipped), Parquet, Excel and .npz"
+        )
         raise InputError(path, f"{suffix} files are not read. The formats are {formats}.")
     else:
         yield from grid_tables(str(path), delimited_rows(path, options), options)
@@ -77,20 +98,10 @@ def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
 def _joined(chunks: list[Table]) -> Table:
     if len(chunks) == 1:
         return chunks[0]
-    pieces = zip(*(chunk.columns for chunk in chunks), strict=True)
     return replace(
         chunks[-1],
-        columns=tuple(np.concatenate(piece) for piece in pieces),
+        columns=tuple(map(joined, zip(*(chunk.columns for chunk in chunks), strict=True))),
         rows=np.concatenate([chunk.rows for chunk in chunks]),
         blank_rows=sum(chunk.blank_rows for chunk in chunks),
+        uneven={row: cause for chunk in chunks for row, cause in chunk.uneven.items()},
     )
-
-
-def _last(table: Table, options: ReadOptions) -> Table:
-    """The end of a file, without its footer."""
-    if options.skip_footer is None:
-        refuse_totals(table)
-        return table
-    if options.skip_footer >= len(table):
-        raise InputError(table.origin, Message("{} leaves no rows.", Option("skip_footer")))
-    return table.take(slice(len(table) - options.skip_footer))

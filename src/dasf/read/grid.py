@@ -1,162 +1,159 @@
 """From the rows of a text file or a sheet to tables: the header, blank rows and uneven rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from dasf.read.cells import TEXT, is_plain_number, tidy
+from dasf.read.cells import cell_text, is_plain_number, tidy
+from dasf.read.columns import Cells, from_values, strings, with_numbers
 from dasf.read.options import NO_HEADER, ReadOptions
-from dasf.read.table import Table, check_names, positions
-from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted, sentences
+from dasf.read.table import Table, check_names, check_width, positions
+from dasf.utils.errors import Message, Option, counted, quoted
 
-Row = Sequence[Any]  # text, then None for each cell that a short row lacks
-
-_TITLE = Message("Pass over lines above the header with {}.", Option("skip_rows"))
-
-# Above fewer rows than this, a row of data may be unlike all the others by chance.
-TELLING_ROWS = 20
+# The lines that settle a file's layout, however long it is.
+HEAD_ROWS = 200
 
 
-def grid_tables(origin: str, batches: Iterable[list[Any]], options: ReadOptions) -> Iterator[Table]:
-    """Yield a table for each batch of rows."""
-    layout, done, blank = None, 0, 0
-    for rows, n_blank in _filled_rows(batches, options.skip_footer or 0):
-        blank += n_blank
-        if rows and layout is None:
-            if options.separator is None:
-                _check_split(origin, rows)
-            layout = _layout(origin, rows, options.header)
-            rows = rows[options.header :]
-            if options.header and rows and not "".join(filter(None, rows[0])).strip("-=_ "):
-                rows, blank = rows[1:], blank + 1  # a rule under the header
-        if rows and layout is not None:
-            cells = np.array(_even(layout, rows, done), dtype=TEXT)
-            numbers = done + np.arange(1, len(rows) + 1)
-            yield replace(layout, columns=tuple(cells.T), rows=numbers, blank_rows=blank)
-            done, blank = done + len(rows), 0
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]  # text, or a sheet's typed values
 
 
-def _filled_rows(batches: Iterable[list[Any]], footer: int) -> Iterator[tuple[list[Row], int]]:
-    """Yield rows that are not blank, and how many were. A `footer` may be uneven, so pad it."""
-    held: list[Row] = []
-    for batch in batches:
-        rows = [row for row in batch if (row[0] or "").strip() or _filled(row)]
-        held += rows
-        ready = max(len(held) - footer, 0)
-        yield held[:ready], len(batch) - len(rows)
-        held = held[ready:]
-    yield [[cell or "" for cell in row] for row in held], 0
+class Shown(NamedTuple):
+    """A number that a sheet shows in a form of its own, such as 00123."""
+
+    text: str
+    number: float
+
+    def __str__(self) -> str:
+        return self.text
 
 
-def _filled(row: Row) -> int:
-    return sum(1 for cell in row if cell and cell.strip())
+@dataclass(frozen=True)
+class Block:
+    """Rows of text that are all as wide, one on each line from `line` on."""
+
+    columns: list[Cells]
+    line: int
 
 
-def _layout(origin: str, rows: list[Row], header: bool) -> Table:
+def usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows[:HEAD_ROWS] if _filled(row))
+    return max(widths, key=widths.__getitem__, default=1)
+
+
+def grid_tables(origin: str, batches: Iterable[Any], options: ReadOptions) -> Iterator[Table]:
+    """Yield a table for each batch. The first is a list of rows, and the others may be blocks."""
+    batches = iter(batches)
+    head = _transposed(origin, list(chain(*batches))) if options.transpose else next(batches)
+    while not any(map(_filled, head)) and isinstance(more := next(batches, None), list):
+        head += more
+    if not (rows := list(filter(_filled, head))):
+        return
+    layout = _layout(origin, rows, options)
+    blank, rows = len(head) - len(rows), rows[options.header + (options.skip_after_header or 0) :]
+    if options.header and rows and not "".join(map(cell_text, rows[0].cells)).strip("-=_ "):
+        rows, blank = rows[1:], blank + 1  # a rule under the header
+    done = 0
+    for batch in chain([rows], batches):
+        convert: Any = _from_block if isinstance(batch, Block) else _from_rows
+        table = convert(layout, batch, done)
+        if len(table):
+            yield replace(table, blank_rows=table.blank_rows + blank)
+        done, blank = done + len(table), 0 if len(table) else blank + table.blank_rows
+
+
+def _filled(row: Row) -> bool:
+    return any(cell_text(cell).strip() for cell in row.cells)
+
+
+def _layout(origin: str, rows: list[Row], options: ReadOptions) -> Table:
     """A table without rows that has the file's column names."""
-    first, no_rows = rows[0], np.arange(0)
-    numbers = positions(len(first))
-    if not header:
-        if _names_columns(first, rows[1:]):
-            raise InputError(
-                origin,
-                f"it is read without a header, but its first line, {listed(filter(None, first))}, "
-                "looks like one.",
-                Message(
-                    "Give {} to match columns by name, or keep them by position and pass over "
-                    "that line with {}.",
-                    Option("header", True),
-                    Option("skip_rows"),
-                ),
-            )
-        return Table(origin, numbers, (), no_rows, header=False)
+    head = tuple((line, [tidy(cell_text(cell)) for cell in cells]) for line, cells in rows[:30])
+    given, below = head[0][1], [cells for _, cells in head[1:]]
+    width = max(usual_width(rows[options.header :]), len(given))
+    check_width(origin, width)
+    layout = Table(origin, positions(width), (), np.arange(0), header=False, head=head)
     # A header may leave the name of an index blank, but a title fills far fewer cells than a row.
-    usual = int(np.median([_filled(row) for row in rows[:100]]))
-    if _filled(first) < usual - 1 and _filled(first) <= usual / 2:
-        text = quoted(next(cell for cell in first if cell and cell.strip()))
-        raise InputError(origin, f"its first line, {text}, looks like a title.", _TITLE)
-    given = [tidy(cell or "") for cell in first]
-    names = tuple(name or number for name, number in zip(given, numbers, strict=True))
-    unnamed = tuple(number for name, number in zip(given, numbers, strict=True) if not name)
-    if any(map(is_plain_number, given)) or all(len(name) == 1 for name in given):
-        remedy = Message("Rename one or, if the first line is data, give {}.", NO_HEADER)
-    else:
-        remedy = sentences("Rename one.", _TITLE)
-    check_names(origin, [name for name in given if name] if len(unnamed) > 1 else given, remedy)
-    if set(unnamed) & set(given):  # as where pandas numbers the columns, after its index
-        spare = {number: f"unnamed {number}" for number in unnamed}
-        names = tuple(name or spare[number] for name, number in zip(given, numbers, strict=True))
-        unnamed = tuple(spare.values())
-    return Table(origin, names, (), no_rows, unnamed=unnamed)
+    counts = [sum(map(bool, cells)) for _, cells in head]
+    usual = np.median(counts[len(counts) // 2 :])
+    start = next(at for at, count in enumerate(counts) if count >= usual - 1 or count > usual / 2)
+    if start and (options.header or len(given) < width):
+        remedy = Message("Give {} to pass over it.", Option("skip_rows", head[start][0] - 1))
+        raise layout.misread(f"line {head[0][0]} looks like a title.", remedy)
+    if not options.header:
+        return layout
+    if len(given) < width and any(any(cells[len(given) :]) for cells in below):
+        names = [cells[0] for cells in below]
+        if not 2 < len(given) + 1 == width or len(set(names)) < len(names):
+            start = next(at for at, (_, cells) in enumerate(head) if len(cells) == width)
+            cause = f"line {head[0][0]} has {counted(len(given), 'cell')}, but most have {width}."
+            template = "Give {} if it is not the header, or check the {} option."
+            skip = Option("skip_rows", head[start][0] - 1)
+            raise layout.misread(cause, Message(template, skip, Option("separator")))
+        given = ["", *given]  # R writes no name above the names of the rows
+    given = [*given, *[""] * (width - len(given))]
+    remedy = Message("Rename one or, if the first line is data, give {}.", NO_HEADER)
+    check_names(origin, [name or f"\0{at}" for at, name in enumerate(given)], layout.shown(remedy))
+    # pandas numbers the columns after an index without a name.
+    spare = "unnamed " * any(map(is_plain_number, given))
+    names = [name or spare + number for name, number in zip(given, layout.names, strict=True)]
+    unnamed = tuple(name for name, own in zip(names, given, strict=True) if not own)
+    return replace(layout, names=tuple(names), header=True, unnamed=unnamed)
 
 
-def _names_columns(first: Row, below: list[Row]) -> bool:
-    """Whether a row is all different words, which their columns of numbers or codes never hold."""
-    words = {place: cell for place, cell in enumerate(first) if cell and cell.strip()}
-    if len(set(words.values())) < len(words) or len(below) < TELLING_ROWS:
-        return False
-    telling = 0
-    for place, word in words.items():
-        if is_plain_number(word.strip()) or not any(map(str.isalpha, word)):
-            return False
-        cells = Counter(row[place] or "" for row in below)
-        if word in cells:
-            return False
-        numbers = sum(count for cell, count in cells.items() if is_plain_number(cell.strip()))
-        telling += numbers > len(below) / 2 or len(cells) <= len(below) / 4
-    return telling >= max(len(words) / 2, 2)
+def _from_rows(layout: Table, batch: list[Row], done: int) -> Table:
+    """A row may lack cells only under a blank name. Others are noted, but may be a footer."""
+    rows, width = list(filter(_filled, batch)), len(layout.names)
+    least = max((at + 1 for at, n in enumerate(layout.names) if n not in layout.unnamed), default=0)
+    uneven = {
+        done + number: f"line {line}, which starts {quoted(cells[0])}, has "
+        f"{counted(len(cells), 'cell')}, not {width}."
+        for number, (line, cells) in enumerate(rows, start=1)
+        if not least <= len(cells) <= width
+    }
+    cells = zip_longest([""] * width, *(row.cells[:width] for row in rows), fillvalue="")
+    columns, numbers = tuple(_column(own[1:]) for own in cells), done + np.arange(1, len(rows) + 1)
+    return replace(
+        layout, columns=columns, rows=numbers, blank_rows=len(batch) - len(rows), uneven=uneven
+    )
 
 
-def _even(layout: Table, rows: list[Row], done: int) -> list[Row]:
-    """`rows`, which may lack cells only under a blank name."""
-    short = [index for index, row in enumerate(rows) if row[-1] is None]
-    if not short:
-        return rows
-    width = max(i + 1 for i, name in enumerate(layout.names) if name not in layout.unnamed)
-    for index in short:
-        row = rows[index]
-        if row[width - 1] is None:
-            raise InputError(
-                layout.origin,
-                f"row {done + index + 1}, which starts {quoted(row[0])}, has "
-                f"{counted(list(row).index(None), 'cell')}, not {width}.",
-                Message(
-                    "Complete it, or pass over lines outside the table with {} or {}.",
-                    Option("skip_footer"),
-                    Option("skip_rows"),
-                ),
-            )
-        rows[index] = [cell or "" for cell in row]
-    return rows
+def _column(cells: tuple[Any, ...]) -> Cells:
+    kinds = set(map(type, cells))
+    if Shown in kinds:
+        return with_numbers(list(map(cell_text, cells)), [getattr(c, "number", c) for c in cells])
+    return (
+        strings(cells) if kinds <= {str} else from_values([None if c == "" else c for c in cells])
+    )
 
 
-def _check_split(origin: str, rows: list[Row]) -> None:
-    """Say why if every line still holds separators: DuckDB found none, or took the wrong one."""
-    lines = ["".join(cell or "" for cell in row) for row in rows[:2048]]
-    unsplit = len(rows[0]) == 1 or all(row[1] is None for row in rows[len(rows) // 2 :][:10])
-    for separator in "\t;|," if unsplit else "\t;":
-        counts = [line.count(separator) for line in lines]
-        usual, frequency = Counter(counts).most_common(1)[0]
-        if usual == 0 or frequency < len(lines) / 2 or len(lines) < 2:
-            continue
-        odd = next((i for i, count in enumerate(counts) if count != usual), None)
-        if odd is None and (unsplit or any(row[-1] is None for row in rows) or _cut(rows)):
-            remedy = Message("If it is {}, say so with {}.", repr(separator), Option("separator"))
-            raise InputError(origin, "its separator is not clear.", remedy)
-        if odd is not None and unsplit:
-            place = "its first line" if odd == 0 else "the line"
-            raise InputError(
-                origin,
-                f"{place} {quoted(lines[odd])} has {counted(counts[odd] + 1, 'cell')} where most "
-                f"have {usual + 1}.",
-                _TITLE if odd == 0 else "Look for a stray separator or quote.",
-            )
+def _from_block(layout: Table, block: Block, done: int) -> Table:
+    if len(block.columns) != len(layout.names):
+        rows = zip(*(cells.to_pylist() for cells in block.columns), strict=True)
+        return _from_rows(
+            layout, [Row(*row) for row in enumerate(map(list, rows), block.line)], done
+        )
+    blank = np.ones(len(block.columns[0]), dtype=bool)
+    for cells in block.columns:
+        blank &= pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() == 0
+        if not blank.any():
+            break
+    columns = tuple(cells.filter(~blank) if blank.any() else cells for cells in block.columns)
+    numbers = done + np.arange(1, len(columns[0]) + 1)
+    return replace(layout, columns=columns, rows=numbers, blank_rows=int(blank.sum()))
 
 
-def _cut(rows: list[Row]) -> bool:
-    """Whether the first row looks split at decimal commas, as 1 | 5;2 | 5 does."""
-    pairs = zip(rows[0], rows[0][1:], strict=False)
-    return all(left[-1:].isdigit() and (right or "")[:1].isdigit() for left, right in pairs)
+def _transposed(origin: str, rows: list[Row]) -> list[Row]:
+    if not (rows := list(filter(_filled, rows))):
+        return []
+    layout = _layout(origin, rows, ReadOptions())
+    _from_rows(layout, rows[1:], 0).refuse_uneven(len(rows))
+    top = ["" if name in layout.unnamed else name for name in layout.names]
+    turned = zip_longest(top, *(row.cells for row in rows[1:]), fillvalue="")
+    return [Row(*row) for row in enumerate(map(list, turned), start=1)]

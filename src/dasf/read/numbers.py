@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from dasf.read.cells import TEXT, distinct
+from dasf.read.columns import MIXED, Cells, as_text, distinct, is_number, without_blanks
 
 # What `parse_numbers` makes of each cell.
 NUMBER, EMPTY, NOT_A_NUMBER, AMBIGUOUS = range(4)
@@ -30,58 +34,51 @@ def decimal_marks(texts: Iterable[str]) -> str:
 
 
 def parse_numbers(
-    cells: np.ndarray, marks: str, missing: frozenset[str]
+    cells: Cells, marks: str, missing: frozenset[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The value of each cell, or NaN, and what the cell was found to be.
 
-    `marks` are the decimal marks that the file uses. They settle cells such as 1,500.
+    `marks` are the decimal marks that the file uses. They settle text such as 1,500.
     """
-    if cells.dtype != TEXT:
-        values = cells.astype(float)
-        status = _filled(values)
+    if pa.types.is_duration(cells.type):
+        cells = cells.cast(pa.int64())
+    if is_number(cells):
+        values = _floats(cells)
     else:
-        values, status = _parse_text(cells, marks, missing)
-    codes = [value for text in missing for value in _readings(text).values()]  # such as -999
-    if codes:
-        status[np.isin(values, codes)] = EMPTY
-    values[status != NUMBER] = np.nan
-    return values, status
-
-
-def _filled(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values), EMPTY, NUMBER).astype(np.int8)
-
-
-def _parse_text(
-    cells: np.ndarray, marks: str, missing: frozenset[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    texts = cells.tolist()
-    joined = "".join(texts)
-    # Most cells need only `float`, but it would read 2020_01, and 1.500 where that is 1500.
-    if "_" in joined or ("," in marks and "." in joined):
-        doubtful = re.compile(r"_|\.\d{3}(?!\d)" if "," in marks else "_")
-        plain = ["" if doubtful.search(text) else text for text in texts]
-    else:
-        plain = texts
-    if marks == ",":
-        plain = [text.replace(",", ".") for text in plain]
-    try:
-        values = np.fromiter(map(float, plain), float, len(plain))
-    except ValueError:
-        values = np.fromiter(map(_float_or_nan, plain), float, len(plain))
-    status, left = _filled(values), np.isnan(values)
-    if left.any():
-        others, codes = distinct(cells[left])
+        values = (
+            _floats(cells.field("number")) if cells.type == MIXED else _plain(as_text(cells), marks)
+        )
+    status = np.where(left := np.isnan(values), np.int8(EMPTY), np.int8(NUMBER))
+    if left.any() and not is_number(cells):
+        others, codes = distinct(cells.filter(left))
         parsed = np.array([_parse_cell(text, marks, missing) for text in others])
         values[left], status[left] = parsed[codes, 0], parsed[codes, 1]
+    if coded := _codes(missing):
+        empty = np.isin(values, coded)
+        values[empty], status[empty] = np.nan, EMPTY
     return values, status
 
 
-def _float_or_nan(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
+@lru_cache
+def _codes(missing: frozenset[str]) -> list[float]:
+    """The numbers that mean no value, such as -999."""
+    return [value for text in missing for value in _readings(text).values()]
+
+
+def _floats(cells: Cells) -> np.ndarray:
+    # Arrow's own cast of a decimal may miss the nearest float.
+    cells = cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _plain(texts: Cells, marks: str) -> np.ndarray:
+    """The values of the cells that need no Python, and NaN for the others."""
+    if "," not in marks:
+        with suppress(pa.ArrowInvalid):
+            return _floats(without_blanks(texts))
+    texts, mark = pc.ascii_trim_whitespace(texts), {",": ",", ",.": "$^"}.get(marks, r"\.")
+    plain = pc.match_substring_regex(texts, rf"^-?\d+({mark}\d*)?{_EXPONENT}$")
+    return _floats(pc.replace_substring(pc.if_else(plain, texts, None), ",", "."))
 
 
 def _parse_cell(text: str, marks: str, missing: frozenset[str]) -> tuple[float, int]:

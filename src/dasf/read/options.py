@@ -9,20 +9,25 @@ NO_HEADER = Option("header", False)
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options of one file. None leaves the choice to the reader."""
+    """The options of one file. None leaves the choice to the reader, which asks if in doubt."""
 
     header: bool = True
     skip_rows: int = 0
-    skip_footer: int | None = None  # None also refuses a last row that looks like totals
+    skip_after_header: int | None = None
+    skip_footer: int | None = None
+    transpose: bool = False
     encoding: str | None = None
     separator: str | None = None
+    quotes: bool | None = None
     decimal: str | None = None
+    date_order: str | None = None
     sheet: str | None = None
+    index_offset: int | None = None
 
 
 def decimal_mark(name: str | None) -> str | None:
     """The mark that the `decimal` option names."""
-    marks = {None: None, "point": ".", "comma": ",", ".": ".", ",": ","}
+    marks = {None: None, "auto": None, "point": ".", "comma": ",", ".": ".", ",": ","}
     if name not in marks:
         raise InputError(Option("decimal", name), "it must be 'point' or 'comma'.")
     return marks[name]

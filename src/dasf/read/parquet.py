@@ -1,52 +1,62 @@
-"""Parquet files and folders of them, through DuckDB."""
+"""Parquet files and folders of them."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from dasf.read.cells import TEXT, tidy
-from dasf.read.database import batches, connect, literal
-from dasf.read.table import Table, check_names
+from dasf.read.columns import from_arrow
+from dasf.read.table import Table, named_table
 from dasf.utils.errors import InputError
 
 PARQUET = (".parquet", ".pq")
 
-_PARQUET = "FROM read_parquet($path, hive_partitioning = false)"
+# Cells read at a time.
+CHUNK_CELLS = 500_000
+
+
+def is_parquet(path: Path) -> bool:
+    """By its name, or else by its first bytes."""
+    if path.suffix.lower() in PARQUET or not path.is_file():
+        return path.suffix.lower() in PARQUET
+    with path.open("rb") as file:
+        return file.read(5) in (b"PAR1\x15", b"PAR1\x16")
 
 
 def parquet_tables(path: Path) -> Iterator[Table]:
-    """Yield a Parquet file in chunks. Floating-point columns stay numbers."""
-    with connect(path) as connection:
-        file = {"path": literal(path)}
-        schema = connection.execute(f"DESCRIBE {_PARQUET}", file).fetchall()
-        names = tuple(tidy(name) for name, *_ in schema)
-        check_names(str(path), names)
-        types = [{"DOUBLE": np.float64, "FLOAT": np.float32}.get(row[1], TEXT) for row in schema]
-        selected = ", ".join(
-            f"coalesce(#{position}::VARCHAR, '')" if dtype is TEXT else f"#{position}"
-            for position, dtype in enumerate(types, start=1)
-        )
-        connection.execute(f"SELECT {selected} {_PARQUET}", file)
-        unnamed = tuple(name for name in names if name.startswith("__index_level_"))  # pandas'
-        done = 0
-        for batch in batches(connection, path):
-            cells = zip(*batch, strict=True)
-            columns = tuple(np.array(c, dtype=dtype) for c, dtype in zip(cells, types, strict=True))
-            rows = done + np.arange(1, len(batch) + 1)
-            yield Table(str(path), names, columns, rows, unnamed=unnamed)
-            done += len(batch)
+    """Yield a Parquet file in chunks."""
+    from pyarrow.parquet import ParquetFile
+
+    with path.open("rb") as opened:
+        try:
+            file, done = ParquetFile(opened, buffer_size=2**16, pre_buffer=False), 0
+            size = max(CHUNK_CELLS // max(len(file.schema_arrow), 5), 100)
+            # One row group at a time, since Arrow keeps all that one call has read.
+            for group in range(file.num_row_groups):
+                for batch in file.iter_batches(size, [group], use_threads=False):
+                    rows, done = done + np.arange(1, len(batch) + 1), done + len(batch)
+                    yield named_table(
+                        str(path), batch.schema.names, map(from_arrow, batch.columns), rows
+                    )
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(path, f"it cannot be read as Parquet: {error}") from error
 
 
-def parquet_files(folder: Path) -> list[Path]:
-    """The Parquet files in and below `folder` by name, without the hidden ones of Spark's kind."""
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in PARQUET
-        and path.is_file()
-        and not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
-    )
-    if not files:
+def parquet_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The Parquet files in and below `folder` by name, and the others. Spark hides its own."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    paths, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        real = Path(parent).resolve()
+        again = real in seen  # through a link, which may be a loop
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] not in "_." and not again)
+        paths += [Path(parent, name) for name in names if name[0] not in "_." and not again]
+    if not (files := sorted(filter(is_parquet, paths))):
         raise InputError(folder, "this folder holds no Parquet files.")
-    return files
+    return files, sorted(set(paths) - set(files))

@@ -1,19 +1,24 @@
 """The cells of a file or a data frame, before anything is made of them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from dasf.read.cells import TEXT, as_text, name_key
+from dasf.read.cells import name_key, tidy
+from dasf.read.columns import MIXED, Cells, as_text
 from dasf.read.numbers import AMBIGUOUS, NOT_A_NUMBER, decimal_marks, parse_numbers
 from dasf.read.options import NO_HEADER
 from dasf.utils.errors import (
     LISTED_COLUMNS,
+    LISTED_ITEMS,
     InputError,
     Message,
     Option,
@@ -24,13 +29,23 @@ from dasf.utils.errors import (
 )
 from dasf.utils.limits import MAX_COLUMNS
 
-# Cells searched for proof of the decimal mark. A file that has decimals shows them early.
-MARK_SAMPLE_CELLS = 20_000
+# Rows of each chunk that are searched for proof of the decimal mark, until some is found.
+MARK_ROWS = 200
 
 # One wrong letter in four is a typo; difflib's default would offer "age" for "target".
 TYPO_LIKENESS = 0.75
 
-_GIVE_DECIMAL = Message("Give {}.", Option("decimal"))
+# Dates that are valid with the day first, and with the month first.
+_DAY, _MONTH, _YEAR = "(0?[1-9]|[12]\\d|3[01])[-/.]", "(0?[1-9]|1[0-2])[-/.]", r"\d\d(\d\d)?\b"
+DATE_ORDERS = {"day-first": f"^ *{_DAY}{_MONTH}{_YEAR}", "month-first": f"^ *{_MONTH}{_DAY}{_YEAR}"}
+_EITHER_ORDER = rf"^ *\d\d?[-/.]\d\d?[-/.]{_YEAR}"
+
+# What pandas and Polars call a column that a file left without a name.
+_UNNAMED = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
+
+_GIVE_DECIMAL = Message(
+    "Give {} or {} to say which.", Option("decimal", "point"), Option("decimal", "comma")
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +54,19 @@ class Table:
 
     origin: str  # the file, as messages name it
     names: tuple[str, ...]
-    columns: tuple[np.ndarray, ...]  # each of text or of numbers
+    columns: tuple[Cells, ...]
     rows: np.ndarray  # each row's number: from 1, below the header, blank rows not counted
     header: bool = True
     unnamed: tuple[str, ...] = ()  # the columns that a header leaves blank
     matrix: sparse.csr_array | None = None  # the features of a sparse file
     label: str | None = None  # the label column, in a format that has a place for it
     marks: str = ""  # the decimal marks in use
+    date_order: str = ""  # one of DATE_ORDERS, if it is known
     blank_rows: int = 0
+    head: tuple[tuple[int, list[str]], ...] = ()  # the first lines' numbers and cells, as parsed
+    uneven: Mapping[int, str] = field(default_factory=dict)  # row: how its width is wrong
+    warnings: tuple[str, ...] = ()
+    unchecked_numbering: bool = False  # whether its features may count from either 0 or 1
     index: np.ndarray | None = None  # what a frame's user calls each row
     types: Mapping[str, type] = field(default_factory=dict)  # of a frame's columns, where known
     _parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
@@ -57,7 +77,7 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name_key(name) in self._positions
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Cells:
         return self.columns[self._position(name)]
 
     def spelling(self, name: str) -> str:
@@ -66,7 +86,10 @@ class Table:
 
     def text(self, name: str) -> np.ndarray:
         """A column's cells as typed."""
-        return as_text(self[name])
+        return as_text(self[name]).to_numpy(zero_copy_only=False)
+
+    def cell(self, name: str, at: int) -> str:
+        return as_text(self[name][at : at + 1])[0].as_py()
 
     def parsed(self, name: str, missing: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
         """`parse_numbers` of a column, which is the slow part of reading and so is done once."""
@@ -99,43 +122,68 @@ class Table:
 
     def fault(self, name: str, at: int, cause: str, remedy: Phrase = "") -> InputError:
         """The error for one cell."""
-        cell = f"{self.row_name(at)}, column {quoted(name)}: {quoted(self[name][at])}"
+        cell = f"{self.row_name(at)}, column {quoted(name)}: {quoted(self.cell(name, at))}"
         return InputError(self.origin, f"{cell} {cause}", remedy)
 
-    def lacks(self, name: str, more: Phrase = "") -> InputError:
-        """The error for a column that is not there, with what may have been meant."""
-        near = get_close_matches(name_key(name), self._positions, cutoff=TYPO_LIKENESS)
-        if not self.header:
-            remedy = f"Without a header, columns go by position, from 1 to {len(self.names):,}."
-        elif "," in name and all(part in self for part in name.split(",")):
-            remedy = "Name each column on its own."
-        elif near and not name.isdigit():
-            remedy = f"Did you mean {quoted(self.spelling(near[0]))}?"
-        else:
-            remedy = f"Its columns are {listed(self.names, LISTED_COLUMNS)}."
-        cause = f"there is no column {quoted(name)}."
-        return InputError(self.origin, cause, sentences(remedy, more))
+    def shown(self, remedy: Phrase = "") -> Phrase:
+        """The first lines as they were parsed, and then `remedy`."""
+        lines = "; ".join(f"line {line}: {listed(cells, 4)}" for line, cells in self.head[:3])
+        return sentences(f"It was read as {lines}." if lines else "", remedy)
 
-    @property
-    def header_advice(self) -> Phrase:
-        """For a file that lacks a column, since its header may be the trouble."""
-        if self.index is not None:
-            return ""
-        template = "If its first line is not the header, give {} or {}."
-        return Message(template, Option("skip_rows"), NO_HEADER)
+    def misread(self, cause: str, remedy: Phrase) -> InputError:
+        """The error for a file that is not laid out as it was taken to be."""
+        return InputError(self.origin, cause, self.shown(remedy))
 
-    @property
-    def contents(self) -> Phrase:
-        """What a table that lacks several columns has instead."""
+    def refuse_uneven(self, last_row: int | None) -> None:
+        """Raise for the first row of another width. It may be a footer if the end is near."""
+        if row := min(
+            (row for row in self.uneven if self.rows[0] <= row <= self.rows[-1]), default=0
+        ):
+            template = "Look for a stray separator or quote. {} reads quotes as text."
+            remedy = Message(template, Option("quotes", False))
+            if last_row is not None and last_row - row < 10:
+                skip = Option("skip_footer", last_row - row + 1)
+                remedy = Message("Give {} if it starts a footer. {}", skip, remedy)
+            raise self.misread(self.uneven[row], remedy)
+
+    def lacks(self, names: Sequence[str], cause: str = "", more: Phrase = "") -> InputError:
+        """The error for columns that are not there, with where they may be instead."""
+        cause = cause or f"there is no column {listed(names)}."
+        return InputError(self.origin, cause, sentences(self._look_for(names), more))
+
+    def _look_for(self, names: Sequence[str]) -> Phrase:
+        keys = set(map(name_key, names))
         if self.matrix is not None:
             return "It is a sparse matrix, not a table of columns."
-        return sentences(f"Its columns are {listed(self.names)}.", self.header_advice)
+        if not self.header:
+            return f"Without a header, columns go by position, from 1 to {len(self.names):,}."
+        if "," in names[0] and all(part in self for part in names[0].split(",")):
+            return "Name each column on its own."
+        first = set(map(name_key, self.text(self.names[0])[:MAX_COLUMNS])) if self.head else set()
+        if len(keys & first) > len(keys) / 2 and not names[0].isdigit():
+            return self.shown(
+                Message("Give {} if its rows are columns.", Option("transpose", True))
+            )
+        for line, cells in self.head[1:]:
+            if len(keys & set(map(name_key, cells))) > len(keys) / 2 and not names[0].isdigit():
+                skip = Option("skip_rows", line - 1)
+                return self.shown(Message("Give {} if line {} is the header.", skip, line))
+        others = [key for key in self._positions if not key.isdigit()]
+        near = (
+            get_close_matches(name_key(n), others, 1, TYPO_LIKENESS) for n in names[:LISTED_ITEMS]
+        )
+        if found := [self.spelling(key) for keys in near for key in keys]:
+            return f"Did you mean {listed(found)}?"
+        advice = Message("Give {} if its first line is data.", NO_HEADER) if self.head else ""
+        return sentences(f"Its columns are {listed(self.names, LISTED_COLUMNS)}.", advice)
 
     def take(self, kept: np.ndarray | slice) -> "Table":
         """Some of the rows, which keep their numbers."""
         return replace(
             self,
-            columns=tuple(cells[kept] for cells in self.columns),
+            columns=tuple(
+                c[kept] if isinstance(kept, slice) else c.take(kept) for c in self.columns
+            ),
             rows=self.rows[kept],
             matrix=None if self.matrix is None else self.matrix[kept],
             index=None if self.index is None else self.index[kept],
@@ -145,20 +193,50 @@ class Table:
         """Some of the columns."""
         return replace(self, names=tuple(names), columns=tuple(self[name] for name in names))
 
-    def with_marks(self) -> "Table":
-        """The same table, with the decimal marks that its first rows prove."""
-        depth = max(MARK_SAMPLE_CELLS // max(len(self.columns), 1), 100)
-        texts = (t for cells in self.columns if cells.dtype == TEXT for t in cells[:depth].tolist())
-        return replace(self, marks=decimal_marks(texts))
+    def with_conventions(self) -> "Table":
+        """The same table, with any decimal marks and order of dates that it proves and lacked."""
+        if self.marks and self.date_order:
+            return self
+        marks, orders = set[str](), set[str]()
+        for cells in self.columns:
+            if cells.type == MIXED:
+                cells = as_text(cells).filter(pc.is_nan(cells.field("number")))
+            elif cells.type != pa.string():
+                continue
+            first = cells[:MARK_ROWS].drop_null()
+            if not self.marks:
+                marks.update(decimal_marks(first.to_pylist()))
+            if not self.date_order and _count(first, _EITHER_ORDER):
+                dates = _count(cells, _EITHER_ORDER)
+                valid = [name for name, form in DATE_ORDERS.items() if _count(cells, form) == dates]
+                orders.update(valid * (len(valid) == 1))
+        order = self.date_order or (orders.pop() if len(orders) == 1 else "")
+        return replace(self, marks=self.marks or "".join(sorted(marks)), date_order=order)
 
     def _position(self, name: str) -> int:
         if name in self:
             return self._positions[name_key(name)]
-        raise self.lacks(name)
+        raise self.lacks([name])
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name_key(name): position for position, name in enumerate(self.names)}
+
+
+def _count(texts: Cells, pattern: str) -> int:
+    return pc.match_substring_regex(texts, pattern).true_count
+
+
+def named_table(
+    origin: str, names: Iterable[Any], columns: Iterable[Cells], rows: np.ndarray
+) -> Table:
+    """The table of a format that names its own columns."""
+    tidied = tuple(tidy(str(name)) for name in names)
+    check_width(origin, len(tidied))
+    check_names(origin, tidied)
+    return Table(
+        origin, tidied, tuple(columns), rows, unnamed=tuple(filter(_UNNAMED.fullmatch, tidied))
+    )
 
 
 def positions(count: int) -> tuple[str, ...]:

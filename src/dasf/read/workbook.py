@@ -1,16 +1,21 @@
-"""Workbooks, through python-calamine."""
+"""Workbooks: values through python-calamine, and what else an .xlsx shows through openpyxl."""
 
+import re
+import warnings
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
 
-from dasf.read.cells import cell_text
+from dasf.read.grid import HEAD_ROWS, Row, Shown
 from dasf.read.options import ReadOptions
 from dasf.read.table import check_width
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
 
 
-def sheet_rows(path: Path, options: ReadOptions) -> list[list[str]]:
-    """The rows of one sheet as text, the header included."""
+def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
+    """The rows of one sheet as it shows them, and the columns with formulas that have no value."""
     try:
+        import openpyxl  # noqa: F401
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError as error:
         remedy = "Run pip install 'dasf[excel]', or save the sheet as CSV."
@@ -29,9 +34,40 @@ def sheet_rows(path: Path, options: ReadOptions) -> list[list[str]]:
                 raise InputError(path, cause)
             sheet = book.get_sheet_by_name(chosen)
             check_width(str(path), sheet.width)
-            # Skipped rows are those that the user sees, from the top of the sheet.
-            top = sheet.start[0] if sheet.start else 0
-            rows = sheet.to_python()[max(options.skip_rows - top, 0) :]
+            (top, left), cells = sheet.start or (0, 0), sheet.to_python()
+            merged = sheet.merged_cell_ranges or []
     except CalamineError as error:
         raise InputError(path, f"it cannot be read as a workbook: {error}") from error
-    return [[cell_text(cell) for cell in row] for row in rows]
+    unsolved = _apply_formats(path, chosen, cells, top, left) if cells else set()
+    # A cell that is merged down holds for each of its rows. One merged across is a title.
+    for (first, column), (last, _) in merged:
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in cells[first - top + 1 : last - top + 1]:
+                row[column - left] = cells[first - top][column - left]
+    rows = [Row(line, row) for line, row in enumerate(cells, start=top + 1)]
+    return [row for row in rows if row.line > options.skip_rows], unsolved
+
+
+def _apply_formats(path: Path, name: str, cells: list[list[Any]], top: int, left: int) -> set[int]:
+    """Pad numbers that are shown with leading zeros, and find the formulas without a value."""
+    from openpyxl import load_workbook
+
+    if not is_zipfile(path) or "xl/workbook.xml" not in ZipFile(path).namelist():
+        return set()
+    # It is slow, so it reads only as far as there are empty cells to explain.
+    depth = max([HEAD_ROWS, *(at + 1 for at, row in enumerate(cells) if "" in row)])
+    unsolved, digits = set(), {}
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        sheet = load_workbook(file, read_only=True)[name]
+        stored = sheet.iter_rows(top + 1, top + depth, left + 1, left + len(cells[0]))
+        for row, own in zip(cells, stored, strict=False):
+            for at, cell in enumerate(own):
+                if cell.data_type == "f" and row[at] == "":
+                    unsolved.add(at)
+                elif re.fullmatch("00+", cell.number_format or ""):
+                    digits[at] = len(cell.number_format)
+    for row in cells:
+        for at, count in digits.items():
+            if type(row[at]) in (int, float) and row[at] % 1 == 0:
+                row[at] = Shown(f"{int(row[at]):0{count}d}", row[at])
+    return unsolved

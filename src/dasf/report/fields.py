@@ -107,6 +107,8 @@ class FieldMap:
                 return 0.0
             if abs(value) > step > 0:
                 digits = max(digits, min(int(np.log10(abs(value) / step)) + 1, 12))
+        if (text := column.text(value)) is not None:
+            return Worded(value).reading(text)
         whole = len(f"{abs(value):.0f}")
         return float(f"{value:.{max(digits, whole)}g}")
 
@@ -151,9 +153,8 @@ class FieldMap:
         low, high = self.levels.get(field, (np.nan, np.nan))
         if not -1e-6 <= (share := (value - low) / (high - low)) <= 1 + 1e-6:
             return self.in_units(field, value)
-        cell, most = Worded(self.in_units(field, value)), max(share, 1 - share)
-        cell.text = _mostly(self.level_name(field, high if share >= 0.5 else low), most)
-        return cell
+        name = self.level_name(field, high if share >= 0.5 else low)
+        return Worded(self.in_units(field, value)).reading(_mostly(name, max(share, 1 - share)))
 
     @cached_property
     def _starts(self) -> np.ndarray:

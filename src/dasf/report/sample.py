@@ -38,7 +38,7 @@ class Sample:
 
     def texts(self, row: int) -> list[str]:
         """A row's free-text cells."""
-        return [str(self.table[name][row]) for name in self.text_columns if self.table is not None]
+        return [self.table.cell(name, row) for name in self.text_columns if self.table is not None]
 
     def read_with(self, encoding: Encoding) -> "Sample":
         """The same sample, knowing what `encoding` did to its table."""
@@ -49,7 +49,7 @@ class Sample:
         features: list[int] = []
         for column, span in zip(encoding.columns, encoding.spans, strict=True):
             if column.fills_empty:
-                empty = np.flatnonzero(column.parse(table, encoding.missing_spellings).empty)
+                empty = np.flatnonzero(column.parse(table, encoding.missing_in(column.name)).empty)
                 rows += empty.tolist()
                 features += [span.start] * len(empty)
         holes = sparse.csr_array((np.full(len(rows), np.nan), (rows, features)), self.X.shape)

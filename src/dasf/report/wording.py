@@ -29,6 +29,10 @@ class Worded(float):
 
     text: str
 
+    def reading(self, text: str) -> "Worded":
+        self.text = text
+        return self
+
 
 def describe(
     adaptation: Adaptation, classes: Sequence[Any] | np.ndarray, *, given_proportions: bool

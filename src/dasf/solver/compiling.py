@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
@@ -17,9 +19,19 @@ ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "c
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, and keep the code on disk if any folder allows it."""
     try:
-        return numba.njit(cache=True, nogil=True, **ARITHMETIC)(function)
+        compiled = numba.njit(cache=True, nogil=True, **ARITHMETIC)(function)
     except RuntimeError:  # neither the install folder nor the user's cache can be written
         return numba.njit(nogil=True, **ARITHMETIC)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except (EOFError, UnpicklingError):  # a cache file was cut short, as by a full disk
+            compiled.recompile()  # which first empties the cache
+            return compiled(*arguments)
+
+    return call
 
 
 def step(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -36,6 +36,11 @@ class Message:
     def __str__(self) -> str:
         return spelled(self)
 
+    def with_options(self, change: Callable[[Option], Option]) -> "Message":
+        """The same message, with `change` made to each option."""
+        parts = (p.with_options(change) if isinstance(p, Message) else p for p in self.parts)
+        return Message(self.template, *(change(p) if isinstance(p, Option) else p for p in parts))
+
     @property
     def options(self) -> list[Option]:
         """The options that it names, in order."""
@@ -70,10 +75,6 @@ class RemediableError(Exception):
 
 class InputError(RemediableError, ValueError):
     """Input cannot be used. Its `origin` is a file, a frame's name or an `Option`."""
-
-    def with_advice(self, advice: Phrase) -> "InputError":
-        """The same error, with more to its remedy."""
-        return type(self)(self.origin, self.cause, sentences(self.remedy, advice))
 
 
 class NoRowsError(InputError):

@@ -1,12 +1,14 @@
 """Independent pieces of a fit, run through joblib."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 from dasf.utils.progress import track
@@ -14,9 +16,32 @@ from dasf.utils.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_holders = 0
+
+class _SharedLimit:
+    """A limit on BLAS that lasts until the last of its holders leaves.
+
+    threadpoolctl lets only the thread that set such a limit lift it, so it has a thread of its own.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                keeper, limit = self._undo.enter_context(ThreadPoolExecutor(1)), ExitStack()
+                keeper.submit(lambda: limit.enter_context(_blas().limit(limits=1))).result()
+                self._undo.callback(lambda: keeper.submit(limit.close).result())
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._undo.close()
+
+
+_shared_limit = _SharedLimit()
 
 
 @contextmanager
@@ -24,21 +49,14 @@ def single_threaded() -> Iterator[None]:
     """Hold BLAS to one thread.
 
     `n_jobs` then never oversubscribes the cores, and sums are taken in one order, so a seed gives
-    the same model however the work is spread. The limit is the whole process's, so only the last
-    thread to leave lifts it.
+    the same model however the work is spread.
     """
-    global _holders
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_blas().limit(limits=1))
-        _holders += 1
-    try:
+    with ExitStack() as limits:
+        limits.enter_context(_shared_limit)
+        # Some libraries have a limit for each thread, and the caller may have set one of its own.
+        if any(library["num_threads"] > 1 for library in _blas().info()):
+            limits.enter_context(_blas().limit(limits=1))
         yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.close()
 
 
 def one_openmp_thread() -> AbstractContextManager[object]:
@@ -58,13 +76,28 @@ def parallel_map(
     can name another back end, so `function` must be picklable and free of side effects.
     """
     run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-    results = run(delayed(_call)(function, item) for item in items)
+    # joblib would scatter a bare array to one Dask worker, and lose it with that worker.
+    results = run(delayed(_call)(partial(function, item)) for item in items)
     return list(track(results, description, len(items)) if description else results)
 
 
-def _call(function: Callable[[T], R], item: T) -> R:
+def streaming_map(
+    function: Callable[[T], R], items: Iterable[T], n_jobs: int | None
+) -> Iterator[R]:
+    """Yield `function` of each item in order, from threads that keep only a few items ahead."""
+    n_jobs, pending = n_jobs or cpu_count(), deque[Future[R]]()
+    with single_threaded(), ThreadPoolExecutor(n_jobs) as pool:
+        for item in items:
+            pending.append(pool.submit(_call, partial(function, item)))
+            if len(pending) > n_jobs or n_jobs == 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _call(job: Callable[[], R]) -> R:
     with single_threaded():
-        return function(item)
+        return job()
 
 
 @cache

@@ -25,7 +25,7 @@ def fit(
     ignore: Names = None,
     categorical: Names = None,
     text: Names = None,
-    missing: Names = None,
+    missing: Names | Mapping[str, Any] = None,
     similar_labels: str | None = None,
     target_labels: Any = None,
     proportion: Mapping[Any, float] | None = None,
@@ -44,6 +44,11 @@ def fit(
     encoding: Names = None,
     separator: Names = None,
     decimal: Names = None,
+    skip_after_header: int | Sequence[int] | None = None,
+    transpose: bool | Sequence[bool] | None = None,
+    quotes: bool | Sequence[bool] | None = None,
+    date_order: str | Sequence[str] | None = None,
+    index_offset: int | Sequence[int] | None = None,
 ) -> Run:
     """Learn from a labelled table, label another, and report on it, exactly as ``dasf fit`` does.
 
@@ -60,8 +65,8 @@ def fit(
         A column, or a pandas index, that names the rows. It is carried to the predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
-    missing : str or list of str, optional
-        Further spellings of an empty cell, such as "-999".
+    missing : str, list of str or dict, optional
+        Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     similar_labels : {"merge", "keep"}, optional
         Whether labels such as "Yes" and "yes" are one class.
     target_labels : sequence, data frame or path, optional
@@ -83,9 +88,11 @@ def fit(
         The address of a Dask scheduler, whose cluster then does the work.
     out : path, optional
         A folder to write the command's files in, as `Run.write` does.
-    header, skip_rows, skip_footer, sheet, encoding, separator, decimal : optional
+    header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
         How files are laid out: one value for all, or a list with one for each source and then the
-        target. `decimal` is "point" or "comma".
+        target.
+    encoding, separator, quotes, decimal, date_order, index_offset : optional
+        Likewise. `decimal` is "point" or "comma", and `date_order` "day-first" or "month-first".
 
     Returns
     -------
@@ -121,6 +128,11 @@ def fit(
             encoding=encoding,
             separator=separator,
             decimal=decimal,
+            skip_after_header=skip_after_header,
+            transpose=transpose,
+            quotes=quotes,
+            date_order=date_order,
+            index_offset=index_offset,
         ),
         similar_labels,
         as_labels(target_labels),

@@ -21,7 +21,7 @@ from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader, View
 from dasf.workflow.predictions import source_only_codes
 from dasf.workflow.run_folder import AUDIT, DRAWN, FIT_AGAIN, REPORT, Drawn, SavedRun
-from dasf.workflow.sheet import Sheet, check_sheet_output, make_sheet, sheet_bytes
+from dasf.workflow.sheet import Sheet, check_table_output, make_sheet, sheet_bytes
 
 # Half an hour's labelling.
 COUNT = 40
@@ -78,7 +78,7 @@ def audit_run(
     has_labels = request.labels is not None
     reader = ModelReader.of(run.model, request.layout, None, None, with_sheet=has_labels)
     if request.out is not None:
-        check_sheet_output(request.out, [*own_files, *_inputs(request)], reader.label)
+        check_table_output(request.out, [*own_files, *_inputs(request)], reader.label)
     view = reader.view(read_input(request.target, "target", reader.options))
     table, X = view.shown, view.model.inputs.rows(view.features)
     _check_target(run, view, X)
@@ -97,7 +97,8 @@ def audit_run(
     if has_labels:
         options = request.layout.for_files(1, with_sheet=True)[-1]
         given = request.labels, "labels", options, table, reader.classes
-        labels, origin, blank = read_given_labels(*given, reader.label, view.id_column)
+        with request.layout.advising([table.origin], request.labels):
+            labels, origin, blank = read_given_labels(*given, reader.label, view.id_column)
     known = np.array([label is not None for label in labels])
     rights = [labels == run.model.classes_.astype(object)[codes] for codes in (ours, theirs)]
     strata = Strata(

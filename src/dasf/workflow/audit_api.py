@@ -69,6 +69,11 @@ def audit(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    skip_after_header: int | None = None,
+    transpose: bool | None = None,
+    quotes: bool | None = None,
+    date_order: str | None = None,
+    index_offset: int | None = None,
 ) -> Audit:
     """Measure a run on a few target rows that you label, exactly as ``dasf audit`` does.
 
@@ -90,8 +95,10 @@ def audit(
         them and more rows: by default, as many as should decide.
     seed : int, default=0
         Seeds the draw.
-    header, skip_rows, skip_footer, sheet, encoding, separator, decimal : optional
+    header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
         How the target's file is laid out, as for `dasf.fit`.
+    encoding, separator, quotes, decimal, date_order, index_offset : optional
+        Likewise.
 
     Returns
     -------
@@ -113,6 +120,11 @@ def audit(
         encoding=encoding,
         separator=separator,
         decimal=decimal,
+        skip_after_header=skip_after_header,
+        transpose=transpose,
+        quotes=quotes,
+        date_order=date_order,
+        index_offset=index_offset,
     )
     is_path = isinstance(run, str | os.PathLike)
     if not (is_path or isinstance(run, Run)):

@@ -47,6 +47,12 @@ def on_cluster(address: str | None) -> Iterator[None]:
         found = client.run(version, "dasf", on_error="return")
         if others := [worker for worker, theirs in found.items() if theirs != __version__]:
             raise InputError(origin, f"the worker {others[0]} lacks dasf {__version__}.")
+        if sum(client.nthreads().values()) == 1:
+            warnings.warn(
+                "The cluster has one thread, so joblib does the work on this machine instead. Give "
+                "it another worker or thread.",
+                stacklevel=5,
+            )
         try:
             with parallel_config(backend="dask"), warnings.catch_warnings():
                 # Its advice is for those who write Dask code.

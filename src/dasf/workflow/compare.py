@@ -9,8 +9,8 @@ import numpy as np
 
 from dasf.core.metrics import macro_f
 from dasf.diagnostics import reverse_validate
-from dasf.persist.output import check_outputs, write_files
-from dasf.persist.spreadsheet import check_csv_name, csv_lines
+from dasf.persist.output import write_files
+from dasf.persist.spreadsheet import csv_lines
 from dasf.solver import solve_hinge_l1
 from dasf.utils.errors import InputError
 from dasf.utils.progress import stage, track
@@ -19,6 +19,7 @@ from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.methods import fit_estimator, make_estimator
 from dasf.workflow.request import Request
+from dasf.workflow.sheet import check_table_output
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,7 @@ def run_comparison(
 ) -> Comparison:
     """Try each method, and save the table. `describe` words the error of one that fails."""
     if out is not None:
-        check_outputs([out], request.files)
-        check_csv_name(out)
+        check_table_output(out, request.files, request.roles.label)
     with on_cluster(request.scheduler):
         with stage("Reading"):
             data = read_dataset(request)

@@ -1,8 +1,10 @@
 """From source and target tables to what an estimator is fitted on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -11,9 +13,18 @@ from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
 from dasf.encode.inference import Roles, fit_encoding
 from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
-from dasf.read.cells import is_plain_number
+from dasf.read.cells import is_plain_number, name_key
 from dasf.read.table import Table
-from dasf.utils.errors import LISTED_COLUMNS, InputError, Message, Phrase, counted, listed, quoted
+from dasf.utils.errors import (
+    LISTED_COLUMNS,
+    InputError,
+    Message,
+    Option,
+    Phrase,
+    counted,
+    listed,
+    quoted,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +77,25 @@ def prepare(
     )
     roles.check([*sources, target])
 
-    classes = find_classes(sources, label, roles.missing_keys, similar_labels)
+    shared, own = roles.missing_keys([*sources, target])
+    classes = find_classes(sources, label, shared + own.get(name_key(label), []), similar_labels)
     labels = [classes.read(table, label) for table in sources]
     known = [np.flatnonzero([value is not None for value in part]) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
     encoding, notes = fit_encoding([*tables, target], roles)
     encoding = replace(encoding, header=first.header)
     parts = [
-        _part(encoding, table, np.array(own[kept].tolist()), len(own) - len(kept))
-        for table, own, kept in zip(tables, labels, known, strict=True)
+        _part(encoding, table, np.array(found[kept].tolist()), len(found) - len(kept))
+        for table, found, kept in zip(tables, labels, known, strict=True)
     ]
     truth = classes.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
-    notes.warnings.extend(_label_warnings(label, classes, truth))
-    return Dataset(parts, _part(encoding, target, truth), encoding, classes, notes)
+    notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
+    notes.warnings.extend([*_label_warnings(label, classes, truth), *_source_warnings(parts)])
+    data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes)
+    _check_common_ground(data)
+    return data
 
 
 def _part(encoding: Encoding, table: Table, labels: np.ndarray | None, unlabelled: int = 0) -> Part:
@@ -109,6 +124,43 @@ def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> I
         )
 
 
+def _source_warnings(sources: list[Part]) -> Iterator[Phrase]:
+    own = [(part, Counter(() if part.labels is None else part.labels.tolist())) for part in sources]
+    for (one, first), (other, second) in combinations(own, 2):
+        if first.keys() - second.keys() and second.keys() - first.keys():
+            yield (
+                f"Check that the sources spell their labels alike: {one.table.origin} has "
+                f"{listed(sorted(first.keys() - second.keys()))}, where {other.table.origin} has "
+                f"{listed(sorted(second.keys() - first.keys()))}."
+            )
+            break
+    for part, counts in own:
+        (label, count), *_ = counts.items()
+        if count == 1 and part.table.head and len(part.table) > 10 * len(counts):
+            template = (
+                "Only the first row of {} has the label {}. If it is a second header, give {}."
+            )
+            yield Message(template, part.table.origin, quoted(label), Option("skip_after_header"))
+
+
+def _check_common_ground(data: Dataset) -> None:
+    """Refuse a target in which no column holds anything that the source shows."""
+    target = data.target
+    in_source, in_target = (
+        np.ravel(abs(X).sum(axis=0)) > 0 for X in (data.pooled_source()[0], target.X)
+    )
+    for column, span in zip(data.encoding.columns, data.encoding.spans, strict=True):
+        shared = column.fills_empty or np.any(in_source[span] & in_target[span])
+        if shared and target.empty.get(column.name, 0) < len(target.table):
+            return
+    raise InputError(
+        target.table.origin,
+        "there is nothing to learn from: its cells are empty, or hold only categories and words "
+        f"that the source lacks, in {listed(column.name for column in data.encoding.columns)}.",
+        "Check that both spell their values alike.",
+    )
+
+
 def _label(source: Table, target: Table, roles: Roles) -> str:
     if source.label is not None:  # the format has a place for labels, so naming one adds nothing
         if source.label not in source:
@@ -123,6 +175,6 @@ def _label(source: Table, target: Table, roles: Roles) -> str:
         raise InputError(source.origin, "its label column is not known.", remedy)
     if source.header and roles.label not in source:
         if target.header and roles.label in target:
-            raise source.lacks(roles.label, f"{target.origin} has it. {ORDER}")
-        raise source.lacks(roles.label, source.header_advice)
+            raise source.lacks([roles.label], more=f"{target.origin} has it. {ORDER}")
+        raise source.lacks([roles.label])
     return source.spelling(roles.label)

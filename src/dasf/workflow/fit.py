@@ -1,6 +1,7 @@
 """The whole of a fit: read, learn, predict and report."""
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,7 @@ from dasf.report.build import build_report
 from dasf.report.sample import Sample
 from dasf.report.wording import shares
 from dasf.utils.errors import (
+    InputError,
     Message,
     Option,
     Phrase,
@@ -36,7 +38,8 @@ from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, check_choice
-from dasf.workflow.run_folder import OUTPUTS, digest, id_digest
+from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, digest, id_digest
+from dasf.workflow.sheet import check_table_output
 
 
 def run_fit(
@@ -50,7 +53,9 @@ def run_fit(
     check_choice("method", method, list(METHODS))
     if out is not None:
         check_outputs([out / name for name in OUTPUTS], request.files)
-    with on_cluster(request.scheduler):
+        check_table_output(out / PREDICTIONS, [], request.roles.label)
+    with on_cluster(request.scheduler), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No landmark was kept")  # it is an error here
         with stage("Reading"):
             data = read_dataset(request)
         ids, head = _ids(data), ClassHead(np.array(data.classes.values))
@@ -67,6 +72,10 @@ def run_fit(
             fit_estimator(estimator, data, data.given).fitted_model(), inputs=data.encoding
         )
         seconds = time.perf_counter() - start
+        if not model.n_landmarks_ and request.proportions is None:
+            cause = "there is nothing to learn from: no column tells its classes apart."
+            remedy = Message("Check {} and the other columns.", Option("label"))
+            raise InputError(data.sources[0].table.origin, cause, remedy)
         if model.baseline is None:
             model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from dasf.core.inputs import is_missing
 from dasf.encode.labels import Classes
+from dasf.read.columns import from_numpy
 from dasf.read.files import read_table
-from dasf.read.frames import as_column, from_frame
+from dasf.read.frames import from_frame
+from dasf.read.matrices import check_numbering
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input, with_index
-from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels, read_sheet
+from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -23,14 +25,23 @@ def read_dataset(request: Request) -> Dataset:
     inputs, layout = [*request.sources, request.target], request.layout
     with_sheet = request.target_labels is not None
     *options, for_sheet = layout.for_files(len(inputs), with_sheet=with_sheet)
-    if not request.files and (unused := set(layout.values) - {"decimal"}):
+    if not request.files and (unused := set(layout.values) - {"decimal", "date_order"}):
         raise InputError(Option(min(unused)), "it describes a file, but only frames were given.")
     names = _names(inputs)
-    try:
-        *sources, target = map(read_input, inputs, names, options)
+    with layout.advising(names) as errors:
+        tables = []
+        for one in zip(inputs, names, options, strict=True):
+            try:
+                tables.append(read_input(*one))
+            except InputError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        *sources, target = tables
+        if sources[0].matrix is not None and "index_offset" not in layout.values:
+            for table in (*sources[1:], target):
+                check_numbering(table, sources[0].matrix, f"those of {names[0]}")
         data = prepare(sources, target, request.roles, request.similar_labels)
-    except InputError as error:
-        raise error.with_advice(layout.advice(error, names)) from None
     if isinstance(request.target, Path):
         data.notes.warnings.extend(layout.warnings(options))
     pairs = zip(request.sources, options, strict=False)
@@ -40,7 +51,8 @@ def read_dataset(request: Request) -> Dataset:
     if not with_sheet:
         return data
     given = request.target_labels, "target_labels", for_sheet, data.target.table, data.classes
-    labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
+    with layout.advising(names, request.target_labels):
+        labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
     if OTHER not in data.classes.values and (others := labels == OTHER).any():
         labels[others], count = None, counted(others.sum(), "row")
         data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
@@ -62,7 +74,8 @@ def read_input(given: Any, name: str, options: ReadOptions) -> Table:
     if len(given) == 0:
         raise InputError(name, "it has no rows of data.")
     table = from_frame(name, given)
-    return replace(table, marks=options.decimal or table.marks)
+    order = options.date_order or table.date_order
+    return replace(table, marks=options.decimal or table.marks, date_order=order)
 
 
 def _same(source: Any, target: Any) -> bool:
@@ -82,8 +95,7 @@ def read_given_labels(
 ) -> tuple[np.ndarray, str, int]:
     """`read_labels` of a sheet or of an entry for each row, its name, and its lines left blank."""
     if (table := as_input(with_index(given, id_column), name)) is not None:
-        is_file = isinstance(table, Path)
-        sheet = read_sheet(table, options) if is_file else read_input(table, name, options)
+        sheet = read_input(table, name, options)
         labels = read_labels(sheet, target, classes, label, id_column)
         return labels, sheet.origin, count_blank(sheet, classes, label)
     labels = np.asarray(_aligned(given, name, target), dtype=object)
@@ -94,7 +106,7 @@ def read_given_labels(
             "Give an entry for each row, with None where the label is unknown, or a table.",
         )
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
-    sheet = Table(name, (ROW, LABEL), (target.rows, as_column(labels)), target.rows)
+    sheet = Table(name, (ROW, LABEL), (from_numpy(target.rows), from_numpy(labels)), target.rows)
     return read_labels(sheet, target.select([]), classes, None, None), name, 0
 
 

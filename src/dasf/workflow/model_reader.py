@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scipy import sparse
+
 from dasf.core.fitted import Model
+from dasf.core.similarity import scale_columns
 from dasf.encode.column import ID, IGNORE
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.labels import Classes
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.read.cells import is_plain_number, name_key
+from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
+from dasf.read.matrices import check_numbering
 from dasf.read.options import NO_HEADER, ReadOptions
 from dasf.read.table import Table, positions
 from dasf.utils.errors import InputError, Message, counted
@@ -68,6 +73,8 @@ class ModelReader:
     def match(self, table: Table) -> tuple[Encoding, Table]:
         """An encoding that gives the model's rows, and `table` under that encoding's names."""
         own = encoding_of(self.model)
+        if table.unchecked_numbering:
+            self._check_numbering(table, own)
         if own is not None and (table.header or len(table.names) == len(own.layout)):
             return own, own.align(table)
         # Columns may go by position, so those that the user set aside must go first.
@@ -88,13 +95,13 @@ class ModelReader:
         shown = features if covered and self.id_column is None else table
         return View(model, features, shown, next((n for n in self.ids(table) if n in shown), None))
 
-    def ids(self, table: Table) -> dict[str, list[str]]:
+    def ids(self, table: Table) -> dict[str, Cells]:
         """The column to carry to the output, if any: the one named, or else that of the fit."""
         name, own = self.id_column, encoding_of(self.model)
         if name is None and own is not None and own.id_column is not None:
             table = self.match(table)[1]
             name = own.id_column if own.id_column in table else None
-        return {} if name is None else {table.spelling(name): table.text(name).tolist()}
+        return {} if name is None else {table.spelling(name): as_text(table[name])}
 
     def read_row(self, path: Path, row: int) -> Table:
         """Read no further than the row, since the file may be larger than memory."""
@@ -104,6 +111,15 @@ class ModelReader:
                 return table.take(slice(row - n_rows - 1, row - n_rows))
             n_rows += len(table)
         raise InputError(path, f"there is no row {row}: it has {counted(n_rows, 'row')}.")
+
+    def _check_numbering(self, table: Table, own: Encoding | None) -> None:
+        model = self.model
+        rows = model.landmarks_ if model.profile is None else model.profile.centres
+        column = None if own is None else own.columns[0]
+        if isinstance(column, SparseFeatures):
+            rows = scale_columns(sparse.csr_array(rows), 1 / column.weights)
+        if rows.ndim == 2 and (column is None or isinstance(column, SparseFeatures)):
+            check_numbering(table, rows, "the model's")
 
     def _as_numbers(self, table: Table) -> tuple[Encoding, Table]:
         """For a model that was fitted in Python, and takes numbers as they are."""

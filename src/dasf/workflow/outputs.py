@@ -8,6 +8,7 @@ from typing import Any
 from dasf.core.fitted import Model
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import check_outputs, write_files
+from dasf.read.columns import strings
 from dasf.report.result import Result
 from dasf.workflow import run_folder as names
 from dasf.workflow.predictions import Predictions, header_line
@@ -32,7 +33,8 @@ class Outputs:
             self.model.head, list(self.ids), details=bool(self.predictions.details)
         )
         contents = {
-            names.PREDICTIONS: header + self.predictions.lines(list(self.ids.values())),
+            names.PREDICTIONS: header
+            + self.predictions.lines(list(map(strings, self.ids.values()))),
             names.MODEL: model_bytes(self.model),
             names.REPORT: self.page.encode(errors="replace"),
             names.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",

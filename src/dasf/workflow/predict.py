@@ -6,23 +6,27 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
+
+import numpy as np
 
 from dasf.core.rows import BLOCK_CELLS
 from dasf.encode.encoding import encoding_of
 from dasf.persist.model_file import load
-from dasf.persist.output import check_outputs, replacing
-from dasf.persist.spreadsheet import check_csv_name
+from dasf.persist.output import replacing
+from dasf.persist.scratch import scratch_folder
+from dasf.read.columns import strings
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
+from dasf.utils.parallel import single_threaded, streaming_map
 from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
 from dasf.workflow.predictions import DETAILS, Predictions, header_line
+from dasf.workflow.sheet import check_table_output
 from dasf.workflow.tally import Tally
 
 
@@ -40,10 +44,9 @@ def predict_files(
     on_rows: Callable[[int], None],
 ) -> tuple[list[str], list[str]]:
     """Predict a file, or a folder of Parquet files. Returns lines to print, and warnings."""
-    files = parquet_files(file) if file.is_dir() else [file]
-    check_outputs([out], [model, *files])
-    check_csv_name(out)
+    files, others = parquet_files(file) if file.is_dir() else ([file], [])
     reader = ModelReader.of(load(model), layout, id_column, ignore)
+    check_table_output(out, [model, *files], reader.label)
     with on_cluster(scheduler), replacing(out) as output:
         if file.is_dir():
             jobs = -1 if scheduler else jobs
@@ -52,8 +55,10 @@ def predict_files(
             template = "{} shares out a folder of Parquet files, not one file."
             raise InputError(file, Message(template, Option("scheduler")))
         else:
-            tally = _write_file(reader, file, output, details=details, on_rows=on_rows)
+            tally = _write_file(reader, file, output, details=details, jobs=jobs, on_rows=on_rows)
     warnings = tally.warnings(reader.model)
+    if names := [path.relative_to(file).as_posix() for path in others if path != out]:
+        warnings.append(f"Passed over, as they are not Parquet files: {listed(names)}.")
     parts = zip(DETAILS, (reader.model.baseline, reader.model.profile), strict=True)
     if details and (lacking := [name for name, part in parts if part is None]):
         warnings.append(
@@ -68,25 +73,32 @@ def _write_file(
     out: BinaryIO,
     *,
     details: bool,
+    jobs: int | None = 1,
     file_name: str | None = None,
     on_rows: Callable[[int], None] = lambda _: None,
 ) -> Tally:
     """Write the predictions of one file; `file_name` fills a first column, "file"."""
-    model, tally = reader.model, Tally()
-    for table in _blocks(reader, path):
-        carried = list(reader.ids(table).items())
-        if file_name is not None:
-            carried.insert(0, ("file", [file_name] * len(table)))
-        if tally.rows == 0:
-            out.write(header_line(model.head, [name for name, _ in carried], details=details))
-        encoding, table = reader.match(table)
-        parsed = encoding.parse(table)
-        X = encoding.encode(parsed)
-        predictions = Predictions.of(model, X, details=details)
-        out.write(predictions.lines([cells for _, cells in carried]))
-        tally += Tally.of(model, encoding, table, parsed, X, predictions)
-        on_rows(tally.rows)
-    return tally
+    predict, total = partial(_predict, reader, details, file_name), Tally()
+    for lines, tally in streaming_map(predict, _blocks(reader, path), jobs):
+        out.write(lines)
+        total += tally
+        on_rows(total.rows)
+    return total
+
+
+def _predict(
+    reader: ModelReader, details: bool, file_name: str | None, table: Table
+) -> tuple[bytes, Tally]:
+    model, carried = reader.model, list(reader.ids(table).items())
+    if file_name is not None:
+        carried.insert(0, ("file", strings([file_name]).take(np.zeros(len(table), dtype=int))))
+    names, ids = [name for name, _ in carried], [cells for _, cells in carried]
+    header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
+    encoding, table = reader.match(table)
+    parsed = encoding.parse(table)
+    X = encoding.encode(parsed)
+    predictions = Predictions.of(model, X, details=details)
+    return header + predictions.lines(ids), Tally.of(model, encoding, table, parsed, X, predictions)
 
 
 def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:
@@ -113,14 +125,13 @@ def _write_folder(
     """Each file becomes a part beside `out`, so no process holds more than a chunk of rows."""
     from joblib import Parallel, cpu_count, delayed
 
-    # Processes, not parallel_map's threads: reading and writing cells holds the GIL.
     write = delayed(partial(_write_part, reader, details=details))
     n_jobs = min(jobs or cpu_count(), len(files))
-    with TemporaryDirectory(prefix=".dasf-", dir=out.resolve().parent) as scratch:
+    with single_threaded(), scratch_folder(out.resolve().parent) as scratch:
         parts = [Path(scratch, f"{number}.csv") for number in range(len(files))]
         total, errors = Tally(), list[InputError]()
         # After a bad file no new one starts, but those begun must end before their folder goes.
-        results = Parallel(n_jobs, return_as="generator", batch_size=1)(
+        results = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
             write(path.absolute(), path.relative_to(folder).as_posix(), part)
             for path, part in zip(files, parts, strict=True)
             if not errors
@@ -143,7 +154,7 @@ def _write_part(
 ) -> Tally | InputError:
     """Predict one file of a folder. Run twice, as after losing a worker, it does no harm."""
     try:
-        with replacing(part) as out, suppress(NoRowsError):
+        with single_threaded(), replacing(part) as out, suppress(NoRowsError):
             return _write_file(reader, path, out, details=details, file_name=name)
     except InputError as error:
         return error

@@ -8,8 +8,9 @@ import numpy as np
 from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import ClassHead, best_class
 from dasf.core.rows import Rows
-from dasf.persist.spreadsheet import csv_column, csv_lines
+from dasf.persist.spreadsheet import csv_column, csv_lines, decimals, join_columns
 from dasf.read.cells import name_key
+from dasf.read.columns import Cells, strings
 from dasf.utils.errors import InputError, Option, quoted
 
 DETAILS = ("source_only", "unfamiliar")
@@ -40,20 +41,16 @@ class Predictions:
         details = {name: empty if own is None else own for name, own in self.details.items()}
         return dict(zip(self.head.output_names, values, strict=True)) | details
 
-    def lines(self, carried: Sequence[list[str]]) -> bytes:
+    def lines(self, carried: Sequence[Cells]) -> bytes:
         """A line of CSV for each row, which starts with the `carried` cells."""
-        cells = [csv_column(own) for own in carried]
-        forms = ["%s"] * len(cells)
-        for name, values in self.columns().items():
-            if name.startswith("probability_"):
-                cells.append(values.tolist())
-            else:
-                labels, codes = np.unique(values, return_inverse=True)
-                texts = csv_column(list(map(str, labels.tolist())))
-                cells.append(np.array(texts, dtype=object)[codes].tolist())
-            forms.append("%.8f" if name.startswith("probability_") else "%s")
-        line = ",".join(forms) + "\n"
-        return "".join([line % row for row in zip(*cells, strict=True)]).encode(errors="replace")
+        labels = csv_column(strings(list(map(str, self.head.classes.tolist()))))
+        columns = [*map(csv_column, carried), labels.take(best_class(self.scores))]
+        columns.append(decimals(self.head.probabilities(self.scores)))
+        for values in self.details.values():
+            texts, codes = np.unique([""] if values is None else values, return_inverse=True)
+            cells = csv_column(strings(list(map(str, texts.tolist()))))
+            columns.append(cells.take(np.broadcast_to(codes, len(self.scores))))
+        return join_columns(columns)
 
 
 def header_line(head: ClassHead, carried: Sequence[str], *, details: bool) -> bytes:

@@ -10,7 +10,8 @@ from dasf.encode.labels import Classes
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
 from dasf.persist.spreadsheet import check_csv_name, csv_lines, inert
 from dasf.read.cells import name_key, tidy, value_key
-from dasf.read.files import read_table
+from dasf.read.columns import distinct
+from dasf.read.files import read_chunks
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
@@ -56,33 +57,27 @@ def sheet_bytes(sheet: Sheet) -> bytes:
     )
 
 
-def check_sheet_output(out: Path, inputs: list[Path], label: str | None) -> None:
+def check_table_output(out: Path, inputs: list[Path], label: str | None) -> None:
     """Refuse to write over an input, or over labels that someone has filled in."""
     check_outputs([out], inputs)
     check_csv_name(out)
-    if holds_labels(out, label):
+    # A spreadsheet may have saved it in any of these.
+    if any(_holds_labels(out, label, name) for name in ("utf-8", "utf-16", "cp1252")):
         raise InputError(out, "it holds labels, which would be lost.", ANOTHER_OUTPUT)
 
 
-def read_sheet(path: Path, options: ReadOptions) -> Table:
-    """Read a sheet, to which options that are given once do not apply."""
-    try:
-        return read_table(path, options)
-    except InputError as error:
-        if not error.remedy.options:
-            raise
-        advice = "For this file, give the option for each file in turn, and this file's value last."
-        raise error.with_advice(advice) from None
-
-
-def holds_labels(path: Path, label: str | None) -> bool:
-    """Whether `path` is a sheet that someone has started to fill in."""
-    try:
-        sheet = read_table(path, ReadOptions(skip_footer=0))
-    except InputError:
-        return False
-    heading = _heading(sheet, label) or _heading(sheet, LABEL)
-    return heading is not None and any(map(tidy, sheet.text(heading).tolist()))
+def _holds_labels(path: Path, label: str | None, encoding: str) -> bool:
+    """Whether `path` is a table in which someone has started to fill in labels."""
+    options = ReadOptions(skip_after_header=0, skip_footer=0, encoding=encoding)
+    with suppress(InputError):
+        for sheet in read_chunks(path, options):
+            heading = _heading(sheet, label) or _heading(sheet, LABEL)
+            ours = "prediction" in sheet and heading in ("prediction", sheet.names[0])
+            if heading is None or ours:
+                break
+            if any(map(tidy, distinct(sheet[heading])[0])):
+                return True
+    return False
 
 
 def count_blank(sheet: Table, classes: Classes, label: str | None) -> int:

@@ -15,10 +15,9 @@ from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
 from dasf.workflow.sheet import (
     OTHER,
-    check_sheet_output,
+    check_table_output,
     make_sheet,
     read_labels,
-    read_sheet,
     sheet_bytes,
 )
 
@@ -47,12 +46,13 @@ def write_suggestions(
     given = target_labels is not None
     reader = ModelReader.of(load(model_file), layout, id_column, ignore, with_sheet=given)
     classes, label = reader.classes, reader.label
-    check_sheet_output(out, [model_file, file, *filter(None, [target_labels])], label)
+    check_table_output(out, [model_file, file, *filter(None, [target_labels])], label)
     view = reader.view(read_table(file, reader.options))
     known = np.full(len(view.shown), None, dtype=object)
     if target_labels is not None:
-        sheet = read_sheet(target_labels, layout.for_files(1, with_sheet=True)[-1])
-        known = read_labels(sheet, view.shown, classes, label, view.id_column)
+        with layout.advising([str(file)], target_labels):
+            sheet = read_table(target_labels, layout.for_files(1, with_sheet=True)[-1])
+            known = read_labels(sheet, view.shown, classes, label, view.id_column)
     labelled = np.flatnonzero([value is not None for value in known])
     if (count := min(count, len(known) - len(labelled))) == 0:
         raise InputError(file, "every row has a label already.")

@@ -13,7 +13,7 @@ from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.encoding import Encoding
 from dasf.encode.labels import Classes
-from dasf.read.cells import distinct
+from dasf.read.columns import Cells, distinct
 from dasf.read.table import Table
 from dasf.report.wording import true_scores
 from dasf.utils.errors import counted, listed
@@ -55,6 +55,7 @@ class Tally:
     unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
     beyond: int = 0  # values of a sparse file in features that the model never saw
     unfamiliar: int = 0
+    notes: frozenset[str] = frozenset()  # the reader's warnings
     counts: Counts | None = None
     marks: Marks | None = None
     columns: list[Column] = field(default_factory=list)
@@ -70,7 +71,9 @@ class Tally:
         predictions: Predictions,
     ) -> "Tally":
         """Of one chunk."""
-        tally = cls(len(table), table.blank_rows, columns=encoding.columns)
+        tally = cls(
+            len(table), table.blank_rows, notes=frozenset(table.warnings), columns=encoding.columns
+        )
         for column, one in zip(encoding.columns, parsed, strict=True):
             tally.empty[column.name] = int(one.empty.sum())
             if column.one_field:
@@ -81,15 +84,15 @@ class Tally:
             tally.unfamiliar = int(unfamiliar.sum())
         tally.counts = None if model.profile is None else model.profile.count(X)
         if (label := encoding.label or table.label) is not None and table.has_labels(label):
-            classes = Classes.of_model(model.classes_, encoding.missing_spellings)
+            classes = Classes.of_model(model.classes_, encoding.missing_in(label))
             tally.marks = _mark(model, classes, table[label], X, predictions.scores)
         return tally
 
     def __add__(self, other: "Tally") -> "Tally":
         pairs = {name: (mine, getattr(other, name)) for name, mine in vars(self).items()}
-        del pairs["columns"]
+        del pairs["columns"], pairs["notes"]
         sums = {name: a + b if a and b else a or b for name, (a, b) in pairs.items()}
-        return Tally(**sums, columns=self.columns or other.columns)
+        return Tally(**sums, notes=self.notes | other.notes, columns=self.columns or other.columns)
 
     def lines(self, origin: object) -> list[str]:
         facts = [counted(self.rows, "row"), *gaps(self.blank_rows, self.empty)]
@@ -103,7 +106,7 @@ class Tally:
         return lines
 
     def warnings(self, model: Model) -> list[str]:
-        found = []
+        found = sorted(self.notes)
         if self.unseen.total():
             cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
             found.append(f"Unseen categories were read as empty in {cells}.")
@@ -113,7 +116,7 @@ class Tally:
 
 
 def _mark(
-    model: Model, classes: Classes, cells: np.ndarray, X: Rows, scores: np.ndarray
+    model: Model, classes: Classes, cells: Cells, X: Rows, scores: np.ndarray
 ) -> Marks | None:
     texts, places = distinct(cells)
     labels, size = list(map(classes.find, texts)), len(classes.values) + 1

@@ -1,0 +1,158 @@
+"""Dates as days since 1970 in UTC, and times of day and durations as hours."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from dasf.encode.number import Number
+from dasf.read.cells import is_missing, tidy
+from dasf.read.columns import Cells, distinct, without_blanks
+from dasf.read.table import DATE_ORDERS, Table
+from dasf.utils.errors import Message, Option, Phrase
+
+_EPOCH, _DAY = datetime(1970, 1, 1, tzinfo=UTC), 86_400_000_000  # in microseconds
+
+# dateutil finds a date in almost anything, so a cell must first show a year and a month.
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"([a-z]{{3,9}},? )?(\d{{4}}([-/.])\d\d?\3\d\d?|\d\d?([-/.])\d\d?\4(\d{{4}}|\d\d)"
+    rf"|\d\d?(st|nd|rd|th)?[-/. ]*{_MONTH},?[-/ ]?(\d{{4}}|\d\d)|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
+    rf"|{_MONTH}([- ]\d\d?(st|nd|rd|th)?,?)?[- ]\d{{4}}|(19|20)\d\d-(0\d|1[0-2])$)((,? |T).*)?",
+    re.IGNORECASE,
+)
+_TIME = re.compile(r"(\d\d?)([:.])([0-5]\d)(?:\2([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
+
+_WHICH_ORDER = Message(
+    "Give {} or {} to say which.",
+    Option("date_order", "day-first"),
+    Option("date_order", "month-first"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Date(Number):
+    kind: ClassVar[str] = "date"
+
+    @classmethod
+    def holds(cls, cells: Cells, texts: list[str]) -> bool:
+        """Whether a column is of this kind, by its type or by some of its filled cells."""
+        dates = [text for text in texts if not text.isdigit() and _readings(text, "")]
+        return pa.types.is_timestamp(cells.type) or len(dates) > len(texts) / 2
+
+    @classmethod
+    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        days = _stamped(table[name])
+        if days is None:
+            texts, codes = distinct(table[name])
+            each = np.full(len(texts), np.nan)
+            for at in (at for at, text in enumerate(texts) if not is_missing(text, missing)):
+                if len(found := _readings(texts[at], table.date_order)) != 1:
+                    cause = "may have its day or its month first." if found else "is not a date."
+                    first = int(np.argmax(codes == at))
+                    raise table.fault(name, first, cause, _WHICH_ORDER if found else remedy)
+                each[at] = found.pop()
+            days = each[codes]
+        none = [day for text in missing for day in _readings(text, table.date_order)]
+        return np.where(np.isin(days, none), np.nan, days)
+
+    @property
+    def headings(self) -> list[str]:
+        return ["Dates"]
+
+    def describe(self, title: str) -> str:
+        return f"Dates: {title}"
+
+    def text(self, value: float) -> str:
+        moment = _EPOCH + timedelta(minutes=round(1440 * np.clip(value, -7e5, 2.9e6)))
+        return f"{moment:%Y-%m-%d}" if self.scale > 10 or self.knee else f"{moment:%Y-%m-%d %H:%M}"
+
+
+@dataclass(frozen=True, eq=False)
+class Time(Number):
+    kind: ClassVar[str] = "time"
+
+    @classmethod
+    def holds(cls, cells: Cells, texts: list[str]) -> bool:
+        """10.11.12 may be a date, but not among cells such as 10.00.00. 10.30 is a number."""
+        if pa.types.is_time(cells.type) or pa.types.is_duration(cells.type):
+            return True
+        times = [
+            text for text in texts if _TIME.fullmatch(text) and not re.fullmatch(r"\d+\.\d+", text)
+        ]
+        return len(times) > len(texts) / 2 and not all(_readings(text, "") for text in times)
+
+    @classmethod
+    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        if pa.types.is_duration((cells := table[name]).type):
+            return cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "h")
+        texts, codes = distinct(
+            cells.cast(pa.time64("us"), safe=False) if pa.types.is_time(cells.type) else cells
+        )
+        hours = np.full(len(texts), np.nan)
+        for at, text in enumerate(texts):
+            if found := _TIME.fullmatch(tidy(text)):
+                hour, _, minute, second, half = found.groups("")
+                whole = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+                hours[at] = whole + int(minute) / 60 + float(second or 0) / 3600
+            elif not is_missing(text, missing):
+                raise table.fault(name, int(np.argmax(codes == at)), "is not a time.", remedy)
+        return hours[codes]
+
+    @property
+    def headings(self) -> list[str]:
+        return ["Times"]
+
+    def describe(self, title: str) -> str:
+        return f"Times: {title}"
+
+    def text(self, value: float) -> str:
+        hours, minutes = divmod(round(60 * abs(value)), 60)
+        return f"{'-' if value < 0 else ''}{hours}:{minutes:02d}"
+
+
+def _stamped(cells: Cells) -> np.ndarray | None:
+    """The days of typed timestamps or of ISO 8601 text, which need no Python."""
+    if cells.type == pa.string():
+        cells = without_blanks(cells)
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                return _stamped(cells.cast(pa.timestamp("us", zone)))
+    if not pa.types.is_timestamp(cells.type):
+        return None
+    return cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / _DAY
+
+
+def _readings(text: str, order: str) -> set[float]:
+    """The days that `text` may stand for."""
+    found = (_days(text, one) for one in ([order] if order else DATE_ORDERS))
+    return {days for days in found if days == days}
+
+
+@lru_cache(maxsize=2**14)
+def _days(text: str, order: str) -> float:
+    """NaN unless `text` is a date, with its day and month in this `order` if either could be."""
+    from dateutil.parser import parse
+
+    text = tidy(text)
+    if len(text) > 60 or not (_DATE.fullmatch(text) or re.fullmatch(r"(19|20)\d{6}", text)):
+        return np.nan
+    both = re.match(r"(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]", text)
+    if both and not 1 <= int(both[2 if order == "day-first" else 1]) <= 12:
+        return np.nan  # dateutil would swap the two
+    try:
+        day_first = bool(both) and order == "day-first"
+        moment = parse(text, default=_EPOCH, dayfirst=day_first, tzinfos=_offset)
+        return (moment - _EPOCH) // timedelta(microseconds=1) / _DAY
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def _offset(name: str | None, seconds: int | None) -> int:
+    """A zone's name alone is passed over, since it means different things on different machines."""
+    return seconds or 0

@@ -1,0 +1,62 @@
+"""JSON Lines and ARFF, whose rows are records of typed values."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dasf.read.columns import from_values
+from dasf.read.delimited import open_text
+from dasf.read.table import Table, check_width, named_table
+from dasf.utils.errors import InputError
+
+CHUNK_CELLS = 200_000
+
+
+def json_tables(path: Path, encoding: str | None) -> Iterator[Table]:
+    """Yield a file of one object a line in chunks. A key that a line lacks is an empty cell."""
+    names = list({key: None for record in _objects(path, encoding) for key in record})
+    check_width(str(path), len(names))
+    records, done = _objects(path, encoding), 0
+    while chunk := list(islice(records, CHUNK_CELLS // max(len(names), 5))):
+        columns = (from_values([record.get(name) for record in chunk]) for name in names)
+        yield named_table(str(path), names, columns, done + np.arange(1, len(chunk) + 1))
+        done += len(chunk)
+
+
+def _objects(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
+    with open_text(path, encoding) as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                record = json.loads(line) if line.strip() else None
+            except (ValueError, RecursionError):
+                record = line
+            if isinstance(record, dict):
+                yield record
+            elif record is not None:
+                cause = (
+                    f"line {number} is not one whole JSON object, as each must be in JSON Lines."
+                )
+                raise InputError(path, cause)
+
+
+def arff_table(path: Path, encoding: str | None) -> Table:
+    """Read Weka's format, dense or sparse."""
+    import arff
+
+    with open_text(path, encoding) as file:
+        # The library knows no dates, so they are read as text and then like any others.
+        text = re.sub(
+            r"(?im)^(@attribute\s+('[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$", r"\1string", file.read()
+        )
+    try:
+        found = arff.loads(text)
+    except (arff.ArffException, ValueError) as error:
+        raise InputError(path, f"it cannot be read as ARFF: {error}") from error
+    names, rows = [name for name, _ in found["attributes"]], found["data"]
+    columns = (from_values([row[at] for row in rows]) for at in range(len(names)))
+    return named_table(str(path), names, columns, np.arange(1, len(rows) + 1))

@@ -1,0 +1,93 @@
+"""Runs in a real shell, and outputs that someone else has a claim on."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.fixtures.tables import HEADER, ROLES, make_rows, read_csv, write_csv
+
+DASF = f"{sys.executable} -m dasf"
+PREDICT = "predict", "out/model.dasf", "target.csv", "--out"
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="It needs POSIX's pipes and signals")
+
+
+def test_a_reader_that_stops_early_costs_no_output(shell):
+    fit = f"{DASF} fit source.csv source.csv {' '.join(ROLES)} --method svm --out out"
+    subprocess.run(f"{fit} 2>&1 | true", shell=True, check=True)
+    assert len(read_csv(Path("out/predictions.csv"))) == 60
+
+
+@pytest.mark.parametrize("out", ["/dev/stdout", "all.csv", "/dev/fd/3"])
+def test_a_file_that_the_shell_appends_to_is_kept(shell, out):
+    shell.fit()
+    Path("all.csv").write_text("earlier\n")
+    command = f"{DASF} {' '.join(PREDICT)} {out} {'3' * out.endswith('3')}>> all.csv"
+    assert b"it is a stream" in subprocess.run(command, shell=True, capture_output=True).stderr
+    assert Path("all.csv").read_text() == "earlier\n"
+
+
+@pytest.mark.parametrize("stop", ["SIGHUP", "SIGKILL"])
+def test_a_stopped_run_leaves_nothing_once_another_has_run(shell, stop):
+    shell.fit()
+    os.mkfifo("pipe.csv")
+    with subprocess.Popen([*DASF.split(), *PREDICT[:2], "pipe.csv", "--out", "new.csv"]) as process:
+        while not list(Path().glob(".dasf-*/new/*")) and process.poll() is None:
+            time.sleep(0.05)
+        shell.run(*PREDICT, "other.csv")
+        assert list(Path().glob(".dasf-*"))  # a live run's files are left alone
+        process.send_signal(getattr(signal, stop))
+    if stop == "SIGKILL":
+        shell.run(*PREDICT, "other.csv")
+    assert not list(Path().glob(".dasf-*"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_filled_labels_are_never_overwritten(shell, encoding):
+    shell.fit()
+    write_csv(
+        Path("sheet.csv"), [[1, "", "grün"], [2, "pear", ""]], ["row", "kind", "colour"], encoding
+    )
+    assert "holds labels" in shell.error(*PREDICT, "sheet.csv")
+    assert "holds labels" in shell.error(
+        "compare", "source.csv", "target.csv", *ROLES, "--out", "sheet.csv"
+    )
+    pd.read_csv("out/predictions.csv").assign(kind="pear").to_csv(
+        "out/predictions.csv", index=False
+    )
+    assert "holds labels" in shell.error("fit", "source.csv", "target.csv", *ROLES, "--out", "out")
+
+
+def test_a_loop_of_links_is_named(shell):
+    shell.fit()
+    Path("loop").symlink_to("loop")
+    assert shell.error(*PREDICT, "loop").startswith("Error: loop: Too many levels")
+    assert "loop" in shell.error("fit", "source.csv", "target.csv", *ROLES, "--out", "loop")
+
+
+def test_no_part_of_a_folder_is_passed_over_in_silence(shell, monkeypatch):
+    shell.fit()
+    frame = pd.DataFrame(make_rows(10, seed=1), columns=HEADER)
+    for name in ("parts/a.parquet", "parts/part-0001", "elsewhere/b.parquet"):
+        Path(name).parent.mkdir(exist_ok=True)
+        frame.to_parquet(name)
+    Path("parts/linked").symlink_to("../elsewhere")
+    Path("parts/again").symlink_to(".")
+    Path("parts/c.csv").write_text("a,b\n")
+    assert "not Parquet files: 'c.csv'" in shell.run(*PREDICT[:2], "parts", "--out", "new.csv")
+    files = [row["file"] for row in read_csv(Path("new.csv"))]
+    assert files[::10] == ["a.parquet", "linked/b.parquet", "part-0001"]
+
+    def scandir(path, real=os.scandir):
+        if str(path).endswith("linked"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert "linked: Permission denied" in shell.error(*PREDICT[:2], "parts", "--out", "new.csv")
