@@ -49,7 +49,12 @@ def measure(data, suite, family, *domains):
         )
     with warnings.catch_warnings(action="ignore"):
         text = "text" if suite == "text" else None
-        summary = dasf.fit(source, target, label="label", text=text, jobs=1).summary
+        try:
+            summary = dasf.fit(source, target, label="label", text=text, jobs=1).summary
+        except ValueError as error:
+            if "nothing to learn from" not in str(error):
+                raise
+            return None  # Two languages share no words, so there is no model and no verdict.
     ours, theirs = (summary["scores"][model]["macro_f"] for model in ("model", "source_only"))
     return summary["adaptation"]["verdict"], 100 * (ours - theirs)
 
@@ -76,6 +81,7 @@ def main():
             delayed(cached)("verdicts", pair, partial(measure, options.data, *pair), code)
             for pair in pairs(options.data, suite)
         )
+        runs = [each for each in runs if each is not None]
         held_out += runs
         rows.append(row(title, runs))
     rows.append([f"**{cell}**" for cell in row("The record", held_out)])
