@@ -49,7 +49,8 @@ def explain(
             "A rare class can be the label where it is not the likeliest, so that it is not missed."
         )
     field_map, typical = fields_of(reader.model), typical_row(saved)
-    if typical is not None and saved.projection.similarity.kind != "callable":
+    has_values = field_map.size > len(field_map.opaque)
+    if has_values and typical is not None and saved.projection.similarity.kind != "callable":
         values = drivers(saved.landmark_model, field_map, saved.inputs.rows(features), typical)
         say()
         show_table(

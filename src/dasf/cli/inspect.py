@@ -88,7 +88,7 @@ def _show_landmark(saved: "Model", field_map: "FieldMap", wanted: int) -> None:
     if not landmark.fields:
         return
     row = saved.landmarks_[landmark.index : landmark.index + 1]
-    fields = field_map.present(row).tolist()
+    fields = field_map.readable(field_map.present(row).tolist())
     say()
     if field_map.has_weights:
         say("Words and counts are TF-IDF weights; those not listed are 0.")

@@ -39,10 +39,15 @@ class SimilarLabels(StrEnum):
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="SOURCE... TARGET", help="One or more labelled files, then the one to label."),
+    Argument(
+        metavar="SOURCE... TARGET",
+        help="One or more labelled files or folders of images, then the one to label.",
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, such as model.dasf.")]
-DataFile = Annotated[Path, Argument(metavar="FILE", help="A file with the model's columns.")]
+DataFile = Annotated[
+    Path, Argument(metavar="FILE", help="A file with the model's columns, or a folder of images.")
+]
 IdColumn = Annotated[
     str | None, Option("--id", metavar="COLUMN", help="Names the rows; outputs carry it as typed.")
 ]
@@ -126,6 +131,14 @@ class ColumnOptions:
     ] = None
     text: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Read it as words. Repeatable.")
+    ] = None
+    embed: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Read it with a pretrained encoder. Repeatable."),
+    ] = None
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For --embed or images: a Hugging Face model, or its folder."),
     ] = None
     missing: Annotated[
         list[str] | None,

@@ -12,7 +12,7 @@ from dasf.cli.options import Details, IdColumn, Ignore, Jobs, LayoutOptions, Mod
 def predict(
     model: ModelFile,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="The file to label, or a folder of Parquet files.")
+        Path, Argument(metavar="FILE", help="The file to label, or a folder of Parquet or images.")
     ],
     *,
     out: Annotated[Path, Option(metavar="CSV", help="Where to write the predictions.")],

@@ -5,6 +5,7 @@
 A head says what the outputs c mean.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,6 +80,7 @@ class LandmarkModel:
     coef: np.ndarray  # (outputs, landmarks)
     intercept: np.ndarray  # (outputs,)
     columns: ColumnSummary | None = None  # if the method weighs its columns
+    captions: Sequence[str] = ()  # of embedded rows: the real one nearest to each landmark
 
     def scores(self, X: Rows) -> np.ndarray:
         """g, of shape (rows, outputs)."""

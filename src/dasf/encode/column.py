@@ -61,6 +61,7 @@ class Column(ABC):
     kind: ClassVar[str]  # its name in the model file and in summaries
     one_field: ClassVar[bool] = True  # False where each feature, such as a word, stands alone
     fills_empty: ClassVar[bool] = False  # whether an empty cell is encoded as some real value
+    opaque: ClassVar[bool] = False  # whether its features mean nothing to a person
     free_text: ClassVar[bool] = False
     is_sparse: ClassVar[bool] = False  # whether it makes the rows of a model sparse
 
@@ -89,6 +90,10 @@ class Column(ABC):
     def is_in(self, table: Table) -> bool:
         return self.name in table
 
+    def content(self, table: Table, missing: frozenset[str]) -> bytes:
+        """What identifies an opaque column's cells, as its features differ between machines."""
+        raise NotImplementedError
+
     # The rest puts features back in the user's terms. `place` counts among the column's features,
     # and `title` is what to call the column.
 
@@ -105,6 +110,10 @@ class Column(ABC):
     def describe(self, title: str) -> str | None:
         """A line on what it holds, if there is more to say than its name."""
         return None
+
+    def shown(self, table: Table, row: int) -> str:
+        """What stands for an opaque column's cell."""
+        raise NotImplementedError
 
     def term(self, place: int) -> str | None:
         """The category, word or number that a feature stands for."""

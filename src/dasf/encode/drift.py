@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dasf.core.profile import Counts, Drift, FarValues, Profile
+from dasf.core.profile import LEAST_GAP, Counts, Drift, FarValues, Profile
 from dasf.encode.column import Column
 from dasf.utils.errors import counted, listed, quoted
 
 # Columns that get a sentence of their own.
 DESCRIBED_COLUMNS = 3
 
-REFIT = (
+UNLIKE = (
     "These rows are unlike those that the model was fitted on, so its labels may be wrong however "
-    "sure it is. Check their units and their codes for no value. If those are right, fit again "
-    "with these rows as the target."
+    "sure it is."
 )
+CHECK = "Check their units and their codes for no value. If those are right, fit"
 
 
 def drift_warnings(
@@ -28,11 +28,13 @@ def drift_warnings(
         at = int(np.searchsorted(starts, found.feature, side="right")) - 1
         column, place = columns[at], int(found.feature - starts[at])
         blank = empty.get(column.name, 0) / counts.n_rows
-        if isinstance(found, FarValues):
-            if column.tf_idf:  # a word's weight says only how short its text is
+        if column.opaque and blank < LEAST_GAP:
+            cause = f"these {column.kind} differ from the fitted ones"
+        elif isinstance(found, FarValues):
+            if column.tf_idf or column.opaque:  # a word's weight says only how short its text is
                 continue
             cause = _far(column, place, found, counts.n_rows)
-        elif blank > found.size:
+        elif column.opaque or blank > found.size:
             cause = f"it is empty in {blank:.0%} of these rows"
         else:
             cause = _moved(column, place, found)
@@ -41,7 +43,9 @@ def drift_warnings(
     if others := list(causes)[DESCRIBED_COLUMNS:]:
         more = counted(len(others), "more column")
         lines[DESCRIBED_COLUMNS:] = [f"The same goes for {more}: {listed(others)}."]
-    return [*lines, REFIT] if lines else []
+    has_units = any(column.name in causes and not column.opaque for column in columns)
+    advice = f"{UNLIKE} {CHECK if has_units else 'Fit'} again with these rows as the target."
+    return [*lines, advice] if lines else []
 
 
 def _far(column: Column, place: int, found: FarValues, n_rows: int) -> str:

@@ -17,10 +17,12 @@ from dasf.core.profile import Profile
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
+from dasf.encode.embedding import Images
 from dasf.encode.labels import Classes
 from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, cell_text, name_key
 from dasf.read.frames import from_arrays, from_frame
+from dasf.read.images import images_at
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
 
@@ -54,6 +56,10 @@ class Encoding:
         """The features of each column."""
         ends = accumulate(column.width for column in self.columns)
         return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
+
+    @property
+    def takes_images(self) -> bool:
+        return any(isinstance(column, Images) for column in self.columns)
 
     def missing_in(self, name: str) -> frozenset[str]:
         """The spellings of an empty cell in one column."""
@@ -95,6 +101,8 @@ class Encoding:
         """`X` as a table under the source's names."""
         if isinstance(X, Table):
             return self.align(X)
+        if self.takes_images:
+            return images_at(X, origin)
         if isinstance(X, str | PathLike):
             raise TypeError("A model takes a data frame or an array. Read the file into one first.")
         if (frame := as_frame(X, origin)) is None:

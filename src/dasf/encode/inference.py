@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ import pyarrow as pa
 from dasf.encode.category import Category, count_spellings
 from dasf.encode.column import CATEGORICAL, ID, IGNORE, TELLING_ROWS, TEXT, Column, ColumnNotes
 from dasf.encode.date import Date, Time
+from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
 from dasf.encode.labels import LABEL
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.text import Text
 from dasf.encode.vector import Vector
-from dasf.read.cells import MISSING, name_key, tidy, value_key
+from dasf.read.cells import name_key, tidy, value_key
 from dasf.read.columns import as_text
 from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
@@ -35,6 +37,10 @@ SAMPLE_CELLS = 100
 
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
 
+EMBED = Option("embed")
+
+Fit = Callable[[str, list[Table], frozenset[str], ColumnNotes], Column | None]
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -46,15 +52,18 @@ class Roles:
     categorical: Sequence[str] = ()
     text: Sequence[str] = ()
     missing: Sequence[str] = ()
+    embed: Sequence[str] = ()
+    encoder: str | None = None
 
     @classmethod
-    def given(cls, label: Any = None, id: Any = None, **lists: Any) -> "Roles":
+    def given(cls, label: Any = None, id: Any = None, encoder: Any = None, **lists: Any) -> "Roles":
         """From keywords, in which a name may be a number, and one name stands for a list."""
         if isinstance(own := lists.get("missing"), Mapping):
             lists["missing"] = [f"{name}={text}" for name in own for text in as_list(own[name])]
         return cls(
             None if label is None else str(label),
             None if id is None else str(id),
+            encoder=None if encoder is None else str(encoder),
             **{role: list(map(str, as_list(names))) for role, names in lists.items()},
         )
 
@@ -79,7 +88,11 @@ class Roles:
             IGNORE: self.ignore,
             CATEGORICAL: self.categorical,
             TEXT: self.text,
+            EMBED: self.embed,
         }
+        if self.encoder and not self.embed and all(table.images is None for table in tables):
+            cause = Message("it has nothing to encode: name a column with {}.", EMBED)
+            raise InputError(Option("encoder"), cause)
         taken: dict[str, Option] = {}
         for option, names in given.items():
             for name in names:
@@ -115,16 +128,11 @@ def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNot
         date_order=target.date_order or None,
         column_missing=column_missing,
     )
-    columns: list[Column] = []
-    if any(table.matrix is not None for table in tables):
-        columns.append(SparseFeatures.fit("features", tables, MISSING, notes))
-    else:
-        asked: dict[str, type[Column]] = {name_key(name): Category for name in roles.categorical}
-        asked |= {name_key(name): Text for name in roles.text}
-        for name in _usable_names(tables, roles, notes):
-            fit = asked[name_key(name)].fit if name_key(name) in asked else _infer
-            columns += filter(None, [fit(name, tables, encoding.missing_in(name), notes)])
-    if not columns:
+    fitted = (
+        fit(name, tables, encoding.missing_in(name), notes)
+        for name, fit in _plan(tables, roles, notes)
+    )
+    if not (columns := list(filter(None, fitted))):
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
         raise InputError(first.origin, f"no column is left to learn from.{why}")
     indicators = sum(column.width for column in columns if column.width > 1 and column.one_field)
@@ -132,11 +140,23 @@ def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNot
     return replace(encoding, columns=columns, sparse=is_sparse), notes
 
 
+def _plan(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[tuple[str, Fit]]:
+    """The name of each column to learn from, and what fits it."""
+    if any(table.images is not None for table in tables):
+        return [("image", partial(Images.fit, encoder=roles.encoder))]
+    if any(table.matrix is not None for table in tables):
+        return [("features", SparseFeatures.fit)]
+    asked: dict[str, Fit] = {name_key(name): Category.fit for name in roles.categorical}
+    asked |= {name_key(name): Text.fit for name in roles.text}
+    asked |= {name_key(name): partial(Sentences.fit, encoder=roles.encoder) for name in roles.embed}
+    return [(n, asked.get(name_key(n), _infer)) for n in _usable_names(tables, roles, notes)]
+
+
 def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
     """The first table's columns that have no other role. Every table must have them."""
     first = tables[0]
     apart = set(map(name_key, [*as_list(roles.label), *as_list(roles.id), *roles.ignore]))
-    asked = set(map(name_key, [*roles.categorical, *roles.text]))
+    asked = set(map(name_key, [*roles.categorical, *roles.text, *roles.embed]))
     names = []
     for name in (name for name in first.names if name_key(name) not in apart):
         blank = name in first.unnamed or not all(name in table for table in tables)

@@ -53,8 +53,16 @@ class Classes:
 
     def read(self, table: Table, name: str) -> np.ndarray:
         """Each row's label as an object: a class, None, or the text of one that is neither."""
+        labels, codes = self.distinct(table, name)
+        return np.array(labels, dtype=object)[codes]
+
+    def distinct(self, table: Table, name: str) -> tuple[list[Any], np.ndarray]:
+        """The label that each different cell spells, and which of those each row has."""
         texts, codes = distinct(table[name])
-        return np.array([self.find(text) for text in texts], dtype=object)[codes]
+        labels = list(map(self.find, texts))
+        if table.images is not None:  # subfolders may as well be days or cameras
+            labels = [label if label in self.values else None for label in labels]
+        return labels, codes
 
     def find(self, text: str) -> Any:
         """The class that `text` spells, None if it is no label, or else `text` itself."""
@@ -84,6 +92,8 @@ def find_classes(
         found: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
             found[tidy(text)] += 0 if is_missing(text, missing) else count
+        if not +found and table.images is not None:
+            raise InputError(table.origin, "a source needs a subfolder for each class.", ORDER)
         if not +found:
             raise InputError(table.origin, f"column {quoted(name)} holds no labels.", ORDER)
         if similar is None:
@@ -104,6 +114,9 @@ def find_classes(
         key = text if similar == "keep" else value_key(text)
         commonest.setdefault(aliases.get(key, key), text)
     spellings = list(commonest.values())
+    if len(spellings) < 2 and sources[0].images is not None:
+        cause = f"it has one subfolder, {listed(spellings)}, and needs one for each class."
+        raise InputError(origin, cause, "Name the folder that holds the classes' folders.")
     _check_count(origin, name, spellings, counts.total())
     types = {table.types.get(table.spelling(name)) for table in sources}
     return Classes(sorted(_typed(spellings, types)), missing, similar == "keep", aliases)

@@ -31,6 +31,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         A column that names the rows. ``dasf predict`` carries it to a saved pipeline's predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
+    embed : str or list of str, optional
+        Columns of sentences for a pretrained encoder, which needs ``dasf[pretrained]``.
+    encoder : str or path, optional
+        That encoder's name on the Hugging Face hub, or its folder.
     missing : str, list of str or dict, optional
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     decimal : {"point", "comma"}, optional
@@ -63,6 +67,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ignore: Any = None,
         categorical: Any = None,
         text: Any = None,
+        embed: Any = None,
+        encoder: Any = None,
         missing: Any = None,
         decimal: str | None = None,
     ) -> None:
@@ -70,6 +76,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.ignore = ignore
         self.categorical = categorical
         self.text = text
+        self.embed = embed
+        self.encoder = encoder
         self.missing = missing
         self.decimal = decimal
 

@@ -16,6 +16,7 @@ from dasf.core.similarity import Similarity, SimilarityFunction
 from dasf.encode.category import Category
 from dasf.encode.column import Column
 from dasf.encode.date import Date, Time
+from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
@@ -30,6 +31,8 @@ _RECORDS: dict[type[Column], Any] = {
     Date: schema.DateRecord,
     Time: schema.TimeRecord,
     Vector: schema.VectorRecord,
+    Sentences: schema.SentencesRecord,
+    Images: schema.ImagesRecord,
     Category: schema.CategoryRecord,
     Text: schema.TextRecord,
     SparseFeatures: schema.SparseRecord,
@@ -110,6 +113,7 @@ def _store_scorer(model: Model | Baseline, prefix: str, arrays: Arrays) -> schem
         temperature=float(head.temperature),
         offsets=None if head.offsets is None else head.offsets.tolist(),
         landmarks=store_rows(projection.landmarks, f"{prefix}landmarks", arrays),
+        captions=list(scorer.captions),
     )
 
 
@@ -135,6 +139,7 @@ def _read_scorer(
     for name, shape in shapes.items():
         require(is_finite(arrays[name]) and arrays[name].shape == shape, name)
     require(arrays["scale"].all(), "scale")
+    require(len(record.captions) in (0, size), "captions")
     weights = summary = None
     if record.similarity.weighted:
         weights = arrays["column_weights"]
@@ -146,7 +151,7 @@ def _read_scorer(
     clip = record.clip or np.inf
     projection = Projection(similarity, landmarks, arrays["mean"], arrays["scale"], clip)
     return Baseline(
-        LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary),
+        LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary, record.captions),
         ClassHead(classes, record.temperature, offsets),
         record.method,
     )

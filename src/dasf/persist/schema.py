@@ -47,6 +47,18 @@ class VectorRecord(ColumnRecord, tag="vector"):
     scale: Positive
 
 
+class SentencesRecord(ColumnRecord, tag="sentences"):
+    arrays: ClassVar = ("centre", "probe")
+
+    encoder: str
+    revision: Annotated[str, Meta(pattern="^[0-9a-f]{40}$")]
+    scale: Positive
+
+
+class ImagesRecord(SentencesRecord, tag="images"):
+    pass
+
+
 class CategoryRecord(ColumnRecord, tag="category"):
     categories: Names
     fold_case: bool
@@ -70,6 +82,8 @@ class EncodingRecord(StrictRecord):
         | DateRecord
         | TimeRecord
         | VectorRecord
+        | SentencesRecord
+        | ImagesRecord
         | CategoryRecord
         | TextRecord
         | SparseRecord
@@ -106,6 +120,7 @@ class ScorerRecord(StrictRecord):
     temperature: Positive
     offsets: list[Finite] | None
     landmarks: LandmarksRecord
+    captions: list[str] = []
 
 
 class ProfileRecord(StrictRecord):
@@ -114,7 +129,7 @@ class ProfileRecord(StrictRecord):
     radius: Finite
 
 
-class ModelRecord(ScorerRecord):
+class ModelRecord(ScorerRecord, kw_only=True):
     written_by: str
     n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
     feature_names: list[str] | None

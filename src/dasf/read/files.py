@@ -9,6 +9,7 @@ import numpy as np
 from dasf.read.columns import joined
 from dasf.read.delimited import delimited_rows
 from dasf.read.grid import grid_tables
+from dasf.read.images import image_table, is_image
 from dasf.read.matrices import npz_table, svmlight_table
 from dasf.read.options import ReadOptions
 from dasf.read.parquet import is_parquet, parquet_tables
@@ -33,10 +34,11 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     """Yield a file's rows in order. Text and Parquet are never held whole."""
-    if path.is_dir():
-        raise InputError(path, "it is a folder, not a file.")
     if not path.exists():
         raise InputError(path, "there is no such file.")
+    if path.is_dir() or is_image(path):
+        yield image_table(path)
+        return
     if path.is_file() and path.stat().st_size == 0:
         raise InputError(path, "the file is empty.")
     held, marks, order = list[Table](), options.decimal or "", options.date_order or ""

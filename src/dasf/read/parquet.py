@@ -1,6 +1,5 @@
 """Parquet files and folders of them."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dasf.read.columns import from_arrow
+from dasf.read.folders import files_below
 from dasf.read.table import Table, named_table
 from dasf.utils.errors import InputError
 
@@ -46,17 +46,7 @@ def parquet_tables(path: Path) -> Iterator[Table]:
 
 def parquet_files(folder: Path) -> tuple[list[Path], list[Path]]:
     """The Parquet files in and below `folder` by name, and the others. Spark hides its own."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    paths, seen = [], set()
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        real = Path(parent).resolve()
-        again = real in seen  # through a link, which may be a loop
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if name[0] not in "_." and not again)
-        paths += [Path(parent, name) for name in names if name[0] not in "_." and not again]
-    if not (files := sorted(filter(is_parquet, paths))):
+    paths = files_below(folder, lambda name: name[0] in "_.")
+    if not (files := list(filter(is_parquet, paths))):
         raise InputError(folder, "this folder holds no Parquet files.")
     return files, sorted(set(paths) - set(files))

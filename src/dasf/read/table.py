@@ -58,8 +58,13 @@ class Table:
     rows: np.ndarray  # each row's number: from 1, below the header, blank rows not counted
     header: bool = True
     unnamed: tuple[str, ...] = ()  # the columns that a header leaves blank
+    annotations: tuple[str, ...] = ()  # columns about the rows, which are not measurements
+    aliases: Mapping[str, str] = field(default_factory=dict)  # a column's second name: its first
     matrix: sparse.csr_array | None = None  # the features of a sparse file
+    genes: tuple[str, ...] = ()  # their names, if they have any
+    images: np.ndarray | None = None  # each row's path, in a folder of images
     label: str | None = None  # the label column, in a format that has a place for it
+    id: str | None = None  # likewise, the column that names the rows
     marks: str = ""  # the decimal marks in use
     date_order: str = ""  # one of DATE_ORDERS, if it is known
     blank_rows: int = 0
@@ -69,7 +74,7 @@ class Table:
     unchecked_numbering: bool = False  # whether its features may count from either 0 or 1
     index: np.ndarray | None = None  # what a frame's user calls each row
     types: Mapping[str, type] = field(default_factory=dict)  # of a frame's columns, where known
-    _parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # of slow parsing
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,10 +97,10 @@ class Table:
         return as_text(self[name][at : at + 1])[0].as_py()
 
     def parsed(self, name: str, missing: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
-        """`parse_numbers` of a column, which is the slow part of reading and so is done once."""
-        if (name, missing) not in self._parsed:
-            self._parsed[name, missing] = parse_numbers(self[name], self.marks, missing)
-        return self._parsed[name, missing]
+        """`parse_numbers` of a column."""
+        if (name, missing) not in self.memo:
+            self.memo[name, missing] = parse_numbers(self[name], self.marks, missing)
+        return self.memo[name, missing]
 
     def numbers(self, name: str, missing: frozenset[str], remedy: Phrase = "") -> np.ndarray:
         """A column's values, with NaN for its empty cells."""
@@ -114,7 +119,7 @@ class Table:
         """Every line of an svmlight file needs a label, so one label for all stands for none."""
         if name not in self:
             return False
-        return self.matrix is None or len(set(self.text(name).tolist())) > 1
+        return self.matrix is None or bool(self.genes) or len(set(self.text(name).tolist())) > 1
 
     def row_name(self, at: int) -> str:
         """What messages call a row."""
@@ -153,7 +158,9 @@ class Table:
 
     def _look_for(self, names: Sequence[str]) -> Phrase:
         keys = set(map(name_key, names))
-        if self.matrix is not None:
+        if self.images is not None:
+            return "It holds images, not a table of columns."
+        if self.matrix is not None and not self.genes:
             return "It is a sparse matrix, not a table of columns."
         if not self.header:
             return f"Without a header, columns go by position, from 1 to {len(self.names):,}."
@@ -187,6 +194,7 @@ class Table:
             rows=self.rows[kept],
             matrix=None if self.matrix is None else self.matrix[kept],
             index=None if self.index is None else self.index[kept],
+            images=None if self.images is None else self.images[kept],
         )
 
     def select(self, names: Sequence[str]) -> "Table":
@@ -220,7 +228,9 @@ class Table:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name_key(name): position for position, name in enumerate(self.names)}
+        own = {name_key(name): position for position, name in enumerate(self.names)}
+        pairs = ((name_key(alias), name_key(name)) for alias, name in self.aliases.items())
+        return {alias: own[name] for alias, name in pairs if name in own} | own
 
 
 def _count(texts: Cells, pattern: str) -> int:

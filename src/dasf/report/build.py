@@ -15,7 +15,7 @@ from dasf.report.checks import choose_checks
 from dasf.report.fields import FieldMap, holds_vectors, mean_row
 from dasf.report.importance import important_columns
 from dasf.report.landmarks import Landmark, list_landmarks, numbers
-from dasf.report.neighbours import Neighbour, neighbours
+from dasf.report.neighbours import Neighbour, neighbours, with_captions
 from dasf.report.page import render
 from dasf.report.picture import draw
 from dasf.report.result import Result, from_forecast, from_scores
@@ -62,6 +62,7 @@ def build_report(
     *sources, target = _without_folders([*sources, target])
     if (encoding := encoding_of(model)) is not None:
         *sources, target = (sample.read_with(encoding) for sample in (*sources, target))
+    model = with_captions(model, [*sources, target])
     study = make_study(model, sources, target, given, source_only)
     field_map = _fields(model, study, first_row)
     typical = mean_row(study.some_target.X) if field_map.vectors else None

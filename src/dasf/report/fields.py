@@ -4,7 +4,7 @@ A *field* is one thing that a user would name: a column, a word of a free-text c
 of a sparse file. It goes by the number of its first feature.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -77,10 +77,20 @@ class FieldMap:
     def has_weights(self) -> bool:
         return any(map(self.is_weight, self._starts))
 
+    @property
+    def opaque(self) -> list[slice]:
+        """The features of each column that an encoder made, which have no values to show."""
+        pairs = zip(self._starts.tolist(), self.columns, strict=True)
+        return [slice(start, start + column.width) for start, column in pairs if column.opaque]
+
     def locate(self, feature: int) -> tuple[Column, int]:
         """The column that a feature belongs to, and its place among that column's features."""
         at = int(np.searchsorted(self._starts, feature, side="right")) - 1
         return self.columns[at], int(feature - self._starts[at])
+
+    def readable(self, fields: Iterable[int]) -> list[int]:
+        """Those of the `fields` that have a value to show."""
+        return [field for field in fields if not self.locate(field)[0].opaque]
 
     def is_weight(self, field: int) -> bool:
         """Whether the field holds a TF-IDF weight, which has no units to go back to."""
@@ -142,6 +152,8 @@ class FieldMap:
         if not self.vectors:
             return str(values[field])
         column, _ = self.locate(field)
+        if column.opaque:
+            return "(encoded)"
         mix = values[field : field + column.width]  # a mean of rows holds a mix of categories
         if (category := column.category(mix)) is None:
             return None if np.isnan(values[field]) else self._number(field, values[field])

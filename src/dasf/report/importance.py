@@ -37,7 +37,7 @@ class Driver:
 
 def important_columns(model: LandmarkModel, field_map: FieldMap) -> list[Importance]:
     """The most important first; none if the method does not weigh its columns."""
-    if model.columns is None:
+    if model.columns is None or (field_map.opaque and field_map.size == 1):
         return []
     shares = np.bincount(field_map.owners, model.columns.importance)
     fields = np.argsort(-shares, kind="stable")[:LISTED_FIELDS]

@@ -71,7 +71,7 @@ def list_landmarks(
             headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
             landmarks.append(Landmark(number, index, pulls, [], [], [], [], [], [], headline))
             continue
-        fields = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
+        fields = field_map.readable(field_map.telling(row, typical, SHOWN_FIELDS, model.columns))
         columns, values = list(map(field_map.name, fields)), field_map.cells(row, fields)
         plain = [at for at, field in enumerate(fields) if not field_map.is_weight(field)]
         words = _words(field_map, fields, flat(row), typical)
@@ -81,7 +81,9 @@ def list_landmarks(
             for side, own in zip(("for", "against"), words, strict=True)
             if own
         ]
-        headline = "; ".join(parts) or "all zero"
+        if model.captions:
+            parts.insert(0, f'like "{model.captions[index]}"')
+        headline = "; ".join(parts) or ("an encoder's vector" if field_map.opaque else "all zero")
         described = fields, columns, values, plain, *words, headline
         landmarks.append(Landmark(number, index, pulls, *described))
     return landmarks

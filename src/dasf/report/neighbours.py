@@ -1,18 +1,25 @@
 """The real rows nearest to each landmark, found a block of rows at a time."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.core.model import Projection
+from dasf.core.fitted import Model, is_source_only
+from dasf.core.model import LandmarkModel, Projection
 from dasf.core.rows import Rows, blocks
 from dasf.encode.column import Cell
+from dasf.encode.encoding import encoding_of
 from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
+from dasf.report.sample import Sample
 from dasf.report.study import Study
+from dasf.report.wording import short
 
 # Rows named beside each landmark, from each domain.
 NEAREST = 2
+
+CAPTION_LENGTH = 120
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Neighbour:
     label: str
     values: list[Cell]
     texts: list[str]
+    thumbnail: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +67,30 @@ def search(projection: Projection, X: Rows) -> Search:
     return Search(np.array(rows)[order, every], np.array(distances)[order, every])
 
 
+def with_captions(model: Model, samples: Sequence[Sample]) -> Model:
+    """If an encoder made the rows, name each landmark after the real row that is nearest to it."""
+    encoding = encoding_of(model)
+    opaque = [column for column in encoding.columns if column.opaque] if encoding else []
+    tables = [sample.table for sample in samples if sample.table is not None]
+    if not opaque or not tables:
+        return model
+
+    def captioned(scorer: LandmarkModel) -> LandmarkModel:
+        if scorer.captions:
+            return scorer
+        found = [search(scorer.projection, sample.X) for sample in samples]
+        owners = np.argmin([one.distances[0] for one in found], axis=0)
+        rows = [(tables[owner], found[owner].rows[0, at]) for at, owner in enumerate(owners)]
+        texts = (" | ".join(column.shown(*row) for column in opaque) for row in rows)
+        return replace(scorer, captions=[short(text, CAPTION_LENGTH) for text in texts])
+
+    own, baseline = captioned(model.landmark_model), model.baseline
+    if baseline is not None:
+        theirs = own if is_source_only(model) else captioned(baseline.landmark_model)
+        baseline = replace(baseline, landmark_model=theirs)
+    return replace(model, landmark_model=own, baseline=baseline)
+
+
 def neighbours(
     study: Study, field_map: FieldMap, landmarks: list[Landmark], detailed: int
 ) -> list[list[Neighbour]]:
@@ -76,6 +108,7 @@ def neighbours(
             for sample, codes, found in domains[domain]
             for distance, row in zip(found.distances[:, at], found.rows[:, at], strict=True)
         ]
+        nearest = sorted(candidates, key=lambda candidate: candidate[0])[:NEAREST]
         return [
             Neighbour(
                 domain,
@@ -86,8 +119,9 @@ def neighbours(
                 if full
                 else [],
                 sample.texts(row) if full else [],
+                sample.thumbnail(row) if full or (domain, rank) == ("target", 0) else None,
             )
-            for _, row, sample, codes in sorted(candidates, key=lambda c: c[0])[:NEAREST]
+            for rank, (_, row, sample, codes) in enumerate(nearest)
         ]
 
     return [near(landmark, "target") + near(landmark, "source") for landmark in landmarks]

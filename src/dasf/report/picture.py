@@ -99,6 +99,7 @@ def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Pictur
         points, pins = place(rows), place(marks)
         low, high = _frame(points, pins)
         what = "the columns" if field_map.vectors else "the rows' similarities to the landmarks"
+        what = "the encoded rows" if field_map.opaque else what
         caption = (
             f"The axes are the two directions in which {what} vary most (principal components). "
             f"They show {percent(kept)} of the variation"

@@ -1,6 +1,8 @@
 """The rows of one file or array."""
 
+from base64 import b64encode
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,11 @@ from scipy import sparse
 
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding
+from dasf.read.images import open_image
 from dasf.read.table import Table
+
+# In pixels. A thumbnail then takes about 3 kB of the page.
+THUMBNAIL_SIDE = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,16 @@ class Sample:
     def texts(self, row: int) -> list[str]:
         """A row's free-text cells."""
         return [self.table.cell(name, row) for name in self.text_columns if self.table is not None]
+
+    def thumbnail(self, row: int) -> str | None:
+        """A row's image, if it is one, as a data URI."""
+        if self.table is None or self.table.images is None:
+            return None
+        image, content = open_image(self.table.images[row], THUMBNAIL_SIDE), BytesIO()
+        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        image.info.clear()  # a photo's comments are not for a page that may be shared
+        image.save(content, "JPEG", quality=70, optimize=True)
+        return "data:image/jpeg;base64," + b64encode(content.getvalue()).decode()
 
     def read_with(self, encoding: Encoding) -> "Sample":
         """The same sample, knowing what `encoding` did to its table."""

@@ -1,10 +1,12 @@
 """What shifted: the columns that moved most, and the class proportions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from dasf.core.rows import Rows
+from dasf.core.rows import Rows, dense
 from dasf.report.fields import FieldMap, flat
 from dasf.report.gaps import chance_gaps, feature_gaps
 from dasf.report.study import Study
@@ -68,6 +70,8 @@ def compare_domains(study: Study, field_map: FieldMap, numbers: np.ndarray) -> D
         source, target = (projection.similarity(X, projection.landmarks) for X in (source, target))
         names = [f"similarity to landmark {number}" for number in numbers]
         field_map = FieldMap.of_rows(source, names, first=1, vectors=True)
+    for span in field_map.opaque:
+        source, target = _along_the_shift(source, target, span)
     gaps = feature_gaps(source, target)
     # The feature of each field that moved most, from the widest gap down.
     order = np.argsort(-gaps, kind="stable")
@@ -93,6 +97,24 @@ def compare_domains(study: Study, field_map: FieldMap, numbers: np.ndarray) -> D
     )
 
 
+def _along_the_shift(source: Rows, target: Rows, span: slice) -> list[Rows]:
+    """In place of an encoder's vector, one number: above 0 if it is nearer the target's mean.
+
+    Even rows are judged by the means of odd ones, and odd by even, so that none counts for itself.
+    """
+    vectors = [dense(X[:, span]) for X in (source, target)]
+    places = [np.zeros(len(own)) for own in vectors]
+    for half in (0, 1) if min(map(len, vectors)) > 1 else ():
+        start, end = (own[1 - half :: 2].mean(axis=0) for own in vectors)
+        for own, place in zip(vectors, places, strict=True):
+            place[half::2] = (own[half::2] - (start + end) / 2) @ (end - start)
+    join = partial(sparse.hstack, format="csr") if sparse.issparse(source) else np.hstack
+    return [
+        join([X[:, : span.start], np.c_[place, 0 * own[:, 1:]], X[:, span.stop :]])
+        for X, own, place in zip((source, target), vectors, places, strict=True)
+    ]
+
+
 def _sides(
     field_map: FieldMap, feature: int, gap: float, source: Rows, target: Rows
 ) -> tuple[str, Side, Side]:
@@ -107,6 +129,8 @@ def _sides(
     def explains(marked: list[np.ndarray]) -> bool:
         return abs(marked[0].mean() - marked[1].mean()) > gap / 2
 
+    if column.opaque:
+        return by_share("rows that are nearer the target's average", [v > 0 for v in both])
     if column.one_field and (category := column.term(place)) is not None:
         return by_share(f'rows that are "{short(category)}"', [v != 0 for v in both])
     if field_map.is_weight(feature):

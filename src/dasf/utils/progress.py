@@ -1,7 +1,7 @@
 """How long work tells whoever is listening how far it has got."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -46,6 +46,18 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
     for done, item in enumerate(items, start=1):
         yield item
         _report(Step(description, done, total))
+
+
+def track_slow(items: Sequence[T], description: str) -> Iterable[T]:
+    """`track` for work of minutes, which shows a bar of its own if nobody is listening."""
+    if _listeners or len(items) < 2:
+        return track(items, description, len(items)) if items else items
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    hidden = not (console.is_terminal or console.is_jupyter)
+    return progress.track(items, description, console=console, transient=True, disable=hidden)
 
 
 @contextmanager

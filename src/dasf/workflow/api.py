@@ -25,6 +25,8 @@ def fit(
     ignore: Names = None,
     categorical: Names = None,
     text: Names = None,
+    embed: Names = None,
+    encoder: str | os.PathLike[str] | None = None,
     missing: Names | Mapping[str, Any] = None,
     similar_labels: str | None = None,
     target_labels: Any = None,
@@ -56,7 +58,7 @@ def fit(
     ----------
     source : data frame, path, or a list of them
         The labelled rows: a pandas or Polars frame, or a file. Columns may hold numbers,
-        categories, text and empty cells.
+        categories, text and empty cells. A folder holds images, in a subfolder for each class.
     target : data frame or path
         The rows to label. If it has the `label` column, that serves only for scores.
     label : str
@@ -65,6 +67,10 @@ def fit(
         A column, or a pandas index, that names the rows. It is carried to the predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
+    embed : str or list of str, optional
+        Columns of sentences for a pretrained encoder, which needs ``dasf[pretrained]``.
+    encoder : str or path, optional
+        The encoder of those columns or of images: its name on the Hugging Face hub, or its folder.
     missing : str, list of str or dict, optional
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     similar_labels : {"merge", "keep"}, optional
@@ -119,7 +125,16 @@ def fit(
     request = Request(
         [as_table(one, "source") for one in sources],
         as_table(target, "target", id),
-        Roles.given(label, id, ignore=ignore, categorical=categorical, text=text, missing=missing),
+        Roles.given(
+            label,
+            id,
+            encoder,
+            ignore=ignore,
+            categorical=categorical,
+            text=text,
+            embed=embed,
+            missing=missing,
+        ),
         Layout.given(
             header=header,
             skip_rows=skip_rows,

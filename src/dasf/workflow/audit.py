@@ -139,7 +139,7 @@ def _check_target(run: SavedRun, view: View, X: Any) -> None:
     ids = None if view.id_column is None else view.shown.text(view.id_column).tolist()
     if X.shape[0] != run.target.rows:
         change = f"it has {counted(X.shape[0], 'row')}, and that had {run.target.rows:,}"
-    elif run_folder.digest(X) != run.target.digest:
+    elif run_folder.target_digest(view.encoding, view.features, X) != run.target.digest:
         change = "its values or their order have changed"
     elif ids is not None and run_folder.id_digest(ids) != run.target.id_digest:
         change = "its ids have changed"

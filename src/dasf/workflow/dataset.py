@@ -69,7 +69,7 @@ def prepare(
     """Find the classes, fit the columns, and encode every table."""
     first = sources[0]
     label = _label(first, target, roles)
-    roles = replace(roles, label=label)
+    roles = replace(roles, label=label, id=roles.id or target.id)
     without_label = [name for name in first.names if name != label]
     *sources, target = (
         table if table.header else by_position(table, [list(first.names), without_label])

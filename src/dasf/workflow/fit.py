@@ -15,6 +15,7 @@ from dasf.core.heads import ClassHead
 from dasf.core.profile import Familiarity
 from dasf.persist.output import check_outputs
 from dasf.report.build import build_report
+from dasf.report.neighbours import with_captions
 from dasf.report.sample import Sample
 from dasf.report.wording import shares
 from dasf.utils.errors import (
@@ -38,7 +39,7 @@ from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, check_choice
-from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, digest, id_digest
+from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, id_digest, target_digest
 from dasf.workflow.sheet import check_table_output
 
 
@@ -79,7 +80,8 @@ def run_fit(
         if model.baseline is None:
             model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 
-    target = _sample(data.target, data)
+    *sources, target = (_sample(part, data) for part in (*data.sources, data.target))
+    model = with_captions(model, [*sources, target])
     if cluster := _new_clusters(model, target):
         found.append(cluster)
         warn(cluster)
@@ -87,7 +89,7 @@ def run_fit(
     with stage("Writing the report"):
         report = build_report(
             model,
-            [_sample(source, data) for source in data.sources],
+            sources,
             target,
             given=data.is_given,
             notes=reading_lines(data),
@@ -97,7 +99,8 @@ def run_fit(
         )
     about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
     given = np.flatnonzero(data.is_given).tolist()
-    report.summary["target"] |= {"digest": digest(target.X), "given_positions": given}
+    digest = target_digest(data.encoding, data.target.table, target.X)
+    report.summary["target"] |= {"digest": digest, "given_positions": given}
     report.summary["target"]["id_digest"] = id_digest(next(iter(ids.values()), []))
     predictions = Predictions.of(model, target.X, details=request.details)
     size = counted(model.n_landmarks_, "landmark")

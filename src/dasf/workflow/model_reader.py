@@ -28,6 +28,7 @@ class View:
     """One table, as a `model` takes it and as a sheet shows it."""
 
     model: Model
+    encoding: Encoding
     features: Table
     shown: Table
     id_column: str | None
@@ -67,6 +68,10 @@ class ModelReader:
         return None if (own := encoding_of(self.model)) is None else own.label
 
     @property
+    def takes_images(self) -> bool:
+        return (own := encoding_of(self.model)) is not None and own.takes_images
+
+    @property
     def classes(self) -> Classes:
         return Classes.of_model(self.model.classes_)
 
@@ -90,10 +95,11 @@ class ModelReader:
 
     def view(self, table: Table) -> View:
         """A sheet shows the model's names if they cover the file, so that its label is known."""
-        model, features = self.model_for(table)
+        encoding, features = self.match(table)
         covered = not table.header and len(features.names) == len(table.names)
         shown = features if covered and self.id_column is None else table
-        return View(model, features, shown, next((n for n in self.ids(table) if n in shown), None))
+        id_column = next((name for name in self.ids(table) if name in shown), None)
+        return View(replace(self.model, inputs=encoding), encoding, features, shown, id_column)
 
     def ids(self, table: Table) -> dict[str, Cells]:
         """The column to carry to the output, if any: the one named, or else that of the fit."""

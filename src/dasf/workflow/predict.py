@@ -43,16 +43,17 @@ def predict_files(
     scheduler: str | None,
     on_rows: Callable[[int], None],
 ) -> tuple[list[str], list[str]]:
-    """Predict a file, or a folder of Parquet files. Returns lines to print, and warnings."""
-    files, others = parquet_files(file) if file.is_dir() else ([file], [])
+    """Predict a file or a folder. Returns lines to print, and warnings."""
     reader = ModelReader.of(load(model), layout, id_column, ignore)
+    in_parts = file.is_dir() and not reader.takes_images
+    files, others = parquet_files(file) if in_parts else ([file], [])
     check_table_output(out, [model, *files], reader.label)
     with on_cluster(scheduler), replacing(out) as output:
-        if file.is_dir():
+        if in_parts:
             jobs = -1 if scheduler else jobs
             tally = _write_folder(reader, file, files, out, output, jobs, details=details)
         elif scheduler is not None:
-            template = "{} shares out a folder of Parquet files, not one file."
+            template = "{} shares out a folder of Parquet files, and nothing else."
             raise InputError(file, Message(template, Option("scheduler")))
         else:
             tally = _write_file(reader, file, output, details=details, jobs=jobs, on_rows=on_rows)

@@ -21,6 +21,8 @@ def reading_line(data: "Dataset") -> str:
         f"Read {sum(sources):,} source and {counted(target, 'target row')}",
         f"{counted(len(data.encoding.columns), 'column')} used",
     ]
+    if data.encoding.takes_images:
+        facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
     if left_out := data.notes.left_out:
         facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
     if unlabelled := sum(part.unlabelled for part in parts):

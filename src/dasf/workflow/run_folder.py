@@ -12,8 +12,10 @@ from scipy import sparse
 
 from dasf.core.fitted import Model
 from dasf.core.rows import Rows, blocks
+from dasf.encode.encoding import Encoding
 from dasf.persist.model_file import load
 from dasf.read.cells import value_key
+from dasf.read.table import Table
 from dasf.utils.errors import InputError
 
 PREDICTIONS, MODEL, SOURCE_ONLY = "predictions.csv", "model.dasf", "source_only.dasf"
@@ -76,6 +78,16 @@ def fitted_target(summary: Any) -> FittedTarget:
 def id_digest(ids: Iterable[str]) -> str:
     """Of the rows' names, however a spreadsheet would spell them."""
     return hashlib.sha256("\n".join(map(value_key, ids)).encode(errors="replace")).hexdigest()
+
+
+def target_digest(encoding: Encoding, table: Table, X: Rows) -> str:
+    """Of a table's encoded rows. An encoder's last digits vary, so its input stands for those."""
+    if not (opaque := [column for column in encoding.columns if column.opaque]):
+        return digest(X)
+    plain = np.repeat(*np.array([(not c.opaque, c.width) for c in encoding.columns]).T)
+    contents = (column.content(table, encoding.missing_in(column.name)) for column in opaque)
+    own = digest(X[:, np.flatnonzero(plain)])
+    return hashlib.sha256(own.encode() + b"".join(contents)).hexdigest()
 
 
 def digest(X: Rows) -> str:

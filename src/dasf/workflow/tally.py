@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.encoding import Encoding
 from dasf.encode.labels import Classes
-from dasf.read.columns import Cells, distinct
 from dasf.read.table import Table
 from dasf.report.wording import true_scores
 from dasf.utils.errors import counted, listed
@@ -85,7 +85,7 @@ class Tally:
         tally.counts = None if model.profile is None else model.profile.count(X)
         if (label := encoding.label or table.label) is not None and table.has_labels(label):
             classes = Classes.of_model(model.classes_, encoding.missing_in(label))
-            tally.marks = _mark(model, classes, table[label], X, predictions.scores)
+            tally.marks = _mark(model, *classes.distinct(table, label), X, predictions.scores)
         return tally
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -116,11 +116,10 @@ class Tally:
 
 
 def _mark(
-    model: Model, classes: Classes, cells: Cells, X: Rows, scores: np.ndarray
+    model: Model, labels: list[Any], places: np.ndarray, X: Rows, scores: np.ndarray
 ) -> Marks | None:
-    texts, places = distinct(cells)
-    labels, size = list(map(classes.find, texts)), len(classes.values) + 1
-    code_of = {None: -1} | {label: code for code, label in enumerate(classes.values)}
+    code_of = {None: -1} | {label: code for code, label in enumerate(model.classes_.tolist())}
+    size = len(code_of)
     truth = np.array([code_of.get(label, size - 1) for label in labels])[places]
     if not (known := truth >= 0).any():
         return None

@@ -1,0 +1,145 @@
+"""Sentences and images, as a pretrained encoder's vectors."""
+
+import hashlib
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from dasf.encode.column import Column, ColumnNotes, Parsed
+from dasf.encode.pretrained import PICTURES, TEXTS, Encoder, Medium
+from dasf.read.cells import tidy
+from dasf.read.images import FILE, content_key
+from dasf.read.table import Table
+from dasf.utils.errors import InputError
+
+# Far more characters than an encoder reads.
+LONGEST_TEXT = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Column):
+    """Vectors of length 1, centred and scaled together, which keeps their distances as they are."""
+
+    opaque: ClassVar[bool] = True
+    medium: ClassVar[Medium]
+
+    name: str
+    encoder: str
+    revision: str
+    scale: float
+    centre: np.ndarray  # also stands in for an empty cell
+    probe: np.ndarray
+
+    @classmethod
+    @abstractmethod
+    def items(cls, table: Table, name: str, missing: frozenset[str]) -> list[Any]:
+        """What the encoder is given for each row, or None for an empty cell."""
+
+    @classmethod
+    @abstractmethod
+    def key(cls, item: Any) -> bytes:
+        """A digest of an item's content."""
+
+    @classmethod
+    def fit(
+        cls,
+        name: str,
+        tables: list[Table],
+        missing: frozenset[str],
+        notes: ColumnNotes,
+        encoder: str | None = None,
+    ) -> Self | None:
+        for table in tables:  # any that is of the wrong kind is named before the long part
+            cls.items(table, name, missing)
+        found = Encoder.find(cls.medium, encoder)
+        probe = found.probe()
+        parts = [cls._vectors(found, table, name, missing).values for table in tables]
+        *sources, target = (part.reshape(-1, len(probe)) for part in parts)
+        if not len(source := np.vstack(sources)) or not np.ptp(source, axis=0).any():
+            notes.constant(name, separates=False)
+            return None
+        rows = np.vstack([source, target])
+        scale = float(np.sqrt(rows.var(axis=0, dtype=float).mean()))
+        return cls(name, found.name, found.revision, scale, rows.mean(axis=0, dtype=float), probe)
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        found = self._vectors(self._encoder, table, self.name, missing)
+        values = np.tile(self.centre, (len(table), 1))
+        values[~found.empty] = found.values.reshape(-1, self.width)
+        return Parsed(values, found.empty)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.centre) / self.scale
+
+    def content(self, table: Table, missing: frozenset[str]) -> bytes:
+        items = self.items(table, self.name, missing)
+        return b"".join(b"-" if item is None else self.key(item) for item in items)
+
+    def describe(self, title: str) -> str:
+        nouns = self.medium.nouns.capitalize()
+        return f"{nouns}: {title}, encoded by {self.encoder} at revision {self.revision[:8]}"
+
+    def term(self, place: int) -> str:
+        return str(place)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.medium, self.encoder, self.revision, self.probe)
+
+    @classmethod
+    def _vectors(cls, encoder: Encoder, table: Table, name: str, missing: frozenset[str]) -> Parsed:
+        """Of the filled cells."""
+        if (known := (name, missing, encoder.revision)) not in table.memo:
+            items = cls.items(table, name, missing)
+            filled = [item for item in items if item is not None]
+            vectors = encoder.vectors(list(map(cls.key, filled)), filled)
+            table.memo[known] = Parsed(vectors, np.array([i is None for i in items], dtype=bool))
+        return table.memo[known]
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences(Embedding):
+    kind: ClassVar[str] = "sentences"
+    medium: ClassVar[Medium] = TEXTS
+    free_text: ClassVar[bool] = True
+
+    @classmethod
+    def items(cls, table: Table, name: str, missing: frozenset[str]) -> list[Any]:
+        texts = (tidy(text)[:LONGEST_TEXT] for text in table.text(name).tolist())
+        return [None if text.casefold() in missing else text for text in texts]
+
+    @classmethod
+    def key(cls, item: Any) -> bytes:
+        return hashlib.sha256(item.encode()).digest()
+
+    def shown(self, table: Table, row: int) -> str:
+        return table.cell(self.name, row)
+
+
+@dataclass(frozen=True, eq=False)
+class Images(Embedding):
+    kind: ClassVar[str] = "images"
+    medium: ClassVar[Medium] = PICTURES
+
+    @classmethod
+    def items(cls, table: Table, name: str, missing: frozenset[str]) -> list[Any]:
+        if table.images is None:
+            raise InputError(table.origin, "it is a table, where a folder of images is needed.")
+        return table.images.tolist()
+
+    @classmethod
+    def key(cls, item: Any) -> bytes:
+        return content_key(item)
+
+    def is_in(self, table: Table) -> bool:
+        return True  # `items` says what is wrong with any other table
+
+    def shown(self, table: Table, row: int) -> str:
+        return table.cell(FILE, row)
