@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from dasf.encode.inference import Roles
+from dasf.encode.roles import Roles
 from dasf.read import delimited
 from dasf.read.files import read_chunks, read_table
 from dasf.read.options import ReadOptions

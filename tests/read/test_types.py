@@ -14,7 +14,8 @@ from openpyxl import Workbook
 
 import dasf
 from dasf.core.inputs import as_frame
-from dasf.encode.inference import Roles, fit_encoding
+from dasf.encode.inference import fit_encoding
+from dasf.encode.roles import Roles
 from dasf.read.cells import MISSING
 from dasf.read.files import read_table
 from dasf.read.frames import from_frame

@@ -6,7 +6,7 @@ from pathlib import Path
 from dasf.cli.command import as_flag, run_words
 from dasf.cli.console import Bars, progress_bars, say, say_result, warn
 from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions
-from dasf.encode.inference import Roles
+from dasf.encode.roles import Roles
 from dasf.utils.errors import Phrase, spelled
 from dasf.workflow.fit import run_fit
 from dasf.workflow.request import Request

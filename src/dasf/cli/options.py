@@ -144,6 +144,9 @@ class ColumnOptions:
         list[str] | None,
         Option(metavar="[COLUMN=]TEXT", help="Also means an empty cell. Repeatable."),
     ] = None
+    shared_columns: Annotated[
+        bool, Option("--shared-columns", help="Use only the columns or genes that all files have.")
+    ] = False
     similar_labels: Annotated[
         SimilarLabels | None, Option(help="Whether labels such as Yes and yes are one class.")
     ] = None

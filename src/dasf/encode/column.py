@@ -19,6 +19,7 @@ TELLING_ROWS = 20
 LARGEST = 1e15
 
 ID, IGNORE, TEXT, CATEGORICAL = map(Option, ("id", "ignore", "text", "categorical"))
+SHARED_COLUMNS = Option("shared_columns", True)
 CONSIDER_IGNORING = Message("Consider {}.", IGNORE)
 
 # A number, a category or other text, or None for an empty cell.

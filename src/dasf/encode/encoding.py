@@ -23,6 +23,7 @@ from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, cell_text, name_key
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
+from dasf.read.single_cell import from_anndata, is_anndata
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
 
@@ -105,6 +106,8 @@ class Encoding:
             return images_at(X, origin)
         if isinstance(X, str | PathLike):
             raise TypeError("A model takes a data frame or an array. Read the file into one first.")
+        if is_anndata(X):
+            return from_anndata(origin, X)
         if (frame := as_frame(X, origin)) is None:
             table = from_arrays(origin, X)
         else:

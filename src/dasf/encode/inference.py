@@ -1,11 +1,10 @@
 """Type inference: which columns to learn from, and as what kind, from all the tables together."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,16 +14,17 @@ from dasf.encode.column import CATEGORICAL, ID, IGNORE, TELLING_ROWS, TEXT, Colu
 from dasf.encode.date import Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
-from dasf.encode.labels import LABEL
+from dasf.encode.genes import Genes
 from dasf.encode.number import Number
+from dasf.encode.roles import Roles, usable_names
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.text import Text
 from dasf.encode.vector import Vector
-from dasf.read.cells import name_key, tidy, value_key
+from dasf.read.cells import name_key, tidy
 from dasf.read.columns import as_text
 from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
+from dasf.utils.errors import InputError, Message, counted, quoted
 
 # With more indicators than this, categories take far less memory in a sparse matrix.
 DENSE_INDICATORS = 1000
@@ -37,80 +37,7 @@ SAMPLE_CELLS = 100
 
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
 
-EMBED = Option("embed")
-
 Fit = Callable[[str, list[Table], frozenset[str], ColumnNotes], Column | None]
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said about the columns."""
-
-    label: str | None = None
-    id: str | None = None
-    ignore: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    text: Sequence[str] = ()
-    missing: Sequence[str] = ()
-    embed: Sequence[str] = ()
-    encoder: str | None = None
-
-    @classmethod
-    def given(cls, label: Any = None, id: Any = None, encoder: Any = None, **lists: Any) -> "Roles":
-        """From keywords, in which a name may be a number, and one name stands for a list."""
-        if isinstance(own := lists.get("missing"), Mapping):
-            lists["missing"] = [f"{name}={text}" for name in own for text in as_list(own[name])]
-        return cls(
-            None if label is None else str(label),
-            None if id is None else str(id),
-            encoder=None if encoder is None else str(encoder),
-            **{role: list(map(str, as_list(names))) for role, names in lists.items()},
-        )
-
-    def missing_keys(self, tables: list[Table]) -> tuple[list[str], dict[str, list[str]]]:
-        """The spellings of an empty cell for all columns, and those given as COLUMN=TEXT."""
-        shared, own = set(), defaultdict(list)
-        for given in self.missing:
-            name, _, text = given.rpartition("=")
-            if name and any(name in table for table in tables):
-                own[name_key(name)].append(value_key(text))
-            elif name.strip("=") and not any(given in t.text(n) for t in tables for n in t.names):
-                raise tables[0].lacks([name])
-            else:
-                shared.add(value_key(given))
-        return sorted(shared), dict(own)
-
-    def check(self, tables: list[Table]) -> None:
-        """Refuse a column that no table has, or that has two roles. The target is last."""
-        given = {
-            LABEL: as_list(self.label),
-            ID: as_list(self.id),
-            IGNORE: self.ignore,
-            CATEGORICAL: self.categorical,
-            TEXT: self.text,
-            EMBED: self.embed,
-        }
-        if self.encoder and not self.embed and all(table.images is None for table in tables):
-            cause = Message("it has nothing to encode: name a column with {}.", EMBED)
-            raise InputError(Option("encoder"), cause)
-        taken: dict[str, Option] = {}
-        for option, names in given.items():
-            for name in names:
-                if option == ID and name not in tables[-1]:
-                    raise tables[-1].lacks([name])
-                if not any(name in table for table in tables):
-                    raise tables[0].lacks([name])
-                if (other := taken.setdefault(name_key(name), option)) != option:
-                    template = "column {} is given to both {} and {}."
-                    cause = Message(template, quoted(name), other, option)
-                    raise InputError(tables[0].origin, cause)
-
-
-def as_list(value: Any) -> list[Any]:
-    """None as no values, and one value as a list of it."""
-    if value is None:
-        return []
-    return [value] if isinstance(value, str) or not np.iterable(value) else list(value)
 
 
 def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNotes]:
@@ -144,43 +71,17 @@ def _plan(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[tuple[s
     """The name of each column to learn from, and what fits it."""
     if any(table.images is not None for table in tables):
         return [("image", partial(Images.fit, encoder=roles.encoder))]
-    if any(table.matrix is not None for table in tables):
+    if any(table.matrix is not None and not table.genes for table in tables):
         return [("features", SparseFeatures.fit)]
     asked: dict[str, Fit] = {name_key(name): Category.fit for name in roles.categorical}
     asked |= {name_key(name): Text.fit for name in roles.text}
     asked |= {name_key(name): partial(Sentences.fit, encoder=roles.encoder) for name in roles.embed}
-    return [(n, asked.get(name_key(n), _infer)) for n in _usable_names(tables, roles, notes)]
-
-
-def _usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
-    """The first table's columns that have no other role. Every table must have them."""
-    first = tables[0]
-    apart = set(map(name_key, [*as_list(roles.label), *as_list(roles.id), *roles.ignore]))
-    asked = set(map(name_key, [*roles.categorical, *roles.text, *roles.embed]))
-    names = []
-    for name in (name for name in first.names if name_key(name) not in apart):
-        blank = name in first.unnamed or not all(name in table for table in tables)
-        if blank and not "".join(first.text(name)).strip():
-            continue
-        if name in first.unnamed and name_key(name) not in asked:
-            notes.left_out[name] = "it has no name"
-        else:
-            names.append(name)
-    for table in tables[1:]:
-        if absent := [name for name in names if name not in table]:
-            more = (
-                ""
-                if absent == names
-                else Message(
-                    "Rename a column that is spelled another way, or give {} to leave it out.",
-                    IGNORE,
-                )
-            )
-            raise table.lacks(absent, f"it lacks {listed(absent)}, which {first.origin} has.", more)
-        for name in table.names:
-            if name not in first and name_key(name) not in apart and name not in table.unnamed:
-                notes.left_out[name] = f"not in {first.origin}"
-    return names
+    names = usable_names(tables, roles, notes)
+    if not any(table.genes for table in tables):
+        return [(name, asked.get(name_key(name), _infer)) for name in names]
+    genes = [name for name in names if name_key(name) not in asked]
+    others = [(name, asked[name_key(name)]) for name in names if name_key(name) in asked]
+    return [("genes", partial(Genes.fit, genes=genes)), *others] if genes else others
 
 
 def _infer(

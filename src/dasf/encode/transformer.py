@@ -13,7 +13,8 @@ from dasf.core.domains import split_domains
 from dasf.core.inputs import as_frame, check_width
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding, by_position
-from dasf.encode.inference import Roles, fit_encoding
+from dasf.encode.inference import fit_encoding
+from dasf.encode.roles import Roles
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.options import decimal_mark
 from dasf.read.table import Table

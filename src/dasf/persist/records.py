@@ -18,6 +18,7 @@ from dasf.encode.column import Column
 from dasf.encode.date import Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding, encoding_of
+from dasf.encode.genes import Genes
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.text import Text
@@ -36,6 +37,7 @@ _RECORDS: dict[type[Column], Any] = {
     Category: schema.CategoryRecord,
     Text: schema.TextRecord,
     SparseFeatures: schema.SparseRecord,
+    Genes: schema.GenesRecord,
 }
 _COLUMNS: dict[Any, Any] = {record: column for column, record in _RECORDS.items()}
 

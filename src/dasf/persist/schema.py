@@ -76,6 +76,13 @@ class SparseRecord(ColumnRecord, tag="sparse"):
     counts: bool
 
 
+class GenesRecord(ColumnRecord, tag="genes"):
+    arrays: ClassVar = ("scale",)
+
+    genes: Names
+    counted: list[str]
+
+
 class EncodingRecord(StrictRecord):
     columns: list[
         NumberRecord
@@ -87,6 +94,7 @@ class EncodingRecord(StrictRecord):
         | CategoryRecord
         | TextRecord
         | SparseRecord
+        | GenesRecord
     ]
     layout: list[str]
     header: bool

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dasf.read.columns import joined
+from dasf.read.cytometry import fcs_table
 from dasf.read.delimited import delimited_rows
 from dasf.read.grid import grid_tables
 from dasf.read.images import image_table, is_image
@@ -14,6 +15,7 @@ from dasf.read.matrices import npz_table, svmlight_table
 from dasf.read.options import ReadOptions
 from dasf.read.parquet import is_parquet, parquet_tables
 from dasf.read.records import arff_table, json_tables
+from dasf.read.single_cell import h5ad_table
 from dasf.read.strays import check_first_row, check_last_row
 from dasf.read.table import Table
 from dasf.read.workbook import sheet_rows
@@ -24,7 +26,7 @@ SVMLIGHT = (".svmlight", ".svm", ".libsvm")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 # Any other extension is taken for delimited text, but these are surely not.
-UNREAD = (".zip", ".bz2", ".xz", ".zst", ".npy", ".pkl", ".feather", ".dasf")
+UNREAD = (".zip", ".bz2", ".xz", ".zst", ".npy", ".pkl", ".feather", ".dasf", ".h5", ".rds")
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -88,9 +90,14 @@ def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
         yield svmlight_table(path, options.index_offset)
     elif suffix == ".npz":
         yield npz_table(path)
+    elif suffix == ".fcs":
+        yield fcs_table(path)
+    elif suffix == ".h5ad":
+        yield h5ad_table(path)
     elif suffix in UNREAD:
         formats = (
-            "CSV, TSV, JSON Lines, ARFF and svmlight (plain or gzipped), Parquet, Excel and .npz"
+            "CSV, TSV, JSON Lines, ARFF and svmlight (plain or gzipped), Parquet, Excel, .npz, FCS "
+            "and .h5ad"
         )
         raise InputError(path, f"{suffix} files are not read. The formats are {formats}.")
     else:

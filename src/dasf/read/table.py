@@ -85,6 +85,14 @@ class Table:
     def __getitem__(self, name: str) -> Cells:
         return self.columns[self._position(name)]
 
+    def measures(self, name: str) -> bool:
+        """Whether `name` is one of the genes, or a column of a table that has none."""
+        return self.gene_position(name) is not None if self.genes else name in self
+
+    def gene_position(self, name: str) -> int | None:
+        """Its place in `matrix`. Letter case counts only between genes that differ by it alone."""
+        return self._gene_positions.get(name, self._gene_positions.get(name_key(name)))
+
     def spelling(self, name: str) -> str:
         """`name` as this file spells it."""
         return self.names[self._position(name)]
@@ -225,6 +233,11 @@ class Table:
         if name in self:
             return self._positions[name_key(name)]
         raise self.lacks([name])
+
+    @cached_property
+    def _gene_positions(self) -> dict[str, int]:
+        exact = {gene: position for position, gene in enumerate(self.genes)}
+        return {name_key(gene): position for gene, position in exact.items()} | exact
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dasf.encode.inference import Roles
+from dasf.encode.roles import Roles
 from dasf.utils.errors import Phrase
 from dasf.workflow.fit import run_fit
 from dasf.workflow.layout import Layout
@@ -28,6 +28,7 @@ def fit(
     embed: Names = None,
     encoder: str | os.PathLike[str] | None = None,
     missing: Names | Mapping[str, Any] = None,
+    shared_columns: bool = False,
     similar_labels: str | None = None,
     target_labels: Any = None,
     proportion: Mapping[Any, float] | None = None,
@@ -57,8 +58,9 @@ def fit(
     Parameters
     ----------
     source : data frame, path, or a list of them
-        The labelled rows: a pandas or Polars frame, or a file. Columns may hold numbers,
-        categories, text and empty cells. A folder holds images, in a subfolder for each class.
+        The labelled rows: a pandas or Polars frame, an AnnData, or a file. Columns may hold
+        numbers, categories, text and empty cells. A folder holds a subfolder of images for each
+        class.
     target : data frame or path
         The rows to label. If it has the `label` column, that serves only for scores.
     label : str
@@ -73,6 +75,8 @@ def fit(
         The encoder of those columns or of images: its name on the Hugging Face hub, or its folder.
     missing : str, list of str or dict, optional
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
+    shared_columns : bool, default=False
+        Use only the columns or genes that all tables have, where a missing one would be an error.
     similar_labels : {"merge", "keep"}, optional
         Whether labels such as "Yes" and "yes" are one class.
     target_labels : sequence, data frame or path, optional
@@ -126,9 +130,10 @@ def fit(
         [as_table(one, "source") for one in sources],
         as_table(target, "target", id),
         Roles.given(
-            label,
-            id,
-            encoder,
+            label=label,
+            id=id,
+            encoder=encoder,
+            shared_columns=shared_columns,
             ignore=ignore,
             categorical=categorical,
             text=text,

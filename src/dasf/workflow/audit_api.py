@@ -12,7 +12,7 @@ from dasf.persist.output import write_files
 from dasf.utils.errors import as_keyword, counted
 from dasf.workflow.audit import AuditRequest, Outcome, audit_folder, audit_run, sheet_file
 from dasf.workflow.layout import Layout
-from dasf.workflow.request import as_labels, as_table
+from dasf.workflow.request import as_labels, as_table, is_frame
 from dasf.workflow.run import Run, as_frame_of
 from dasf.workflow.sheet import Sheet
 
@@ -146,5 +146,4 @@ def audit(
         outcome = audit_folder(Path(run), request, as_keyword)
     for caution in outcome.result.cautions if outcome.result else ():
         warnings.warn(caution, stacklevel=2)
-    is_frame = not isinstance(request.target, Path)
-    return Audit(outcome, request.target.implementation.value if is_frame else None)
+    return Audit(outcome, request.target.implementation.value if is_frame(request.target) else None)

@@ -11,8 +11,9 @@ import numpy as np
 from dasf.core.rows import Rows, stack
 from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
-from dasf.encode.inference import Roles, fit_encoding
+from dasf.encode.inference import fit_encoding
 from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
+from dasf.encode.roles import Roles
 from dasf.read.cells import is_plain_number, name_key
 from dasf.read.table import Table
 from dasf.utils.errors import (

@@ -16,7 +16,7 @@ from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
-from dasf.workflow.request import Request, as_input, with_index
+from dasf.workflow.request import Request, as_input, is_frame, with_index
 from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels
 
 
@@ -68,7 +68,9 @@ def _names(inputs: list[Any]) -> list[str]:
 
 
 def read_input(given: Any, name: str, options: ReadOptions) -> Table:
-    """A file, or a Narwhals frame that messages call `name`."""
+    """A file, or anything else from `as_input`, which messages call `name`."""
+    if isinstance(given, Table):
+        return replace(given, origin=name)
     if isinstance(given, Path):
         return read_table(given, options)
     if len(given) == 0:
@@ -79,7 +81,7 @@ def read_input(given: Any, name: str, options: ReadOptions) -> Table:
 
 
 def _same(source: Any, target: Any) -> bool:
-    if isinstance(source, Path) or isinstance(target, Path):
+    if not (is_frame(source) and is_frame(target)):
         return isinstance(source, Path) and isinstance(target, Path) and source.samefile(target)
     return source.to_native() is target.to_native()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dasf.encode.inference import as_list
+from dasf.encode.roles import as_list
 from dasf.read.options import ReadOptions, decimal_mark
 from dasf.read.table import DATE_ORDERS
 from dasf.utils.errors import InputError, Message, Option, Phrase, counted

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from dasf.encode.column import Column
+from dasf.encode.genes import Genes
 from dasf.utils.errors import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ def reading_line(data: "Dataset") -> str:
     *sources, target = (len(part.table) for part in parts)
     facts = [
         f"Read {sum(sources):,} source and {counted(target, 'target row')}",
-        f"{counted(len(data.encoding.columns), 'column')} used",
+        f"{counted(sum(map(_n_columns, data.encoding.columns)), 'column')} used",
     ]
     if data.encoding.takes_images:
         facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
@@ -32,6 +34,10 @@ def reading_line(data: "Dataset") -> str:
     if data.given is not None:
         facts.append(f"{counted(data.is_given.sum(), 'target label')} learned from")
     return "; ".join(facts) + "."
+
+
+def _n_columns(column: Column) -> int:
+    return column.width if isinstance(column, Genes) else 1
 
 
 def reading_lines(data: "Dataset") -> list[str]:

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from dasf.core.inputs import as_frame
-from dasf.encode.inference import Roles
+from dasf.encode.roles import Roles
 from dasf.estimators.parameters import check_count
+from dasf.read.single_cell import from_anndata, is_anndata
+from dasf.read.table import Table
 from dasf.utils.errors import InputError, Option, listed
 from dasf.workflow.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Each input is a `Path` or a Narwhals frame. `target_labels` may also be a sequence."""
+    """Each input is as `as_input` gives it. `target_labels` may also be a sequence."""
 
     sources: list[Any]
     target: Any
@@ -46,8 +48,15 @@ class Request:
 
 
 def as_input(value: Any, origin: str) -> Any:
-    """A path as a `Path`, a data frame as Narwhals', and anything else as None."""
+    """A path as a `Path`, a frame as Narwhals', an AnnData as a table, and all else as None."""
+    if is_anndata(value):
+        return from_anndata(origin, value)
     return Path(value) if isinstance(value, str | os.PathLike) else as_frame(value, origin)
+
+
+def is_frame(given: Any) -> bool:
+    """Whether what `as_input` gave is a Narwhals frame."""
+    return not isinstance(given, Path | Table)
 
 
 def as_table(value: Any, name: str, id: str | None = None) -> Any:

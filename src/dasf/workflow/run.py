@@ -12,7 +12,7 @@ import numpy as np
 from dasf.read.cells import tidy
 from dasf.utils.errors import as_keyword
 from dasf.workflow.outputs import Outputs
-from dasf.workflow.request import Request
+from dasf.workflow.request import Request, is_frame
 
 
 class Run:
@@ -31,10 +31,10 @@ class Run:
         self.outputs = outputs  # for the package's own use
         self.model, self.summary, ids = outputs.model, outputs.summary, outputs.ids
         # Only what `predictions` needs is kept of the user's frames, which may yet change.
-        frames = [one for one in (request.target, *request.sources) if not isinstance(one, Path)]
+        frames = [one for one in (request.target, *request.sources) if is_frame(one)]
         self._library: Any = frames[0].implementation.value if frames else None
         self._carried = None
-        if not isinstance(request.target, Path):
+        if is_frame(request.target):
             own = [i for i, name in enumerate(request.target.columns) if tidy(str(name)) in ids]
             self._carried = request.target[:, own or [0]].clone()
 

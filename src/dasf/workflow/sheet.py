@@ -1,8 +1,10 @@
 """The sheet of target labels: `suggest` and `audit` write it, and a fit learns from it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,8 @@ ROW, LABEL = "row", "label"
 
 # The label of a row of none of the source's classes: an error in an audit, and no lesson in a fit.
 OTHER = "(other)"
+
+SHOWN_GENES = 20
 
 Sheet = dict[str, list]
 
@@ -42,11 +46,18 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
             title += " (data)"
         taken.add(name_key(title))
         sheet[title] = rows.text(name).tolist()
-    if (matrix := rows.matrix) is not None:
+    if (matrix := rows.matrix) is not None and rows.genes:
+        sheet["top genes"] = [_top_genes(matrix[[at]], rows.genes) for at in range(len(rows))]
+    elif matrix is not None:
         pairs = [f"{i}:{value:g}" for i, value in zip(matrix.indices, matrix.data, strict=True)]
         ends = zip(matrix.indptr, matrix.indptr[1:], strict=False)
         sheet["features"] = [" ".join(pairs[start:stop]) for start, stop in ends]
     return sheet
+
+
+def _top_genes(row: Any, genes: Sequence[str]) -> str:
+    highest = np.argsort(-row.data, kind="stable")[:SHOWN_GENES]
+    return ", ".join(f"{genes[row.indices[at]]} {row.data[at]:.3g}" for at in highest)
 
 
 def sheet_bytes(sheet: Sheet) -> bytes:

@@ -1,0 +1,159 @@
+"""What the user said about the columns, and so which of them to learn from."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dasf.encode.column import CATEGORICAL, ID, IGNORE, SHARED_COLUMNS, TEXT, ColumnNotes
+from dasf.encode.labels import LABEL
+from dasf.read.cells import name_key, value_key
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
+
+EMBED, BATCH = Option("embed"), Option("batch")
+
+_SINGLE = ("label", "id", "batch", "encoder")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns."""
+
+    label: str | None = None
+    id: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    embed: Sequence[str] = ()
+    encoder: str | None = None
+    batch: str | None = None
+    shared_columns: bool = False
+
+    @classmethod
+    def given(cls, *, shared_columns: bool = False, **given: Any) -> "Roles":
+        """From keywords, in which a name may be a number, and one name stands for a list."""
+        if isinstance(own := given.get("missing"), Mapping):
+            given["missing"] = [f"{name}={text}" for name in own for text in as_list(own[name])]
+        roles: dict[str, Any] = {
+            role: str(value) if role in _SINGLE else list(map(str, as_list(value)))
+            for role, value in given.items()
+            if value is not None
+        }
+        return cls(**roles, shared_columns=bool(shared_columns))
+
+    def missing_keys(self, tables: list[Table]) -> tuple[list[str], dict[str, list[str]]]:
+        """The spellings of an empty cell for all columns, and those given as COLUMN=TEXT."""
+        shared, own = set(), defaultdict(list)
+        for given in self.missing:
+            name, _, text = given.rpartition("=")
+            if name and any(name in table for table in tables):
+                own[name_key(name)].append(value_key(text))
+            elif name.strip("=") and not any(given in t.text(n) for t in tables for n in t.names):
+                raise tables[0].lacks([name])
+            else:
+                shared.add(value_key(given))
+        return sorted(shared), dict(own)
+
+    def check(self, tables: list[Table]) -> None:
+        """Refuse a column that no table has, or that has two roles. The target is last."""
+        given = {
+            LABEL: as_list(self.label),
+            ID: as_list(self.id),
+            BATCH: as_list(self.batch),
+            IGNORE: self.ignore,
+            CATEGORICAL: self.categorical,
+            TEXT: self.text,
+            EMBED: self.embed,
+        }
+        if self.encoder and not self.embed and all(table.images is None for table in tables):
+            cause = Message("it has nothing to encode: name a column with {}.", EMBED)
+            raise InputError(Option("encoder"), cause)
+        taken: dict[str, Option] = {}
+        for option, names in given.items():
+            for name in names:
+                if option in (ID, BATCH) and name not in tables[-1]:
+                    raise tables[-1].lacks([name])
+                if not any(_has(t, name) if option == IGNORE else name in t for t in tables):
+                    raise tables[0].lacks([name])
+                if (other := taken.setdefault(name_key(name), option)) != option:
+                    template = "column {} is given to both {} and {}."
+                    cause = Message(template, quoted(name), other, option)
+                    raise InputError(tables[0].origin, cause)
+
+
+def as_list(value: Any) -> list[Any]:
+    """None as no values, and one value as a list of it."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+
+
+def usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
+    """The first table's columns and genes that have no other role, and that every table has."""
+    first = tables[0]
+    given = [*as_list(roles.label), *as_list(roles.id), *as_list(roles.batch), *roles.ignore]
+    apart = {name_key(t.spelling(n) if n in t else n) for t in tables for n in given}
+    asked = set(map(name_key, [*roles.categorical, *roles.text, *roles.embed]))
+    about = {name_key(name) for table in tables for name in table.annotations} - asked
+    names = []
+    for name in (name for name in first.names if name_key(name) not in apart):
+        blank = name in first.unnamed or not all(name in table for table in tables)
+        if blank and not "".join(first.text(name)).strip():
+            continue
+        if name in first.unnamed and name_key(name) not in asked:
+            notes.left_out[name] = "it has no name"
+        elif name_key(name) not in about:
+            names.append(name)
+        elif name != first.id:
+            notes.left_out[name] = "not a measurement"
+    names += [gene for gene in first.genes if name_key(gene) not in apart]
+    shared, dropped = _in_all(tables, names, roles, notes), {first.origin: len(names)}
+    dropped[first.origin] -= len(shared)
+    for table in tables[1:]:
+        used = {name_key(table.spelling(name) if name in table else name) for name in names}
+        passed = used | apart | about | set(map(name_key, table.unnamed))
+        own = (name for name in (*table.names, *table.genes) if name_key(name) not in passed)
+        others = [name for name in own if name not in first]
+        notes.left_out |= dict.fromkeys(others, f"not in {first.origin}")
+        dropped[table.origin] = len(others) + sum(_has(table, n) for n in set(names) - set(shared))
+    if roles.shared_columns and any(dropped.values()):
+        counts = ", ".join(f"{count:,} of {origin}" for origin, count in dropped.items())
+        used_count = counted(len(shared), _noun(tables))
+        notes.warnings.append(f"The files have {used_count} in common. Dropped: {counts}.")
+    return shared
+
+
+def _in_all(tables: list[Table], names: list[str], roles: Roles, notes: ColumnNotes) -> list[str]:
+    """Those of the first table's `names` that the others have: all, unless the user allows less."""
+    shared = [name for name in names if all(_has(table, name) for table in tables)]
+    for table in tables[1:]:
+        if not (absent := [name for name in names if not _has(table, name)]):
+            continue
+        if roles.shared_columns and shared:
+            notes.left_out |= dict.fromkeys(absent, f"not in {table.origin}")
+            continue
+        cause = f"it lacks {listed(absent)}, which {tables[0].origin} has."
+        offer = Message(
+            "Give {} to use the {} in common and drop {}",
+            SHARED_COLUMNS,
+            counted(len(shared), _noun(tables)),
+            f"{len(names) - len(shared):,}",
+        )
+        if table.genes:
+            remedy = Message("{}.", offer) if shared else f"Its genes are {listed(table.genes)}."
+            raise InputError(table.origin, cause, remedy)
+        template = "Rename a column that is spelled another way, or give {} to leave it out. {}."
+        raise table.lacks(absent, cause, Message(template, IGNORE, offer) if shared else "")
+    return shared
+
+
+def _has(table: Table, name: str) -> bool:
+    return name in table or table.measures(name)
+
+
+def _noun(tables: list[Table]) -> str:
+    return "gene" if any(table.genes for table in tables) else "column"

@@ -1,0 +1,74 @@
+"""AnnData objects and their .h5ad files, through anndata."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.inputs import as_frame
+from dasf.core.rows import dense
+from dasf.read.cells import name_key, tidy
+from dasf.read.columns import from_numpy, strings
+from dasf.read.frames import from_frame
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, NoRowsError
+from dasf.utils.extras import require_extra
+
+# An antibody panel has no more markers than this, and each is worth a scale of its own.
+MOST_MARKERS = 500
+
+
+def is_anndata(value: Any) -> bool:
+    return all(hasattr(type(value), name) for name in ("obs", "var_names", "X"))
+
+
+def holds_counts(matrix: sparse.csr_array) -> bool:
+    """Whether these are raw counts, rather than values that someone has normalised."""
+    return bool(np.all((matrix.data >= 0) & (matrix.data == np.rint(matrix.data))))
+
+
+def h5ad_table(path: Path) -> Table:
+    require_extra("lab", path, "reading an .h5ad file", "anndata")
+    from anndata import read_h5ad
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of older layouts, and repeated names
+            data = read_h5ad(path)
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # anndata and h5py raise every kind
+        cause = f"it cannot be read as .h5ad: {str(error).partition(chr(10))[0][:200]}"
+        raise InputError(path, cause) from error
+    return from_anndata(str(path), data)
+
+
+def from_anndata(origin: str, data: Any) -> Table:
+    """A row for each cell: its name, its `obs`, and `X` as genes or as a column for each marker."""
+    from anndata.utils import make_index_unique
+
+    if data.isbacked:
+        data = data.to_memory()
+    if data.X is None or data.n_vars == 0:
+        raise InputError(origin, "it has no matrix X.", "Put the counts there.")
+    if data.n_obs == 0:
+        raise NoRowsError(origin, "it has no rows of data.")
+    with warnings.catch_warnings(action="ignore"):
+        genes = tuple(map(tidy, make_index_unique(data.var_names.astype(str))))
+    matrix = sparse.csr_array(data.X, dtype=np.result_type(data.X.dtype, np.float32))
+    obs = data.obs.reset_index(drop=True)
+    table = Table(origin, (), (), np.arange(1, data.n_obs + 1))
+    if len(obs.columns):
+        table = replace(from_frame(origin, as_frame(obs, origin)), index=None)
+    cell = str(data.obs_names.name or "cell")
+    while cell in table:
+        cell += " name"
+    names, columns = (cell, *table.names), (strings(list(map(str, data.obs_names))), *table.columns)
+    table = replace(table, names=names, columns=columns, annotations=names, id=cell)
+    apart = len(set(map(name_key, (*names, *genes)))) == len(names) + len(genes)
+    if holds_counts(matrix) or len(genes) > MOST_MARKERS or not apart:
+        return replace(table, matrix=matrix, genes=genes)
+    markers = map(from_numpy, dense(matrix).T)
+    return replace(table, names=(*names, *genes), columns=(*columns, *markers))
