@@ -10,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
 from dasf import AutoDASFClassifier
-from dasf.auto import batches, beliefs, graph, ridge, self_training, shift, source_only, views
+from dasf.auto import beliefs, graph, ridge, self_training, shift, source_only, subsamples, views
 from dasf.auto.gaussian import TrainableGaussian
 from dasf.auto.learners import LEARNERS
 from dasf.auto.learners.protocol import Source
@@ -29,29 +29,29 @@ def draw(rng, n_rows, share=0.5, gap=3.0, width=4):
     return rng.normal(size=(n_rows, width)) + gap * np.outer(y, np.eye(width)[0]), y
 
 
-def batches_of(X, y, X_target, settings=SETTINGS):
+def subsamples_of(X, y, X_target, settings=SETTINGS):
     domains, _ = gather_domains(X, y, X_target, None, None, None)
-    return domains, batches.draw_batches(
+    return domains, subsamples.draw_subsamples(
         domains, np.ones(len(y)), settings, np.random.default_rng(0)
     )
 
 
 def source_of(X, y, settings=SETTINGS):
-    domains, drawn = batches_of(X.astype(np.float32), y, None, settings)
+    domains, drawn = subsamples_of(X.astype(np.float32), y, None, settings)
     return Source(domains.X_source, domains.y_source, np.ones(len(y)), drawn[0], seed=0)
 
 
 def test_scores_equal_refitting_without_each_row():
     rng = np.random.default_rng(0)
     X, y = draw(rng, 120)
-    _, (batch,) = batches_of(X, y, draw(rng, 110)[0] + 1)
-    K = ridge.kernel(views.as_given(batch.X), 2.0)
-    space = self_training.TargetRidge.given_source(K, batch, SETTINGS)
+    _, (subsample,) = subsamples_of(X, y, draw(rng, 110)[0] + 1)
+    K = ridge.kernel(views.as_given(subsample.X), 2.0)
+    space = self_training.TargetRidge.given_source(K, subsample, SETTINGS)
     for rows in np.arange(0, 110, 3), np.arange(110):
         labels = rng.integers(2, size=len(rows))
         scores = space.scores(rows, labels)
         trained = np.r_[np.arange(120), 120 + rows]
-        targets = np.eye(2)[np.r_[y, labels]] - batch.prior
+        targets = np.eye(2)[np.r_[y, labels]] - subsample.prior
         for row in 120, 121, 123:
             kept = trained != row
             truth = KernelRidge(alpha=space.noise, kernel="precomputed")
@@ -81,8 +81,10 @@ def test_views_equal_transforming_the_rows(name):
 def test_the_shift_test_is_calibrated_under_new_proportions(width):
     rng, found = np.random.default_rng(0), []
     for _ in range(30):
-        _, (batch,) = batches_of(*draw(rng, 150, width=width), draw(rng, 150, 0.2, width=width)[0])
-        found.append(shift.measure_shift(batch, views.as_given(batch.X), SETTINGS))
+        _, (subsample,) = subsamples_of(
+            *draw(rng, 150, width=width), draw(rng, 150, 0.2, width=width)[0]
+        )
+        found.append(shift.measure_shift(subsample, views.as_given(subsample.X), SETTINGS))
     assert np.mean([each.size for each in found]) == pytest.approx(1, abs=0.3)
     assert np.mean([each.certainty for each in found]) < 0.05
     assert 0.15 < np.mean([each.mixture[1] for each in found]) < 0.35
@@ -123,16 +125,16 @@ def test_smoothing_mends_stray_labels_only_where_neighbours_agree():
     )
 
 
-def test_batches_cover_the_target_and_each_holds_every_class():
+def test_subsamples_cover_the_target_and_each_holds_every_class():
     rng = np.random.default_rng(0)
     X, y = draw(rng, 400, share=0.0)
-    _, drawn = batches_of(X, y, draw(rng, 520)[0], Settings(batch_rows=50))
-    assert set(np.concatenate([batch.target_rows for batch in drawn])) == set(range(520))
-    assert all(len(batch.X) <= 110 and set(batch.y_source) == {0, 1} for batch in drawn)
+    _, drawn = subsamples_of(X, y, draw(rng, 520)[0], Settings(subsample_rows=50))
+    assert set(np.concatenate([subsample.target_rows for subsample in drawn])) == set(range(520))
+    assert all(len(subsample.X) <= 110 and set(subsample.y_source) == {0, 1} for subsample in drawn)
 
 
 def test_a_large_source_is_learned_whole():
-    settings = Settings(batch_rows=100, learners=("kernel ridge",))
+    settings = Settings(subsample_rows=100, learners=("kernel ridge",))
     X = np.random.default_rng(0).uniform(-1, 1, size=(6000, 2))
     y = (np.sin(4 * X[:, 0]) * np.sin(4 * X[:, 1]) > 0).astype(int)
     y ^= y[0]
@@ -143,8 +145,8 @@ def test_a_large_source_is_learned_whole():
     assert accuracies[1] > accuracies[0] + 0.05
 
 
-def test_many_batches_adapt_alike_on_any_number_of_jobs(monkeypatch):
-    monkeypatch.setattr(AutoDASFClassifier, "_settings", Settings(batch_rows=150))
+def test_many_subsamples_adapt_alike_on_any_number_of_jobs(monkeypatch):
+    monkeypatch.setattr(AutoDASFClassifier, "_settings", Settings(subsample_rows=150))
     rng = np.random.default_rng(0)
     (X, y), (X_target, y_target) = draw(rng, 2000, gap=4.0), draw(rng, 4000, gap=4.0)
     X, X_target = X.astype(np.float32), X_target.astype(np.float32) + 2
@@ -161,7 +163,7 @@ def test_held_out_scores_know_nothing_of_their_own_labels(name):
     rng = np.random.default_rng(0)
     source = source_of(rng.normal(size=(400, 30)) / 8, rng.integers(2, size=400))
     fitted = LEARNERS[name](source, SETTINGS)
-    assert np.mean(fitted.held_out.argmax(axis=1) == source.batch.y_source) < 0.57
+    assert np.mean(fitted.held_out.argmax(axis=1) == source.subsample.y_source) < 0.57
 
 
 def test_a_weak_classifier_cannot_make_the_priors_run_away():
@@ -193,9 +195,9 @@ def test_misfit_ignores_new_proportions_and_sees_moved_scores():
 
     X, y = draw(rng, 600)
     target = draw(rng, 600, share=0.15)[0]
-    _, (batch,) = batches_of(X, y, target)
+    _, (subsample,) = subsamples_of(X, y, target)
     still, moved = (
-        shift.misfit(batch, chances(X), chances(rows)) for rows in (target, target / 3 + 1)
+        shift.misfit(subsample, chances(X), chances(rows)) for rows in (target, target / 3 + 1)
     )
     assert still < 0.05 < SETTINGS.half_misfit < moved
 

@@ -49,7 +49,7 @@ def give_account(
 
 
 def _kind(findings: Findings, domains: Domains) -> ShiftKind:
-    prior = findings.first.batch.prior
+    prior = findings.first.subsample.prior
     moved = np.abs(findings.beliefs.mean(axis=0) - prior).sum() / 2
     chance = np.sqrt(prior * (1 - prior) * (1 / domains.n_source + 1 / domains.n_target)).sum() / 2
     if moved > NOTABLE_MOVE + 1.5 * chance:
@@ -64,15 +64,15 @@ def _verdict(
     both = np.unique(np.r_[predicted, source_only], return_inverse=True)[1]
     if class_f(both[: len(predicted)], both[len(predicted) :]).mean() >= ALIKE:
         return "little changed"
-    n_classes = len(findings.first.batch.prior)
+    n_classes = len(findings.first.subsample.prior)
     unadapted = np.bincount(source_only, minlength=n_classes) / len(predicted)
-    lopsided = np.abs(unadapted - findings.first.batch.prior).sum() / 2 > LOPSIDED
+    lopsided = np.abs(unadapted - findings.first.subsample.prior).sum() / 2 > LOPSIDED
     if findings.trust < LEAST_TRUST or lopsided:
         return "cannot tell"
-    batch = findings.first.batch
-    links = graph.target_links(batch, findings.first.distances, settings)
+    subsample = findings.first.subsample
+    links = graph.target_links(subsample, findings.first.distances, settings)
     ours, theirs = (
-        graph.agreement(links, labels[batch.target_rows], n_classes)
+        graph.agreement(links, labels[subsample.target_rows], n_classes)
         for labels in (predicted, source_only)
     )
     # Adapting fails mostly by forcing wrong proportions, so doubt about them raises the bar.

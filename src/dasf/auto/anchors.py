@@ -9,12 +9,12 @@ from scipy.linalg import solve
 from scipy.special import softmax
 
 from dasf.auto import graph
-from dasf.auto.batches import Batch
 from dasf.auto.beliefs import pull
 from dasf.auto.candidates.protocol import Candidate, Evidence
 from dasf.auto.candidates.self_trained import SelfTrained
 from dasf.auto.self_training import TargetRidge, most_confident
 from dasf.auto.settings import Settings
+from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
 
 
@@ -26,13 +26,13 @@ def anchor(
     settings: Settings,
 ) -> tuple[np.ndarray, float]:
     """Spread the labels over the graph, and self-train on from there. Returns beliefs and trust."""
-    batch = evidence.batch
-    links = graph.target_links(batch, evidence.distances, settings)
-    beliefs, reliance = spread_labels(links, beliefs, batch, settings)
+    subsample = evidence.subsample
+    links = graph.target_links(subsample, evidence.distances, settings)
+    beliefs, reliance = spread_labels(links, beliefs, subsample, settings)
     trained = [candidate for candidate in shares if isinstance(candidate, SelfTrained)]
     if best := sorted(trained, key=lambda candidate: -shares[candidate])[:2]:
         kernels = (candidate.kernel(evidence, settings) for candidate in best)
-        retrained = np.mean([_retrain(K, beliefs, batch, settings) for K in kernels], axis=0)
+        retrained = np.mean([_retrain(K, beliefs, subsample, settings) for K in kernels], axis=0)
         # Self-training and the graph err on different rows, so neither gets all of the weight.
         beliefs += 0.7 * trust * reliance * (retrained - beliefs)
     # Labels can show a shift that the rows alone do not: the same rows with other meanings.
@@ -40,14 +40,17 @@ def anchor(
 
 
 def spread_labels(
-    links: sparse.csr_array, beliefs: np.ndarray, batch: Batch, settings: Settings
+    links: sparse.csr_array, beliefs: np.ndarray, subsample: Subsample, settings: Settings
 ) -> tuple[np.ndarray, float]:
     """A Gaussian process on the graph, with `beliefs` as its mean, given the labels.
 
     The beliefs were not trained on these labels, so the evidence can tell when to discard them.
     Returns the new beliefs, and the probability that the old ones were of any use.
     """
-    known, truth = batch.known, one_hot(batch.y_target[batch.known], batch.n_classes)
+    known, truth = (
+        subsample.known,
+        one_hot(subsample.y_target[subsample.known], subsample.n_classes),
+    )
     neutral = np.sqrt(beliefs.mean(axis=0))
     neutral /= neutral.sum()
     means = {kept: neutral + kept * (beliefs - neutral) for kept in (1.0, 0.5, 0.0)}
@@ -56,7 +59,7 @@ def spread_labels(
     # "All rows are of the common class" explains a few labels well, so it must not unseat beliefs
     # that are clearly better than guessing. This is their log-likelihood ratio against that.
     guess, hits = (
-        1 / batch.n_classes,
+        1 / subsample.n_classes,
         np.mean(truth.argmax(axis=1) == beliefs[known].argmax(axis=1)),
     )
     credit = len(known) * max(hits - guess, 0) ** 2 / (2 * guess * (1 - guess))
@@ -67,7 +70,7 @@ def spread_labels(
         for kept, mean in means.items():
             weights = precision @ (truth - mean[known])
             # A label is one observation however many classes there are, so its variance is scaled.
-            surprise = np.sum((truth - mean[known]) * weights) / (1 - 1 / batch.n_classes)
+            surprise = np.sum((truth - mean[known]) * weights) / (1 - 1 / subsample.n_classes)
             evidence.append(kept + credit * (kept > 0) - (surprise + volume) / 2)
             fits.append((kept, mean, kernel, amplitude * weights))
     scores, reliance = np.zeros_like(beliefs), 0.0
@@ -103,12 +106,17 @@ def _diffusion(links: sparse.csr_array, reach: float) -> np.ndarray:
     return covariance / scales / scales[:, None]
 
 
-def _retrain(K: np.ndarray, beliefs: np.ndarray, batch: Batch, settings: Settings) -> np.ndarray:
+def _retrain(
+    K: np.ndarray, beliefs: np.ndarray, subsample: Subsample, settings: Settings
+) -> np.ndarray:
     """Self-training resumes half-way and pulls gently, since the labels have told it something."""
-    model = TargetRidge.given_source(K, batch, settings)
-    known, labels = batch.known, batch.y_target[batch.known]
+    model = TargetRidge.given_source(K, subsample, settings)
+    known, labels = subsample.known, subsample.y_target[subsample.known]
     # The source's proportions count as three labels for each class.
-    prior = np.bincount(labels, minlength=batch.n_classes) + 3 * batch.n_classes * batch.prior
+    prior = (
+        np.bincount(labels, minlength=subsample.n_classes)
+        + 3 * subsample.n_classes * subsample.prior
+    )
     for share in 0.5, 0.75, 1.0:
         guesses = beliefs.argmax(axis=1)
         guesses[known] = labels

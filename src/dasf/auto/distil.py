@@ -93,12 +93,12 @@ def _weigh_columns(
     training: TrainingSet, settings: Settings, rng: np.random.Generator
 ) -> Similarity:
     """A Gaussian with a first weight for each column, from a rough fit on coarse clusters."""
-    some = training.X[sample(len(training.labels), settings.batch_rows // 2, rng)]
+    some = training.X[sample(len(training.labels), settings.subsample_rows // 2, rng)]
     unit, fits = median_distance(squared_distances(some, some)), []
     for gamma, depth in zip(settings.gamma_range, (2, 3), strict=True):
         levels = settings.levels[:depth]
         clusters = find_clusters(training.vectors, training.labels, levels, settings, rng)
-        clusters = clusters[: settings.batch_rows]
+        clusters = clusters[: settings.subsample_rows]
         similarity = Similarity("gaussian", gamma=gamma / unit)
         coarse = _standardised(similarity, centres(training.X, clusters), training)
         start = LandmarkSoftmax.blank(coarse, training)
@@ -146,7 +146,7 @@ def _select(
     features = np.ones((len(labels), pool.size + 1), dtype=np.float32)
     features[:, 1:] = pool(training.X)
     # Evidence for a landmark grows with the root of the rows.
-    price = settings.price * np.sqrt(settings.batch_rows / len(labels))
+    price = settings.price * np.sqrt(settings.subsample_rows / len(labels))
     if _is_wide(training, settings):
         price /= 3  # landmarks that cannot move need others beside them
     classes = [

@@ -4,15 +4,19 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from dasf.auto.batches import Batch
 from dasf.auto.beliefs import pull
 from dasf.auto.settings import Settings
+from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
 
 
-def target_links(batch: Batch, distances: np.ndarray, settings: Settings) -> sparse.csr_array:
-    """The graph of the batch's target rows, from the `distances` between all of its rows."""
-    return neighbour_links(distances[batch.n_source :, batch.n_source :], batch.n_classes, settings)
+def target_links(
+    subsample: Subsample, distances: np.ndarray, settings: Settings
+) -> sparse.csr_array:
+    """The graph of the subsample's target rows, from the `distances` between all of its rows."""
+    return neighbour_links(
+        distances[subsample.n_source :, subsample.n_source :], subsample.n_classes, settings
+    )
 
 
 def neighbour_links(distances: np.ndarray, n_classes: int, settings: Settings) -> sparse.csr_array:

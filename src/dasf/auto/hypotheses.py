@@ -20,7 +20,7 @@ def weigh_hypotheses(
     proposals: Proposals,
     settings: Settings,
 ) -> Weights:
-    """`plain` holds the source-only probabilities of the batch's target rows.
+    """`plain` holds the source-only probabilities of the subsample's target rows.
 
     Adapting is a guess at where the classes went, which is worth little if they overlap anyway.
     Self-training also needs enough rows to find their clusters.
@@ -47,7 +47,7 @@ def _by_misfit(
 
     Reverse validation can only lower it: it would favour any labelling that fills every class.
     """
-    gap = misfit(evidence.batch, evidence.source_model.held_out, plain)
+    gap = misfit(evidence.subsample, evidence.source_model.held_out, plain)
     aligned, unaligned = (
         max((p.score for one, p in proposals.items() if one.hypothesis is hypothesis), default=0)
         for hypothesis in (Hypothesis.MOVED, Hypothesis.CLUSTERS)
@@ -63,5 +63,5 @@ def _plain_offset(
     centred = [p.beliefs for one, p in proposals.items() if one.hypothesis is Hypothesis.OFFSET]
     if not centred or centred[0].max(axis=1).mean() <= plain.max(axis=1).mean():
         return 0.0
-    distances = views.view("centred", evidence.distances, evidence.batch.groups, settings.ridge)
-    return 1 - measure_shift(evidence.batch, distances, settings).beyond_chance
+    distances = views.view("centred", evidence.distances, evidence.subsample.groups, settings.ridge)
+    return 1 - measure_shift(evidence.subsample, distances, settings).beyond_chance

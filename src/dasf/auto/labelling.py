@@ -8,7 +8,6 @@ from scipy.special import log_softmax, softmax
 
 from dasf.auto import graph, views
 from dasf.auto.anchors import anchor
-from dasf.auto.batches import Batch, combine
 from dasf.auto.beliefs import estimate_priors, tilt, with_proportions
 from dasf.auto.candidates import all_candidates
 from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
@@ -19,6 +18,7 @@ from dasf.auto.retraining import retrained_beliefs, retrained_share
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, mean_shift, measure_shift
 from dasf.auto.source_only import SourceModel
+from dasf.auto.subsamples import Subsample, combine
 from dasf.core.domains import Domains
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
@@ -55,17 +55,17 @@ class Findings:
 def label_target(
     vectors: Domains,
     proportions: np.ndarray,
-    batches: list[Batch],
+    subsamples: list[Subsample],
     source: Source,
     source_model: SourceModel,
     settings: Settings,
     n_jobs: int | None,
 ) -> Findings:
-    """Weigh the explanations on the first batch, then label every batch by their candidates.
+    """Weigh the explanations on the first subsample, then label each one by their candidates.
 
     `proportions` are those that the user knows of the target's classes, with NaN for the others.
     """
-    first = batches[0]
+    first = subsamples[0]
     with stage("Testing for shift"):
         distances, each = views.as_given(first.X), source_model.each(vectors.X_target)
         shift, plain = measure_shift(first, distances, settings), source_model.average(each)
@@ -87,11 +87,11 @@ def label_target(
     proposals = {one: proposal for one, proposal in zip(candidates, found, strict=True) if proposal}
     weights = weigh_hypotheses(shift, evidence, plain[first.target_rows], proposals, settings)
     parts = [_average(proposals, weights, evidence, settings)]
-    if len(batches) > 1:
+    if len(subsamples) > 1:
         label = partial(_label, _best(parts[0].shares, settings), weights, evidence, settings)
-        jobs = [(batch, unadapted[batch.target_rows]) for batch in batches[1:]]
+        jobs = [(subsample, unadapted[subsample.target_rows]) for subsample in subsamples[1:]]
         parts += parallel_map(label, jobs, n_jobs, "Labelling the other rows")
-    beliefs = combine(batches, [part.beliefs for part in parts], vectors.n_target)
+    beliefs = combine(subsamples, [part.beliefs for part in parts], vectors.n_target)
     if len(vectors.labelled):
         retrained = retrained_beliefs(source, vectors, settings, n_jobs)
         beliefs += retrained_share(still, vectors, settings) * (retrained - beliefs)
@@ -113,13 +113,16 @@ def _average(
     settings: Settings,
 ) -> Labelling:
     """Share each hypothesis' weight among its candidates, by validation and any target labels."""
-    batch, found = evidence.batch, {c: p for c, p in proposals.items() if weights[c.hypothesis] > 0}
+    subsample, found = (
+        evidence.subsample,
+        {c: p for c, p in proposals.items() if weights[c.hypothesis] > 0},
+    )
     logs: dict[Candidate, float] = {}
     for hypothesis in dict.fromkeys(candidate.hypothesis for candidate in found):
         rivals = {c: p.score for c, p in found.items() if c.hypothesis is hypothesis}
         within = log_softmax(np.array(list(rivals.values())) / settings.validation_step)
         logs |= dict(zip(rivals, np.log(weights[hypothesis]) + within, strict=True))
-    totals = softmax([logs[c] + _likelihood(p.beliefs, batch) for c, p in found.items()])
+    totals = softmax([logs[c] + _likelihood(p.beliefs, subsample) for c, p in found.items()])
     shares = dict(zip(found, totals.tolist(), strict=True))
 
     def mean(*hypotheses: Hypothesis) -> np.ndarray:
@@ -128,22 +131,25 @@ def _average(
 
     moved, beliefs = mean(Hypothesis.MOVED), mean(*set(Hypothesis) - {Hypothesis.MOVED})
     if moved[0].sum() > 1e-6:
-        links, weight = graph.target_links(batch, evidence.distances, settings), moved[0].sum()
+        links, weight = graph.target_links(subsample, evidence.distances, settings), moved[0].sum()
         beliefs += weight * graph.smooth(links, moved / weight, settings)
     trust = sum(share for c, share in shares.items() if c.hypothesis is not Hypothesis.SAME_RULE)
-    if len(batch.known):
+    if len(subsample.known):
         beliefs, trust = anchor(evidence, beliefs, trust, shares, settings)
     return Labelling(beliefs, float(trust), shares)
 
 
-def _likelihood(beliefs: np.ndarray, batch: Batch) -> float:
+def _likelihood(beliefs: np.ndarray, subsample: Subsample) -> float:
     """Of the target's labels. Each counts half, and any candidate may miss one in five."""
-    chances = 0.8 * beliefs[batch.known, batch.y_target[batch.known]] + 0.2 / batch.n_classes
+    chances = (
+        0.8 * beliefs[subsample.known, subsample.y_target[subsample.known]]
+        + 0.2 / subsample.n_classes
+    )
     return float(np.log(chances).sum() / 2)
 
 
 def _best(shares: dict[Candidate, float], settings: Settings) -> list[Candidate]:
-    """The candidates for later batches: each hypothesis' best, and those with a real share."""
+    """The candidates for later subsamples: each hypothesis' best, and those with a real share."""
     ranked = sorted(shares, key=lambda candidate: -shares[candidate])
     leaders = {candidate.hypothesis: candidate for candidate in reversed(ranked)}.values()
     least = settings.least_weight
@@ -155,11 +161,13 @@ def _label(
     weights: Weights,
     first: Evidence,
     settings: Settings,
-    job: tuple[Batch, np.ndarray],
+    job: tuple[Subsample, np.ndarray],
 ) -> Labelling:
-    batch, unadapted = job
-    if weights[Hypothesis.SAME_RULE] == 1 and not len(batch.known):
+    subsample, unadapted = job
+    if weights[Hypothesis.SAME_RULE] == 1 and not len(subsample.known):
         return Labelling(unadapted, 0.0, {})
-    evidence = replace(first, batch=batch, distances=views.as_given(batch.X), unadapted=unadapted)
+    evidence = replace(
+        first, subsample=subsample, distances=views.as_given(subsample.X), unadapted=unadapted
+    )
     proposals = {one: found for one in candidates if (found := one.propose(evidence, settings))}
     return _average(proposals, weights, evidence, settings)

@@ -54,7 +54,7 @@ def _partitions(
     wanted = [level for level in levels if level > 1 and points.shape[0] >= 3 * level]
     if not wanted:
         return {}
-    some = points[sample(points.shape[0], settings.batch_rows, rng)]
+    some = points[sample(points.shape[0], settings.subsample_rows, rng)]
     tree = linkage(squareform(np.sqrt(squared_distances(some, some)), checks=False), method="ward")
     if sparse.issparse(points):  # k-means holds its centres dense, so keep only the used columns
         used = np.union1d(points.indices, [0])

@@ -20,8 +20,8 @@ def retrained_beliefs(
 
     They can change what a column means, which a correction along the neighbour graph cannot.
     """
-    rng, batch = np.random.default_rng(source.seed), source.batch
-    rows = np.union1d(sample(len(source.y), settings.most_rows // 2, rng), batch.source_rows)
+    rng, subsample = np.random.default_rng(source.seed), source.subsample
+    rows = np.union1d(sample(len(source.y), settings.most_rows // 2, rng), subsample.source_rows)
     known = vectors.labelled[sample(len(vectors.labelled), settings.most_rows // 4, rng)]
     labels, total = vectors.y_target[known], source.weights[rows].sum()
     weight = max(total * min(settings.label_share, 1 / len(known)), 1)
@@ -29,14 +29,14 @@ def retrained_beliefs(
         stack([source.X[rows], vectors.X_target[known]]),
         np.r_[source.y[rows], labels],
         np.r_[source.weights[rows], np.full(len(known), weight)],
-        replace(batch, source_rows=np.searchsorted(rows, batch.source_rows)),
+        replace(subsample, source_rows=np.searchsorted(rows, subsample.source_rows)),
         source.seed,
     )
-    # Kernel ridge learns from the batch's source rows, and would not see the labels.
+    # Kernel ridge learns from the subsample's source rows, and would not see the labels.
     learners = tuple(name for name in settings.learners if name != "kernel ridge")
     model = fit_source(pooled, replace(settings, learners=learners), n_jobs)
     beliefs = model.probabilities(vectors.X_target)
-    counts = np.bincount(labels, minlength=batch.n_classes)
+    counts = np.bincount(labels, minlength=subsample.n_classes)
     counts = counts + settings.prior_labels * beliefs.mean(axis=0)
     return pull(beliefs, counts / counts.sum(), 1.0)
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 from dasf.auto import ridge
-from dasf.auto.batches import Batch
 from dasf.auto.beliefs import pull
 from dasf.auto.settings import Settings
+from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
 
 
@@ -27,15 +27,15 @@ class TargetRidge:
     centre: np.ndarray  # subtracted from one-hot labels
 
     @classmethod
-    def given_source(cls, K: np.ndarray, batch: Batch, settings: Settings) -> "TargetRidge":
-        """Condition the kernel `K` on the batch's source rows."""
-        n, noise = batch.n_source, settings.ridge * ridge.variance(K)
-        source_root = ridge.inverse_root(K[:n, :n], noise / batch.weights)
-        targets = one_hot(batch.y_source, batch.n_classes) - batch.prior
+    def given_source(cls, K: np.ndarray, subsample: Subsample, settings: Settings) -> "TargetRidge":
+        """Condition the kernel `K` on the subsample's source rows."""
+        n, noise = subsample.n_source, settings.ridge * ridge.variance(K)
+        source_root = ridge.inverse_root(K[:n, :n], noise / subsample.weights)
+        targets = one_hot(subsample.y_source, subsample.n_classes) - subsample.prior
         link = source_root @ K[:n, n:]
         mean = link.T @ (source_root @ targets.astype(np.float32))
         covariance = K[n:, n:] - link.T @ link
-        return cls(mean, covariance, noise, ridge.inverse_root(covariance, noise), batch.prior)
+        return cls(mean, covariance, noise, ridge.inverse_root(covariance, noise), subsample.prior)
 
     def scores(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Score the target after training on some `rows` too, each left out of its own score."""

@@ -11,15 +11,15 @@ class Settings:
 
     # A cell is wild if it lies this many times its column's usual range outside that range.
     fence: float = 5.0
-    # Rows of each domain in a batch. The cost of a batch is cubic in this, and its gain slight.
-    batch_rows: int = 1000
+    # Rows of each domain in a subsample. Its cost is cubic in this, and its gain slight.
+    subsample_rows: int = 1000
     # Rows that a tree, or the final model, learns from. More cost time and add little.
     most_rows: int = 20_000
     # Wider rows stay sparse, and their landmarks stay where they are.
     dense_columns: int = 2000
     # Rows that it takes to say anything of a class or a source: its mean, or its clusters.
     group_rows: int = 10
-    # A source, or a candidate in later batches, with much less weight is not worth its time.
+    # A source, or a candidate in later subsamples, with much less weight is not worth its time.
     least_weight: float = 0.1
 
     # --- The source-only model
@@ -102,7 +102,7 @@ class Settings:
     gamma_range: tuple[float, float] = (1.0, 8.0)
     # Lambda's path, from a landmark or two a class to nearly all that help.
     penalties: tuple[float, ...] = (0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
-    # The cross-entropy that a landmark must save to be kept, on a batch's worth of rows.
+    # The cross-entropy that a landmark must save to be kept, on a subsample's worth of rows.
     price: float = 0.003
     # The penalty on squared parameters. Beliefs are smooth already, so it is light.
     shrinkage: float = 0.03

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from dasf.auto.batches import Batch
 from dasf.auto.ridge import kernel
 from dasf.auto.settings import Settings
+from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
 from dasf.core.similarity import squared_distances
 
@@ -30,12 +30,12 @@ class ShiftTest:
     mixture: np.ndarray  # the class proportions that come nearest the target
 
 
-def measure_shift(batch: Batch, distances: np.ndarray, settings: Settings) -> ShiftTest:
-    """Test the batch, whose rows are these `distances` apart."""
-    n, y = batch.n_source, batch.y_source
+def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Settings) -> ShiftTest:
+    """Test the subsample, whose rows are these `distances` apart."""
+    n, y = subsample.n_source, subsample.y_source
     # Narrow enough to see changes of shape, and wide enough for a thousand rows to fill.
     K = kernel(distances, 2.0).astype(float)
-    means, gaps = _class_gaps(K, batch)
+    means, gaps = _class_gaps(K, subsample)
     # Noise in the class means draws this towards equal shares, which steadies it under a shift.
     mixture = _nearest_mixture(gaps)
     left = max(mixture @ gaps @ mixture, 0)
@@ -51,25 +51,25 @@ def measure_shift(batch: Batch, distances: np.ndarray, settings: Settings) -> Sh
     expected = max(load @ noise.diagonal(), _ROUND_OFF)
     noise[same[:n, :n]] = 0
     deviation = max(np.sqrt(2 * load @ noise**2 @ load), _ROUND_OFF)
-    excess, explained = max(left - expected, 0), batch.prior @ gaps @ batch.prior - left
+    excess, explained = max(left - expected, 0), subsample.prior @ gaps @ subsample.prior - left
 
     beyond_chance = np.interp(excess / deviation, settings.significance, (0, 1))
     unexplained = excess / (excess + max(explained, _ROUND_OFF))
     certainty = float(beyond_chance * np.interp(unexplained, settings.unexplained, (0, 1)))
-    support = min((len(K) - n) / (settings.group_rows * batch.n_classes), 1)
+    support = min((len(K) - n) / (settings.group_rows * subsample.n_classes), 1)
     return ShiftTest(float(left / expected), float(beyond_chance), certainty, support, mixture)
 
 
-def misfit(batch: Batch, held_out: np.ndarray, on_target: np.ndarray) -> float:
+def misfit(subsample: Subsample, held_out: np.ndarray, on_target: np.ndarray) -> float:
     """The same discrepancy where it matters: in the source-only model's probabilities.
 
     It is an effect size, from 0 to about 1. A shift in irrelevant columns counts for nothing.
     """
     roots = np.sqrt(np.vstack([held_out, on_target]))
-    spread = 2 * roots[: batch.n_source].var(axis=0).sum() + _ROUND_OFF
+    spread = 2 * roots[: subsample.n_source].var(axis=0).sum() + _ROUND_OFF
     K = kernel(squared_distances(roots, roots) / spread, 1.0)
-    gaps = _class_gaps(K, batch)[1]
-    mixture, own = _nearest_mixture(gaps), K[batch.n_source :, batch.n_source :]
+    gaps = _class_gaps(K, subsample)[1]
+    mixture, own = _nearest_mixture(gaps), K[subsample.n_source :, subsample.n_source :]
     noise = (own.diagonal().mean() - own.mean()) * (1 / len(held_out) + 1 / len(on_target))
     return float(np.sqrt(max(mixture @ gaps @ mixture - noise, 0)))
 
@@ -81,10 +81,10 @@ def mean_shift(held_out: np.ndarray, on_target: np.ndarray) -> float:
     return float(max(1 - 4 * noise / (change + 1e-12), 0))
 
 
-def _class_gaps(K: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+def _class_gaps(K: np.ndarray, subsample: Subsample) -> tuple[np.ndarray, np.ndarray]:
     """The weights of each class's mean, and G such that a mixture p has the squared MMD p G p."""
-    n = batch.n_source
-    means = one_hot(batch.y_source, batch.n_classes) * batch.weights[:, None]
+    n = subsample.n_source
+    means = one_hot(subsample.y_source, subsample.n_classes) * subsample.weights[:, None]
     means /= means.sum(axis=0)
     to_class = K[:, :n] @ means
     to_target = to_class[n:].mean(axis=0)

@@ -28,7 +28,7 @@ class SourceModel:
 
     @cached_property
     def held_out(self) -> np.ndarray:
-        """The probabilities of the first batch's source rows."""
+        """The probabilities of the first subsample's source rows."""
         return self.average([calibrate(one.held_out) for one, calibrate in self.learners])
 
     def probabilities(self, X: Rows) -> np.ndarray:
@@ -51,7 +51,7 @@ class SourceModel:
 
 def fit_source(source: Source, settings: Settings, n_jobs: int | None) -> SourceModel:
     """Fit every learner, and calibrate and weigh it on rows that it did not see."""
-    y, weights = source.batch.y_source, source.batch.weights
+    y, weights = source.subsample.y_source, source.subsample.weights
     fit = partial(_fit, source, settings)
     # A linear model that stops early is only penalised more.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

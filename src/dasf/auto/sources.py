@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from dasf.auto import ridge, self_training, views
-from dasf.auto.batches import Batch, gather, self_standing
 from dasf.auto.settings import Settings
+from dasf.auto.subsamples import Subsample, gather, self_standing
 from dasf.core.domains import Domains
 from dasf.core.metrics import one_hot
 from dasf.core.rows import sample, sample_by_class
@@ -22,25 +22,25 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
     equal = np.ones(domains.n_source)
     if owner.max() == 0 or domains.n_target == 0:
         return equal
-    drawn, _ = sample_by_class(owner, 2 * settings.batch_rows, rng)
-    target = sample(domains.n_target, settings.batch_rows, rng)
-    batch = gather(replace(domains, source_ids=owner), equal, drawn, target, settings)
+    drawn, _ = sample_by_class(owner, 2 * settings.subsample_rows, rng)
+    target = sample(domains.n_target, settings.subsample_rows, rng)
+    subsample = gather(replace(domains, source_ids=owner), equal, drawn, target, settings)
     # Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
-    centred = views.view("centred", views.as_given(batch.X), batch.groups, settings.ridge)
+    centred = views.view("centred", views.as_given(subsample.X), subsample.groups, settings.ridge)
     K = ridge.kernel(centred, 0.5)
-    judged = np.flatnonzero(self_standing(batch.source_ids, batch.y_source, settings))
+    judged = np.flatnonzero(self_standing(subsample.source_ids, subsample.y_source, settings))
     if len(judged) < 2:
         return equal
-    members = [np.flatnonzero(batch.source_ids == source) for source in judged]
+    members = [np.flatnonzero(subsample.source_ids == source) for source in judged]
 
-    votes = sum(_vote(K, batch, rows, settings) for rows in members)
-    labels = self_training.first_beliefs(np.asarray(votes), batch.prior, settings.pull).argmax(
+    votes = sum(_vote(K, subsample, rows, settings) for rows in members)
+    labels = self_training.first_beliefs(np.asarray(votes), subsample.prior, settings.pull).argmax(
         axis=1
     )
-    n = batch.n_source
-    dual, _ = ridge.fit_labels(K[n:, n:], labels, batch.n_classes, settings.ridge)
+    n = subsample.n_source
+    dual, _ = ridge.fit_labels(K[n:, n:], labels, subsample.n_classes, settings.ridge)
     back = K[:n, n:] @ dual
-    transfers = np.array([_skill(back[rows], batch.y_source[rows]) for rows in members])
+    transfers = np.array([_skill(back[rows], subsample.y_source[rows]) for rows in members])
     if transfers.max() == 0:
         return equal
     by_source = np.ones(owner.max() + 1)  # one that cannot be judged is simply pooled
@@ -52,13 +52,13 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
     return weights
 
 
-def _vote(K: np.ndarray, batch: Batch, rows: np.ndarray, settings: Settings) -> np.ndarray:
+def _vote(K: np.ndarray, subsample: Subsample, rows: np.ndarray, settings: Settings) -> np.ndarray:
     """One source's scores for the target, scaled to its leave-one-out skill."""
-    labels = batch.y_source[rows]
+    labels = subsample.y_source[rows]
     dual, held_out = ridge.fit_labels(
-        K[np.ix_(rows, rows)], labels, batch.n_classes, settings.ridge
+        K[np.ix_(rows, rows)], labels, subsample.n_classes, settings.ridge
     )
-    scores = K[batch.n_source :, rows] @ dual
+    scores = K[subsample.n_source :, rows] @ dual
     return _skill(held_out, labels) * scores / (scores.std() + 1e-12)
 
 

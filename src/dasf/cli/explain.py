@@ -1,6 +1,7 @@
 """`dasf explain`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -48,7 +49,8 @@ def explain(
         say(
             "A rare class can be the label where it is not the likeliest, so that it is not missed."
         )
-    field_map, typical = fields_of(reader.model), typical_row(saved)
+    own = replace(saved, inputs=reader.model.inputs)
+    field_map, typical = fields_of(own), typical_row(saved)
     has_values = field_map.size > len(field_map.opaque)
     if has_values and typical is not None and saved.projection.similarity.kind != "callable":
         values = drivers(saved.landmark_model, field_map, saved.inputs.rows(features), typical)
@@ -71,7 +73,7 @@ def explain(
         say("A likeness below 0 means that the row is less like the landmark than most rows are.")
 
     shares = parts.contributions[0, outputs]
-    landmarks = landmarks_of(reader.model, field_map)
+    landmarks = landmarks_of(own, field_map)
     used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -np.abs(shares[:, landmark.index]).max())
     lines = [

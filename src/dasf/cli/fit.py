@@ -30,6 +30,9 @@ def fit(
         ),
     ],
     method: Annotated[Method, Option(help="How to learn; auto needs no tuning.")] = Method.AUTO,
+    batch: Annotated[
+        str | None, Option(metavar="COLUMN", help="Adapt to each of its runs or sites separately.")
+    ] = None,
     target_labels: TargetLabels = None,
     proportion: Annotated[
         list[str] | None,
@@ -46,7 +49,9 @@ def fit(
 
     request = make_request(files, target_labels, settings, columns, layout)
     shares = None if proportion is None else _shares(proportion)
-    fit_and_tell(replace(request, proportions=shares, details=details), method.value, out)
+    roles = replace(request.roles, batch=batch)
+    request = replace(request, roles=roles, proportions=shares, details=details)
+    fit_and_tell(request, method.value, out)
     say(f"Wrote {', '.join(name for name in OUTPUTS if (out / name).exists())} in {out}.")
 
 

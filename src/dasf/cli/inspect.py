@@ -7,7 +7,7 @@ from typer import Option
 
 from dasf.cli.console import say, show_table
 from dasf.cli.options import ModelFile
-from dasf.utils.errors import InputError, counted
+from dasf.utils.errors import InputError, counted, listed, quoted
 
 if TYPE_CHECKING:
     from dasf.core.fitted import Model
@@ -20,6 +20,9 @@ def inspect(
     landmark: Annotated[
         int | None, Option(min=1, metavar="N", help="Show every value and weight of one landmark.")
     ] = None,
+    batch: Annotated[
+        str | None, Option(metavar="NAME", help="Show the model of one batch.")
+    ] = None,
 ) -> None:
     """List a model's columns, classes and landmarks."""
     from dasf.persist.model_file import open_model
@@ -28,6 +31,16 @@ def inspect(
     from dasf.report.wording import number, percent
 
     saved = open_model(model)
+    if batch is not None and batch not in saved.batches:
+        known = f"Its batches are {listed(saved.batches)}." if saved.batches else ""
+        raise InputError(model, f"it has no model for a batch {quoted(batch)}.", known)
+    if batch is None and saved.batches:
+        sizes = [(name, own.n_landmarks_) for name, own in saved.batches.items()]
+        show_table(["Batch", "Landmarks"], sizes, title="Batches (--batch NAME shows one's model)")
+        say()
+        say("The rest is about the source-only model, which labels any other batch.")
+    if saved.batches:
+        saved = saved.source_only_ if batch is None else saved.batches[batch]
     field_map, size = fields_of(saved), counted(saved.n_landmarks_, "landmark")
     if landmark is not None:
         if landmark > saved.n_landmarks_:
@@ -72,7 +85,8 @@ def _column_lines(saved: "Model", field_map: "FieldMap") -> Iterator[str]:
         yield f"{kind}{', by position' if field_map.numbered else ''}: {', '.join(numbers)}"
     yield from filter(None, lines.values())
     if (encoding := encoding_of(saved)) is not None:
-        for role, name in (("Label", encoding.label), ("Id", encoding.id_column)):
+        roles = {"Label": encoding.label, "Id": encoding.id_column, "Batch": encoding.batch}
+        for role, name in roles.items():
             if name is not None:
                 yield f"{role}: {name}"
 

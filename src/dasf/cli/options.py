@@ -41,7 +41,8 @@ Files = Annotated[
     list[Path],
     Argument(
         metavar="SOURCE... TARGET",
-        help="One or more labelled files or folders of images, then the one to label.",
+        help="One or more labelled files or folders of images, then the one to label. In one file "
+        "alone, the rows without a label are the target.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, such as model.dasf.")]

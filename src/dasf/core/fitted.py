@@ -1,6 +1,7 @@
 """The one fitted object, which estimators, `load`, the report and the commands all hold."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -62,6 +63,9 @@ class Model:
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    batches_ : dict of str to Model
+        Only if it was fitted with `batch`: each batch's own model. Rows are then predicted by their
+        batch, while landmarks, projections and explanations belong to these models.
     """
 
     # These fields are for the package's own use.
@@ -72,6 +76,7 @@ class Model:
     training: Training | None = None
     baseline: Baseline | None = None
     profile: Profile | None = None
+    batches: Mapping[str, "Model"] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         size = counted(self.n_landmarks_, "landmark")
@@ -178,7 +183,8 @@ def adapts(model: Model) -> bool:
 
 def is_source_only(model: Model) -> bool:
     """Whether `model` is known to be its own source-only model."""
-    return model.baseline is not None and model.baseline.landmark_model is model.landmark_model
+    same = model.baseline is not None and model.baseline.landmark_model is model.landmark_model
+    return same and all(map(is_source_only, model.batches.values()))
 
 
 @runtime_checkable

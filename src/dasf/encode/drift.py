@@ -19,7 +19,11 @@ CHECK = "Check their units and their codes for no value. If those are right, fit
 
 
 def drift_warnings(
-    columns: Sequence[Column], profile: Profile, counts: Counts, empty: Mapping[str, int]
+    columns: Sequence[Column],
+    profile: Profile,
+    counts: Counts,
+    empty: Mapping[str, int],
+    batch: str = "",
 ) -> list[str]:
     """A sentence for each column that drifted, then what to do. `empty` counts empty cells."""
     starts = np.cumsum([0, *(column.width for column in columns)])
@@ -39,7 +43,8 @@ def drift_warnings(
         else:
             cause = _moved(column, place, found)
         causes.setdefault(column.name, cause)
-    lines = [f"Column {quoted(name)} has drifted: {cause}." for name, cause in causes.items()]
+    where = f" in batch {quoted(batch)}" if batch else ""
+    lines = [f"Column {quoted(name)} has drifted{where}: {why}." for name, why in causes.items()]
     if others := list(causes)[DESCRIBED_COLUMNS:]:
         more = counted(len(others), "more column")
         lines[DESCRIBED_COLUMNS:] = [f"The same goes for {more}: {listed(others)}."]

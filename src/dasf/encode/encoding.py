@@ -46,6 +46,8 @@ class Encoding:
     decimal: str | None = None  # the target's mark, for a frame whose text does not show its own
     date_order: str | None = None  # likewise
     column_missing: dict[str, list[str]] = field(default_factory=dict)  # by `name_key`
+    batch: str | None = None
+    one_file: bool = False  # whether the target was the rows of the source's file with no label
 
     @property
     def width(self) -> int:
@@ -91,10 +93,10 @@ class Encoding:
             find[label] = known.find(cell_text(label))
         return np.array([find[label] for label in entries], dtype=object)
 
-    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
+    def warn_of_drift(self, rows: Rows, profile: Profile, batch: str = "") -> None:
         """Name the columns in which `rows` are unlike those that `profile` describes."""
         if rows.shape[0] and (
-            lines := drift_warnings(self.columns, profile, profile.count(rows), {})
+            lines := drift_warnings(self.columns, profile, profile.count(rows), {}, batch)
         ):
             warnings.warn(" ".join(lines), DriftWarning, stacklevel=4)
 

@@ -54,6 +54,7 @@ def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNot
         decimal="," if target.marks == "," else None,
         date_order=target.date_order or None,
         column_missing=column_missing,
+        batch=roles.batch,
     )
     fitted = (
         fit(name, tables, encoding.missing_in(name), notes)

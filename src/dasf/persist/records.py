@@ -1,7 +1,6 @@
 """A model as the schema's records and some arrays, and back."""
 
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,43 +8,21 @@ import numpy as np
 from dasf import __version__
 from dasf.core.fitted import Baseline, Model, is_source_only
 from dasf.core.heads import ClassHead, output_classes
-from dasf.core.inputs import ArrayInputs, Inputs
 from dasf.core.model import ColumnSummary, LandmarkModel, Projection
 from dasf.core.profile import Profile
 from dasf.core.similarity import Similarity, SimilarityFunction
-from dasf.encode.category import Category
-from dasf.encode.column import Column
-from dasf.encode.date import Date, Time
-from dasf.encode.embedding import Images, Sentences
-from dasf.encode.encoding import Encoding, encoding_of
-from dasf.encode.genes import Genes
-from dasf.encode.number import Number
-from dasf.encode.sparse import SparseFeatures
-from dasf.encode.text import Text
-from dasf.encode.vector import Vector
+from dasf.encode.batches import BatchModel
+from dasf.encode.encoding import encoding_of
 from dasf.persist import schema
 from dasf.persist.arrays import is_finite, read_rows, require, rows_fit, store_rows
+from dasf.persist.columns import read_inputs, store_encoding
 from dasf.persist.migrations import Arrays
-
-_RECORDS: dict[type[Column], Any] = {
-    Number: schema.NumberRecord,
-    Date: schema.DateRecord,
-    Time: schema.TimeRecord,
-    Vector: schema.VectorRecord,
-    Sentences: schema.SentencesRecord,
-    Images: schema.ImagesRecord,
-    Category: schema.CategoryRecord,
-    Text: schema.TextRecord,
-    SparseFeatures: schema.SparseRecord,
-    Genes: schema.GenesRecord,
-}
-_COLUMNS: dict[Any, Any] = {record: column for column, record in _RECORDS.items()}
 
 _BY_FEATURE = ("column_weights", "typical", "importance")
 _OF_PROFILE = ("features", "cuts", "shares", "low", "high", "two_valued", "new")
 
 # These start the names of a part's arrays.
-SOURCE_ONLY, PROFILE = "source_only_", "profile_"
+SOURCE_ONLY, PROFILE, BATCH = "source_only_", "profile_", "batch_{}_"
 
 
 def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
@@ -56,16 +33,22 @@ def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
         written_by=__version__,
         n_features=model.inputs.width,
         feature_names=model.inputs.names if encoding is None else None,
-        encoder=None if encoding is None else _store_encoding(encoding, arrays),
+        encoder=None if encoding is None else store_encoding(encoding, arrays),
     )
-    if is_source_only(model):
+    if isinstance(model, BatchModel):
+        record.batches = [
+            schema.BatchRecord(
+                name,
+                None if is_source_only(own) else _store_scorer(own, BATCH.format(at), arrays),
+                _store_profile(own.profile, BATCH.format(at) + PROFILE, arrays),
+            )
+            for at, (name, own) in enumerate(model.batches.items())
+        ]
+    if is_source_only(model) or model.batches:
         record.source_only = "same"
     elif model.baseline is not None:
         record.source_only = _store_scorer(model.baseline, SOURCE_ONLY, arrays)
-    if (profile := model.profile) is not None:
-        arrays |= {PROFILE + name: getattr(profile, name) for name in _OF_PROFILE}
-        centres = store_rows(profile.centres, f"{PROFILE}centres", arrays)
-        record.profile = schema.ProfileRecord(profile.n_rows, centres, profile.radius)
+    record.profile = _store_profile(model.profile, PROFILE, arrays)
     return record, arrays
 
 
@@ -76,15 +59,23 @@ def from_record(
     classes, width = arrays["classes"], record.n_features
     require(classes.ndim == 1 and len(np.unique(classes)) == len(classes) > 1, "classes")
     own = _read_scorer(record, arrays, classes, width, function)
-    model = Model(_read_inputs(record, arrays), own.landmark_model, own.head, own.method)
+    model = Model(read_inputs(record, arrays), own.landmark_model, own.head, own.method)
     if isinstance(record.source_only, schema.ScorerRecord):
         theirs = _part(arrays, SOURCE_ONLY)
         model.baseline = _read_scorer(record.source_only, theirs, classes, width, function)
     elif record.source_only == "same":
         model.baseline = own
-    if record.profile is not None:
-        model.profile = _read_profile(record.profile, _part(arrays, PROFILE), width or 0)
-    return model
+    model.profile = _read_profile(record.profile, _part(arrays, PROFILE), width or 0)
+    if record.batches is None:
+        return model
+    require(record.encoder and record.encoder.batch and model.baseline is own, "batches")
+    batches = {}
+    for at, stored in enumerate(record.batches):
+        part = _part(arrays, BATCH.format(at))
+        one = _read_scorer(stored.scorer, part, classes, width, function) if stored.scorer else own
+        profile = _read_profile(stored.profile, _part(part, PROFILE), width or 0)
+        batches[stored.name] = replace(model, **vars(one), profile=profile)
+    return BatchModel.of(model, batches)
 
 
 def _part(arrays: Arrays, prefix: str) -> Arrays:
@@ -159,7 +150,21 @@ def _read_scorer(
     )
 
 
-def _read_profile(record: schema.ProfileRecord, arrays: Arrays, width: int) -> Profile:
+def _store_profile(
+    profile: Profile | None, prefix: str, arrays: Arrays
+) -> schema.ProfileRecord | None:
+    if profile is None:
+        return None
+    arrays |= {prefix + name: getattr(profile, name) for name in _OF_PROFILE}
+    centres = store_rows(profile.centres, f"{prefix}centres", arrays)
+    return schema.ProfileRecord(profile.n_rows, centres, profile.radius)
+
+
+def _read_profile(
+    record: schema.ProfileRecord | None, arrays: Arrays, width: int
+) -> Profile | None:
+    if record is None:
+        return None
     centres, features = read_rows(record.centres, "centres", arrays), arrays["features"]
     require(rows_fit(centres, "gaussian", width) and centres.shape[0], "profile")
     require(rows_fit(features, "projected", width) and len(features), "profile")
@@ -177,40 +182,3 @@ def _plain_classes(classes: np.ndarray) -> np.ndarray:
     if plain.dtype.hasobject:
         raise TypeError(f"Labels of type {type(classes[0]).__name__} cannot be saved.")
     return plain
-
-
-def _store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord:
-    columns = []
-    for position, column in enumerate(encoding.columns):
-        record = _RECORDS[type(column)]
-        arrays |= {f"{name}_{position}": getattr(column, name) for name in record.arrays}
-        columns.append(record(*(getattr(column, name) for name in record.__struct_fields__)))
-    return schema.EncodingRecord(
-        columns=columns,
-        layout=encoding.layout,
-        header=encoding.header,
-        label=encoding.label,
-        id_column=encoding.id_column,
-        missing=encoding.missing,
-        sparse=encoding.sparse,
-        decimal="," if encoding.decimal else None,
-        date_order=encoding.date_order,  # type: ignore[arg-type]
-        column_missing=encoding.column_missing,
-    )
-
-
-def _read_inputs(record: schema.ModelRecord, arrays: Arrays) -> Inputs:
-    width, names = record.n_features, record.feature_names
-    require(names is None or len(names) == width, "feature_names")
-    if record.encoder is None:
-        return ArrayInputs(width, names, record.similarity.kind != "callable", record.method)
-    columns = []
-    for position, stored in enumerate(record.encoder.columns):
-        own = {name: arrays[f"{name}_{position}"] for name in stored.arrays}
-        columns.append(_COLUMNS[type(stored)](**msgspec.structs.asdict(stored), **own))
-        require(
-            all(is_finite(a) and a.shape == (columns[-1].width,) for a in own.values()), "columns"
-        )
-    encoding = replace(Encoding(**msgspec.structs.asdict(record.encoder)), columns=columns)
-    require(encoding.width == width, "columns")
-    return encoding

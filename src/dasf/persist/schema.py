@@ -105,6 +105,8 @@ class EncodingRecord(StrictRecord):
     decimal: Literal[","] | None
     date_order: Literal["day-first", "month-first"] | None = None
     column_missing: dict[str, list[str]] = {}
+    batch: str | None = None
+    one_file: bool = False
 
 
 class SimilarityRecord(StrictRecord):
@@ -137,6 +139,12 @@ class ProfileRecord(StrictRecord):
     radius: Finite
 
 
+class BatchRecord(StrictRecord):
+    name: str
+    scorer: ScorerRecord | None  # None if it is the source-only model
+    profile: ProfileRecord | None
+
+
 class ModelRecord(ScorerRecord, kw_only=True):
     written_by: str
     n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
@@ -144,3 +152,4 @@ class ModelRecord(ScorerRecord, kw_only=True):
     encoder: EncodingRecord | None
     source_only: ScorerRecord | Literal["same"] | None = None
     profile: ProfileRecord | None = None
+    batches: list[BatchRecord] | None = None

@@ -8,7 +8,8 @@ import numpy as np
 from dasf.core.fitted import Model, is_source_only
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.rows import Rows, blocks
-from dasf.encode.column import Cell
+from dasf.encode.batches import BatchModel, routes
+from dasf.encode.column import Cell, Column
 from dasf.encode.encoding import encoding_of
 from dasf.report.fields import FieldMap
 from dasf.report.landmarks import Landmark
@@ -67,28 +68,39 @@ def search(projection: Projection, X: Rows) -> Search:
     return Search(np.array(rows)[order, every], np.array(distances)[order, every])
 
 
-def with_captions(model: Model, samples: Sequence[Sample]) -> Model:
+def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Model:
     """If an encoder made the rows, name each landmark after the real row that is nearest to it."""
     encoding = encoding_of(model)
     opaque = [column for column in encoding.columns if column.opaque] if encoding else []
-    tables = [sample.table for sample in samples if sample.table is not None]
-    if not opaque or not tables:
+    if not opaque or model.landmark_model.captions:
         return model
-
-    def captioned(scorer: LandmarkModel) -> LandmarkModel:
-        if scorer.captions:
-            return scorer
-        found = [search(scorer.projection, sample.X) for sample in samples]
-        owners = np.argmin([one.distances[0] for one in found], axis=0)
-        rows = [(tables[owner], found[owner].rows[0, at]) for at, owner in enumerate(owners)]
-        texts = (" | ".join(column.shown(*row) for column in opaque) for row in rows)
-        return replace(scorer, captions=[short(text, CAPTION_LENGTH) for text in texts])
-
-    own, baseline = captioned(model.landmark_model), model.baseline
+    if isinstance(model, BatchModel):
+        own = {
+            way.batch: with_captions(
+                replace(way.model, baseline=None), sources, target.take(way.rows)
+            )
+            for way in routes(model, target.table)
+            if not is_source_only(way.model)
+        }
+        source_only = with_captions(model.source_only_, sources, target)
+        return BatchModel.of(source_only, {**model.batches, **own})
+    samples = [*sources, target]
+    scorer, baseline = _captioned(model.landmark_model, opaque, samples), model.baseline
     if baseline is not None:
-        theirs = own if is_source_only(model) else captioned(baseline.landmark_model)
+        same = is_source_only(model)
+        theirs = scorer if same else _captioned(baseline.landmark_model, opaque, samples)
         baseline = replace(baseline, landmark_model=theirs)
-    return replace(model, landmark_model=own, baseline=baseline)
+    return replace(model, landmark_model=scorer, baseline=baseline)
+
+
+def _captioned(model: LandmarkModel, columns: list[Column], samples: list[Sample]) -> LandmarkModel:
+    found = [(s.table, search(model.projection, s.X)) for s in samples if s.table is not None]
+    captions = []
+    for at in range(model.projection.size):
+        table, nearest = min(found, key=lambda pair: pair[1].distances[0, at])
+        text = " | ".join(column.shown(table, nearest.rows[0, at]) for column in columns)
+        captions.append(short(text, CAPTION_LENGTH))
+    return replace(model, captions=captions)
 
 
 def neighbours(

@@ -28,6 +28,7 @@ class Sample:
     table: Table | None = None  # the cells that `X` was encoded from, row for row
     holes: sparse.csr_array | None = None  # NaN wherever the encoding filled an empty cell
     text_columns: tuple[str, ...] = ()
+    batch: str | None = None  # if it is one batch of a source
 
     @property
     def size(self) -> int:
@@ -37,6 +38,17 @@ class Sample:
         if self.row_names is not None:
             return str(self.row_names[row])
         return str(row + 1 if self.table is None else self.table.rows[row])
+
+    def position(self, row: int) -> int:
+        """A row's place from 0 in the whole table, of which the sample may be a part."""
+        return row if self.table is None else int(self.table.rows[row]) - 1
+
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        """Some of the rows."""
+        parts = {name: getattr(self, name) for name in ("X", "labels", "row_names", "holes")}
+        table = None if self.table is None else self.table.take(rows)
+        kept = {name: _some(part, rows) for name, part in parts.items() if part is not None}
+        return replace(self, table=table, **kept)
 
     def as_given(self, rows: np.ndarray | slice) -> Rows:
         """Some rows with NaN for their empty cells, so that a filled value never passes as real."""
@@ -71,3 +83,7 @@ class Sample:
         holes = sparse.csr_array((np.full(len(rows), np.nan), (rows, features)), self.X.shape)
         text_columns = tuple(column.name for column in encoding.columns if column.free_text)
         return replace(self, table=table, holes=holes, text_columns=text_columns)
+
+
+def _some(part: Any, rows: np.ndarray | slice) -> Any:
+    return part[rows] if hasattr(part, "shape") else np.array(part)[rows]

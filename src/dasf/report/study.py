@@ -11,6 +11,7 @@ from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import best_class, class_scores
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, stack
+from dasf.encode.batches import routed_familiarity, routed_probabilities, routed_scores, routes
 from dasf.report.sample import Sample
 
 # Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
@@ -62,7 +63,8 @@ def make_study(
     model: Model, sources: Sequence[Sample], target: Sample, given: Any, source_only: Any
 ) -> Study:
     """Predict the target once, and draw the samples that the costlier statistics use."""
-    scores = model.landmark_model.scores(target.X)
+    ways = routes(model, target.table)
+    scores = routed_scores(ways, target.X)
     predicted = best_class(scores)
     adaptation = _account_of(model, model.classes_[predicted])
     if adaptation is not None:
@@ -96,11 +98,11 @@ def make_study(
         source_codes=source_codes,
         target=target,
         scores=class_scores(scores),
-        probabilities=model.head.probabilities(scores),
+        probabilities=routed_probabilities(ways, scores),
         predicted=predicted,
         source_only=source_only,
         source_only_probabilities=theirs,
-        familiarity=None if model.profile is None else model.profile.familiarity(target.X),
+        familiarity=routed_familiarity(ways, target.X),
         given=is_given,
         adaptation=adaptation,
         some_source=_draw(sources, source_codes, rng),

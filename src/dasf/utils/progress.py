@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,6 +24,8 @@ Listener = Callable[[Step], None]
 # Not a context variable: worker threads report too.
 _listeners: list[Listener] = []
 
+_silent = ContextVar("silent", default=False)
+
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
@@ -32,6 +35,16 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listeners.remove(listener)
+
+
+@contextmanager
+def silently() -> Iterator[None]:
+    """Report none of this thread's steps, as when several like it are at work."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
 
 
 def print_step(step: Step) -> None:
@@ -71,5 +84,5 @@ def stage(description: str) -> Iterator[None]:
 
 
 def _report(step: Step) -> None:
-    for listener in tuple(_listeners):
+    for listener in () if _silent.get() else tuple(_listeners):
         listener(step)

@@ -18,10 +18,11 @@ Names = str | Sequence[str] | None
 
 def fit(
     source: Any,
-    target: Any,
+    target: Any = None,
     *,
     label: str | None = None,
     id: str | None = None,
+    batch: str | None = None,
     ignore: Names = None,
     categorical: Names = None,
     text: Names = None,
@@ -61,12 +62,16 @@ def fit(
         The labelled rows: a pandas or Polars frame, an AnnData, or a file. Columns may hold
         numbers, categories, text and empty cells. A folder holds a subfolder of images for each
         class.
-    target : data frame or path
-        The rows to label. If it has the `label` column, that serves only for scores.
+    target : data frame or path, optional
+        The rows to label. If it has the `label` column, that serves only for scores. By default,
+        the rows of `source` that have no label.
     label : str
         The source's column of classes.
     id : str, optional
         A column, or a pandas index, that names the rows. It is carried to the predictions.
+    batch : str, optional
+        A column of runs, sites or days. Each batch of the target gets a model of its own, and each
+        batch of the source counts as a source.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
     embed : str or list of str, optional
@@ -126,12 +131,15 @@ def fit(
     if proportion is not None and class_proportions is not None:
         raise ValueError("Give proportion= or class_proportions=, which mean the same, not both.")
     sources = source if isinstance(source, list | tuple) else [source]
+    if len(sources) != 1 and (target is None or not sources):
+        raise ValueError("Give one or more sources and a target, or one table that holds both.")
     request = Request(
-        [as_table(one, "source") for one in sources],
-        as_table(target, "target", id),
+        [] if target is None else [as_table(one, "source") for one in sources],
+        as_table(sources[0], "source", id) if target is None else as_table(target, "target", id),
         Roles.given(
             label=label,
             id=id,
+            batch=batch,
             encoder=encoder,
             shared_columns=shared_columns,
             ignore=ignore,

@@ -11,6 +11,7 @@ import numpy as np
 
 from dasf.core.heads import best_class
 from dasf.core.sampling import LEVEL, Strata, Stratum, draw
+from dasf.encode.batches import routed_scores, routes
 from dasf.persist.output import check_outputs, write_files
 from dasf.report.page import with_result
 from dasf.report.result import Result, from_audit
@@ -82,7 +83,7 @@ def audit_run(
     view = reader.view(read_input(request.target, "target", reader.options))
     table, X = view.shown, view.model.inputs.rows(view.features)
     _check_target(run, view, X)
-    scores = run.model.landmark_model.scores(X)
+    scores = routed_scores(routes(run.model, view.features), X)
     if (theirs := source_only_codes(run.model, X, scores)) is None:
         raise InputError(run.name, "it has no source-only model to compare with.", FIT_AGAIN)
     ours, free = best_class(scores), ~np.isin(np.arange(len(table)), run.target.given_positions)

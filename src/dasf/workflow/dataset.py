@@ -3,18 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass, field, replace
+from itertools import combinations, count
 
 import numpy as np
 
 from dasf.core.rows import Rows, stack
+from dasf.encode.batches import batches_in
 from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
 from dasf.encode.inference import fit_encoding
 from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
-from dasf.encode.roles import Roles
+from dasf.encode.roles import BATCH, Roles
 from dasf.read.cells import is_plain_number, name_key
+from dasf.read.columns import distinct
 from dasf.read.table import Table
 from dasf.utils.errors import (
     LISTED_COLUMNS,
@@ -26,6 +28,7 @@ from dasf.utils.errors import (
     listed,
     quoted,
 )
+from dasf.utils.limits import MAX_BATCHES
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Part:
     empty: dict[str, int]  # column: empty cells
     labels: np.ndarray | None  # a target's are objects, None where unknown, and only for scoring
     unlabelled: int = 0  # source rows dropped for lacking a label
+    batches: dict[str, np.ndarray] = field(default_factory=dict)  # the rows of each, if it has any
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +67,23 @@ class Dataset:
         X = sources[0].X if len(sources) == 1 else stack([source.X for source in sources])
         return X, np.concatenate([source.labels for source in sources])
 
+    def source_ids(self) -> np.ndarray:
+        """For each of those rows, its source from 1: each batch of each file is one."""
+        ids, numbers = [np.empty(len(part.table), dtype=int) for part in self.sources], count(1)
+        for part, own in zip(self.sources, ids, strict=True):
+            for rows in part.batches.values() or [np.arange(len(own))]:
+                own[rows] = next(numbers)
+        return np.concatenate(ids)
+
 
 def prepare(
     sources: list[Table], target: Table, roles: Roles, similar_labels: str | None = None
 ) -> Dataset:
-    """Find the classes, fit the columns, and encode every table."""
+    """Find the classes, fit the columns, and encode every table.
+
+    With no `sources`, the rows of `target` that have labels are the source.
+    """
+    one_file, sources = not sources, sources or [target]
     first = sources[0]
     label = _label(first, target, roles)
     roles = replace(roles, label=label, id=roles.id or target.id)
@@ -83,12 +99,18 @@ def prepare(
     labels = [classes.read(table, label) for table in sources]
     known = [np.flatnonzero([value is not None for value in part]) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
+    if one_file:
+        target = _unlabelled(target, known[0])
+    for table in (*tables, target):
+        _check_batches(table, roles.batch)
     encoding, notes = fit_encoding([*tables, target], roles)
-    encoding = replace(encoding, header=first.header)
+    encoding = replace(encoding, header=first.header, one_file=one_file)
     parts = [
         _part(encoding, table, np.array(found[kept].tolist()), len(found) - len(kept))
         for table, found, kept in zip(tables, labels, known, strict=True)
     ]
+    if one_file:
+        parts = [replace(parts[0], unlabelled=0)]
     truth = classes.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
@@ -103,7 +125,23 @@ def _part(encoding: Encoding, table: Table, labels: np.ndarray | None, unlabelle
     parsed = encoding.parse(table)
     pairs = zip(encoding.columns, parsed, strict=True)
     empty = {column.name: int(one.empty.sum()) for column, one in pairs if one.empty.any()}
-    return Part(table, encoding.encode(parsed), empty, labels, unlabelled)
+    batches = batches_in(table, name) if (name := encoding.batch) and name in table else {}
+    return Part(table, encoding.encode(parsed), empty, labels, unlabelled, batches)
+
+
+def _unlabelled(table: Table, labelled: np.ndarray) -> Table:
+    if len(labelled) == len(table):
+        cause = "every row has a label, so there is nothing to predict."
+        remedy = "Empty some labels, or give a second file, the target, after the labelled source."
+        raise InputError(table.origin, cause, remedy)
+    rest = table.take(np.setdiff1d(np.arange(len(table)), labelled))
+    return replace(rest, blank_rows=0, warnings=())  # the source has told of those
+
+
+def _check_batches(table: Table, name: str | None) -> None:
+    if name and name in table and (size := len(distinct(table[name])[0])) > MAX_BATCHES:
+        cause = f"column {quoted(name)} has {size:,} batches and the limit is {MAX_BATCHES:,}."
+        raise InputError(table.origin, cause, Message("Check {}.", BATCH))
 
 
 def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
@@ -136,8 +174,8 @@ def _source_warnings(sources: list[Part]) -> Iterator[Phrase]:
             )
             break
     for part, counts in own:
-        (label, count), *_ = counts.items()
-        if count == 1 and part.table.head and len(part.table) > 10 * len(counts):
+        (label, n_rows), *_ = counts.items()
+        if n_rows == 1 and part.table.head and len(part.table) > 10 * len(counts):
             template = (
                 "Only the first row of {} has the label {}. If it is a second header, give {}."
             )

@@ -13,6 +13,7 @@ import numpy as np
 from dasf.core.fitted import Baseline, Model
 from dasf.core.heads import ClassHead
 from dasf.core.profile import Familiarity
+from dasf.encode.batches import Route, routed_familiarity, routed_scores, routes
 from dasf.persist.output import check_outputs
 from dasf.report.build import build_report
 from dasf.report.neighbours import with_captions
@@ -31,6 +32,7 @@ from dasf.utils.errors import (
     spelled,
 )
 from dasf.utils.progress import stage
+from dasf.workflow.batches import batch_warnings, fit_by_batch
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.inputs import read_dataset
@@ -40,7 +42,7 @@ from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, check_choice
 from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, id_digest, target_digest
-from dasf.workflow.sheet import check_table_output
+from dasf.workflow.sheet import ROW, check_table_output
 
 
 def run_fit(
@@ -66,12 +68,15 @@ def run_fit(
         if request.max_landmarks and "max_landmarks" not in estimator.get_params():
             idle = Option("max_landmarks"), Option("method", method)
             found.append(Message("{} has no effect on {}.", *idle))
+        found += batch_warnings(data, request)
         for warning in found:
             warn(warning)
         start = time.perf_counter()
-        model = replace(
-            fit_estimator(estimator, data, data.given).fitted_model(), inputs=data.encoding
-        )
+        if data.target.batches:
+            model: Model = fit_by_batch(method, estimator, request, data)
+        else:
+            fitted = fit_estimator(estimator, data, data.given).fitted_model()
+            model = replace(fitted, inputs=data.encoding)
         seconds = time.perf_counter() - start
         if not model.n_landmarks_ and request.proportions is None:
             cause = "there is nothing to learn from: no column tells its classes apart."
@@ -80,9 +85,11 @@ def run_fit(
         if model.baseline is None:
             model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 
-    *sources, target = (_sample(part, data) for part in (*data.sources, data.target))
-    model = with_captions(model, [*sources, target])
-    if cluster := _new_clusters(model, target):
+    sources = [sample for part in data.sources for sample in _by_batch(part, data)]
+    target = _sample(data.target, data)
+    model, table = with_captions(model, sources, target), data.target.table
+    ways = routes(model, table)
+    if cluster := _new_clusters(ways, target):
         found.append(cluster)
         warn(cluster)
     notes = [spelled(warning, spelling) for warning in found]
@@ -99,17 +106,20 @@ def run_fit(
         )
     about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
     given = np.flatnonzero(data.is_given).tolist()
-    digest = target_digest(data.encoding, data.target.table, target.X)
+    digest = target_digest(data.encoding, table, target.X)
     report.summary["target"] |= {"digest": digest, "given_positions": given}
     report.summary["target"]["id_digest"] = id_digest(next(iter(ids.values()), []))
-    predictions = Predictions.of(model, target.X, details=request.details)
+    predictions = Predictions.of(model, ways, target.X, details=request.details)
     size = counted(model.n_landmarks_, "landmark")
+    if data.target.batches:
+        size += f" for {counted(len(ways), 'batch', 'batches')}"
     facts = [reading_line(data), f"Fitted {method} in {seconds:.1f} s: {size}."]
     if weights := report.summary["source_weights"]:
         names, values = zip(*(source.values() for source in weights), strict=True)
         facts.append(f"Weight of each source: {shares(names, np.array(values))}.")
     shown = report.html, about | report.summary, report.result, facts
-    outputs = Outputs(model, predictions, ids, *shown, [path.absolute() for path in request.files])
+    files = [path.absolute() for path in request.files]
+    outputs = Outputs(model, predictions, ids, table.rows, *shown, files)
     if out is not None:
         outputs.write(out)
     return outputs
@@ -117,6 +127,8 @@ def run_fit(
 
 def _ids(data: Dataset) -> dict[str, list[str]]:
     table, name = data.target.table, data.encoding.id_column
+    if name is None and data.encoding.one_file:  # or else nothing says which rows they are
+        return {ROW: list(map(str, table.rows.tolist()))}
     return {} if name is None else {table.spelling(name): table.text(name).tolist()}
 
 
@@ -127,13 +139,13 @@ def _baseline(method: str, request: Request, data: Dataset) -> Baseline | None:
     return None
 
 
-def _new_clusters(model: Model, target: Sample) -> Message | None:
-    if model.profile is None or not model.profile.new.any():
+def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
+    if not any(way.model.profile and way.model.profile.new.any() for way in ways):
         return None
-    rows = np.flatnonzero(model.profile.familiarity(target.X) == Familiarity.NEW_CLUSTER)
+    rows = np.flatnonzero(routed_familiarity(ways, target.X) == Familiarity.NEW_CLUSTER)
     if len(rows) == 0:
         return None
-    labels = Counter(model.head.predict(model.landmark_model.scores(target.X[rows])).tolist())
+    labels = Counter(ways[0].model.head.predict(routed_scores(ways, target.X)[rows]).tolist())
     return Message(
         "A cluster of {} is unlike every source class: rows {}. They are mostly labelled {}, but "
         "may be of a class that the source lacks. {} marks them as unfamiliar.",
@@ -148,3 +160,11 @@ def _sample(part: Part, data: Dataset) -> Sample:
     table, name = part.table, data.encoding.id_column
     names = table.text(name) if name is not None and name in table else table.index
     return Sample(table.origin, part.X, part.labels, names, table=table)
+
+
+def _by_batch(part: Part, data: Dataset) -> list[Sample]:
+    """A sample for each source of a file, in the order of their ids."""
+    whole = _sample(part, data)
+    if len(part.batches) < 2:
+        return [whole]
+    return [replace(whole.take(rows), batch=name) for name, rows in part.batches.items()]

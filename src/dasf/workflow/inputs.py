@@ -38,7 +38,7 @@ def read_dataset(request: Request) -> Dataset:
         if errors:
             raise errors[0]
         *sources, target = tables
-        if sources[0].matrix is not None and "index_offset" not in layout.values:
+        if sources and sources[0].matrix is not None and "index_offset" not in layout.values:
             for table in (*sources[1:], target):
                 check_numbering(table, sources[0].matrix, f"those of {names[0]}")
         data = prepare(sources, target, request.roles, request.similar_labels)
@@ -62,7 +62,7 @@ def read_dataset(request: Request) -> Dataset:
 def _names(inputs: list[Any]) -> list[str]:
     """What messages call each input."""
     several = [f"source {number}" for number in range(1, len(inputs))]
-    roles = [*(several if len(several) > 1 else ["source"]), "target"]
+    roles = [*(several if len(several) > 1 else ["source"]), "target"][: len(inputs)]
     pairs = zip(inputs, roles, strict=True)
     return [str(one) if isinstance(one, Path) else role for one, role in pairs]
 

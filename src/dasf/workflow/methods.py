@@ -59,12 +59,22 @@ def _proportions(given: Any, data: Dataset) -> dict[Any, float]:
 
 
 def fit_estimator(estimator: Any, data: Dataset, given: np.ndarray | None = None) -> Any:
-    """Fit on the sources and the target's rows. The target's own labels never get this far."""
-    X, y = data.pooled_source()
-    target = data.target.X
-    if len(data.sources) == 1:
-        return estimator.fit(X, y, X_target=target, y_target=given)
-    sizes = [len(part.table) for part in (*data.sources, data.target)]
-    domains = np.repeat([*range(1, len(sizes)), -1], sizes)
-    padded = np.concatenate([y, np.repeat(y[:1], sizes[-1])])  # y is ignored on target rows
-    return estimator.fit(stack([X, target]), padded, y_target=given, sample_domain=domains)
+    return estimator.fit(**fit_arguments(data, given))
+
+
+def fit_arguments(
+    data: Dataset, given: np.ndarray | None = None, rows: np.ndarray | None = None
+) -> dict[str, Any]:
+    """The sources, and all or some target `rows`. The target's own labels never get this far."""
+    (X, y), target, ids = data.pooled_source(), data.target.X, data.source_ids()
+    if rows is not None:
+        target, given = target[rows], None if given is None else given[rows]
+    if ids.max() == 1:
+        return {"X": X, "y": y, "X_target": target, "y_target": given, "sample_domain": None}
+    return {
+        "X": stack([X, target]),
+        "y": np.r_[y, np.repeat(y[:1], target.shape[0])],  # y is ignored on target rows
+        "X_target": None,
+        "y_target": given,
+        "sample_domain": np.r_[ids, np.full(target.shape[0], -1)],
+    }

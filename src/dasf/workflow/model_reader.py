@@ -1,13 +1,16 @@
 """Files for a saved model, whether it was fitted on files or in Python."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from scipy import sparse
 
 from dasf.core.fitted import Model
 from dasf.core.similarity import scale_columns
+from dasf.encode.batches import routes, without_model
 from dasf.encode.column import ID, IGNORE
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.labels import Classes
@@ -89,13 +92,20 @@ class ModelReader:
         return (own, own.align(table)) if own is not None else self._as_numbers(table)
 
     def model_for(self, table: Table) -> tuple[Model, Table]:
-        """The model in a form whose methods take the table that comes with it."""
+        """The model of a table of one row, in a form that takes the table that comes with it."""
         encoding, table = self.match(table)
-        return replace(self.model, inputs=encoding), table
+        [way] = routes(self.model, table)
+        if not way.fitted:
+            warnings.warn(without_model([way.batch]), stacklevel=2)
+        return replace(way.model, inputs=encoding), table
 
     def view(self, table: Table) -> View:
         """A sheet shows the model's names if they cover the file, so that its label is known."""
         encoding, features = self.match(table)
+        if encoding.one_file and (label := encoding.label) and label in features:
+            classes = Classes.of_model(self.model.classes_, encoding.missing_in(label))
+            rest = np.flatnonzero([found is None for found in classes.read(features, label)])
+            table, features = table.take(rest), features.take(rest)
         covered = not table.header and len(features.names) == len(table.names)
         shown = features if covered and self.id_column is None else table
         id_column = next((name for name in self.ids(table) if name in shown), None)

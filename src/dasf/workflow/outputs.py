@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dasf.core.fitted import Model
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import check_outputs, write_files
@@ -19,6 +21,7 @@ class Outputs:
     model: Model
     predictions: Predictions
     ids: dict[str, list[str]]
+    rows: np.ndarray  # the target's, numbered from 1 in their table
     page: str
     summary: dict[str, Any]
     result: Result

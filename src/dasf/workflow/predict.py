@@ -11,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from dasf.core.rows import BLOCK_CELLS
+from dasf.encode.batches import routes
 from dasf.encode.encoding import encoding_of
 from dasf.persist.model_file import load
 from dasf.persist.output import replacing
@@ -97,9 +98,10 @@ def _predict(
     header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
     encoding, table = reader.match(table)
     parsed = encoding.parse(table)
-    X = encoding.encode(parsed)
-    predictions = Predictions.of(model, X, details=details)
-    return header + predictions.lines(ids), Tally.of(model, encoding, table, parsed, X, predictions)
+    X, ways = encoding.encode(parsed), routes(model, table)
+    predictions = Predictions.of(model, ways, X, details=details)
+    tally = Tally.of(model, ways, encoding, table, parsed, X, predictions)
+    return header + predictions.lines(ids), tally
 
 
 def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:

@@ -8,6 +8,7 @@ import numpy as np
 from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import ClassHead, best_class
 from dasf.core.rows import Rows
+from dasf.encode.batches import Route, routed_familiarity, routed_probabilities, routed_scores
 from dasf.persist.spreadsheet import csv_column, csv_lines, decimals, join_columns
 from dasf.read.cells import name_key
 from dasf.read.columns import Cells, strings
@@ -22,21 +23,21 @@ class Predictions:
 
     head: ClassHead
     scores: np.ndarray
+    probabilities: np.ndarray
     details: Mapping[str, np.ndarray | None]
 
     @classmethod
-    def of(cls, model: Model, X: Rows, *, details: bool) -> "Predictions":
-        scores = model.landmark_model.scores(X)
-        if not details:
-            return cls(model.head, scores, {})
-        theirs = source_only_codes(model, X, scores)
-        labels = None if theirs is None else model.classes_[theirs]
-        unfamiliar = None if model.profile is None else model.profile.familiarity(X) > 0
-        return cls(model.head, scores, dict(zip(DETAILS, (labels, unfamiliar), strict=True)))
+    def of(cls, model: Model, ways: Sequence[Route], X: Rows, *, details: bool) -> "Predictions":
+        scores, extra = routed_scores(ways, X), {}
+        if details:
+            theirs, kinds = source_only_codes(model, X, scores), routed_familiarity(ways, X)
+            labels = None if theirs is None else model.classes_[theirs]
+            extra = dict(zip(DETAILS, (labels, None if kinds is None else kinds > 0), strict=True))
+        return cls(model.head, scores, routed_probabilities(ways, scores), extra)
 
     def columns(self) -> dict[str, np.ndarray]:
         """Each column by name."""
-        values = [self.head.predict(self.scores), *self.head.probabilities(self.scores).T]
+        values = [self.head.predict(self.scores), *self.probabilities.T]
         empty = np.full(len(self.scores), "")
         details = {name: empty if own is None else own for name, own in self.details.items()}
         return dict(zip(self.head.output_names, values, strict=True)) | details
@@ -45,7 +46,7 @@ class Predictions:
         """A line of CSV for each row, which starts with the `carried` cells."""
         labels = csv_column(strings(list(map(str, self.head.classes.tolist()))))
         columns = [*map(csv_column, carried), labels.take(best_class(self.scores))]
-        columns.append(decimals(self.head.probabilities(self.scores)))
+        columns.append(decimals(self.probabilities))
         for values in self.details.values():
             texts, codes = np.unique([""] if values is None else values, return_inverse=True)
             cells = csv_column(strings(list(map(str, texts.tolist()))))

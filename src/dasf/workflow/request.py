@@ -16,7 +16,10 @@ from dasf.workflow.layout import Layout
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Each input is as `as_input` gives it. `target_labels` may also be a sequence."""
+    """Each input is as `as_input` gives it. `target_labels` may also be a sequence.
+
+    With no `sources`, the rows of the `target` that have labels are the source.
+    """
 
     sources: list[Any]
     target: Any
@@ -32,9 +35,6 @@ class Request:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.sources:
-            origin = self.target if isinstance(self.target, Path) else "source"
-            raise InputError(origin, "give a second file, the target, after the labelled source.")
         check_choice("similar_labels", self.similar_labels, [None, "merge", "keep"])
         check_count("seed", self.seed, least=0)
         check_count("max_landmarks", self.max_landmarks, optional=True)

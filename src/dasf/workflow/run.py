@@ -13,6 +13,7 @@ from dasf.read.cells import tidy
 from dasf.utils.errors import as_keyword
 from dasf.workflow.outputs import Outputs
 from dasf.workflow.request import Request, is_frame
+from dasf.workflow.sheet import ROW
 
 
 class Run:
@@ -33,10 +34,14 @@ class Run:
         # Only what `predictions` needs is kept of the user's frames, which may yet change.
         frames = [one for one in (request.target, *request.sources) if is_frame(one)]
         self._library: Any = frames[0].implementation.value if frames else None
-        self._carried = None
-        if is_frame(request.target):
-            own = [i for i, name in enumerate(request.target.columns) if tidy(str(name)) in ids]
-            self._carried = request.target[:, own or [0]].clone()
+        self._carried, self._ids = None, {name: np.array(cells) for name, cells in ids.items()}
+        if request.roles.id is None and list(ids) == [ROW]:
+            self._ids = {ROW: outputs.rows}
+        if is_frame(target := request.target):
+            own = [i for i, name in enumerate(target.columns) if tidy(str(name)) in ids]
+            self._keeps_id = request.roles.id is not None
+            carried = target[:, own if self._keeps_id else [0]]
+            self._carried = (carried if request.sources else carried[outputs.rows - 1]).clone()
 
     @cached_property
     def predictions(self) -> Any:
@@ -48,12 +53,12 @@ class Run:
         import narwhals as nw
 
         columns = self.outputs.predictions.columns()
-        if self._carried is not None:
-            series = [nw.new_series(*pair, backend=self._library) for pair in columns.items()]
-            table = self._carried.with_columns(series)
-            return (table if self.outputs.ids else table[:, list(columns)]).to_native()
-        ids = {name: np.array(cells) for name, cells in self.outputs.ids.items()}
-        return as_frame_of(ids | columns, self._library)
+        if self._carried is None:
+            return as_frame_of(self._ids | columns, self._library)
+        columns = columns if self._keeps_id else self._ids | columns
+        series = [nw.new_series(*pair, backend=self._library) for pair in columns.items()]
+        table = self._carried.with_columns(series)
+        return (table if self._keeps_id else table[:, list(columns)]).to_native()
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the predictions, both models, the report and the summary, as ``dasf fit`` does."""

@@ -1,6 +1,7 @@
 """What prediction met on the way through some files, in sums that do not grow with them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import best_class
 from dasf.core.profile import Counts
 from dasf.core.rows import Rows
+from dasf.encode.batches import Route, without_model
 from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.encoding import Encoding
@@ -17,7 +19,7 @@ from dasf.encode.labels import Classes
 from dasf.read.table import Table
 from dasf.report.wording import true_scores
 from dasf.utils.errors import counted, listed
-from dasf.utils.limits import MAX_CLASSES
+from dasf.utils.limits import MAX_BATCHES, MAX_CLASSES
 from dasf.workflow.predictions import Predictions, source_only_codes
 from dasf.workflow.reading import by_column, gaps
 
@@ -47,6 +49,17 @@ class Marks:
         return true_scores(counted(n_rows, "row"), pairs, int(self.true[-1]))
 
 
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """How one batch's rows lie against its model's profile."""
+
+    counts: Counts
+    empty: Counter[str]
+
+    def __add__(self, other: "Seen") -> "Seen":
+        return Seen(self.counts + other.counts, self.empty + other.empty)
+
+
 @dataclass
 class Tally:
     rows: int = 0
@@ -56,7 +69,8 @@ class Tally:
     beyond: int = 0  # values of a sparse file in features that the model never saw
     unfamiliar: int = 0
     notes: frozenset[str] = frozenset()  # the reader's warnings
-    counts: Counts | None = None
+    batches: dict[str, Seen] = field(default_factory=dict)  # a model without any has one, ""
+    new_batches: frozenset[str] = frozenset()
     marks: Marks | None = None
     columns: list[Column] = field(default_factory=list)
 
@@ -64,6 +78,7 @@ class Tally:
     def of(
         cls,
         model: Model,
+        ways: Sequence[Route],
         encoding: Encoding,
         table: Table,
         parsed: list[Parsed],
@@ -82,7 +97,12 @@ class Tally:
                 tally.beyond += one.unseen
         if (unfamiliar := predictions.details.get("unfamiliar")) is not None:
             tally.unfamiliar = int(unfamiliar.sum())
-        tally.counts = None if model.profile is None else model.profile.count(X)
+        tally.new_batches = frozenset(way.batch for way in ways if not way.fitted)
+        for way in ways:
+            if way.fitted and (profile := way.model.profile) is not None:
+                pairs = zip(encoding.columns, parsed, strict=True)
+                empty = Counter({c.name: int(one.empty[way.rows].sum()) for c, one in pairs})
+                tally.batches[way.batch] = Seen(profile.count(X[way.rows]), empty)
         if (label := encoding.label or table.label) is not None and table.has_labels(label):
             classes = Classes.of_model(model.classes_, encoding.missing_in(label))
             tally.marks = _mark(model, *classes.distinct(table, label), X, predictions.scores)
@@ -90,9 +110,17 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         pairs = {name: (mine, getattr(other, name)) for name, mine in vars(self).items()}
-        del pairs["columns"], pairs["notes"]
-        sums = {name: a + b if a and b else a or b for name, (a, b) in pairs.items()}
-        return Tally(**sums, notes=self.notes | other.notes, columns=self.columns or other.columns)
+        del pairs["columns"], pairs["notes"], pairs["batches"], pairs["new_batches"]
+        both = self.batches.keys() & other.batches.keys()
+        return Tally(
+            **{name: a + b if a and b else a or b for name, (a, b) in pairs.items()},
+            columns=self.columns or other.columns,
+            notes=self.notes | other.notes,
+            batches=self.batches
+            | other.batches
+            | {b: self.batches[b] + other.batches[b] for b in both},
+            new_batches=frozenset(sorted(self.new_batches | other.new_batches)[:MAX_BATCHES]),
+        )
 
     def lines(self, origin: object) -> list[str]:
         facts = [counted(self.rows, "row"), *gaps(self.blank_rows, self.empty)]
@@ -110,8 +138,17 @@ class Tally:
         if self.unseen.total():
             cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
             found.append(f"Unseen categories were read as empty in {cells}.")
-        if model.profile is not None and self.counts is not None:
-            found += drift_warnings(self.columns, model.profile, self.counts, self.empty)
+        if self.new_batches:
+            found.append(without_model(sorted(self.new_batches)))
+        drifted = {
+            name: lines
+            for name, seen in self.batches.items()
+            if (profile := model.batches.get(name, model).profile) is not None
+            and (lines := drift_warnings(self.columns, profile, seen.counts, seen.empty, name))
+        }
+        found += next(iter(drifted.values()), [])
+        if others := list(drifted)[1:]:
+            found.append(f"These batches have drifted too: {listed(others)}.")
         return found
 
 

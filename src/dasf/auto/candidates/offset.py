@@ -12,12 +12,12 @@ class Offset:
     hypothesis = Hypothesis.OFFSET
 
     def propose(self, evidence: Evidence, settings: Settings) -> Proposal | None:
-        batch = evidence.batch
-        if sparse.issparse(batch.X):
+        subsample = evidence.subsample
+        if sparse.issparse(subsample.X):
             return None
-        source, target = np.split(batch.X, [batch.n_source])
-        mix = completed(evidence.proportions, batch.prior) / batch.prior
-        centre = np.average(source, axis=0, weights=batch.weights * mix[batch.y_source])
+        source, target = np.split(subsample.X, [subsample.n_source])
+        mix = completed(evidence.proportions, subsample.prior) / subsample.prior
+        centre = np.average(source, axis=0, weights=subsample.weights * mix[subsample.y_source])
         moved = target + (centre - target.mean(axis=0)).astype(np.float32)
         beliefs = evidence.source_model.probabilities(moved)
         return Proposal(with_proportions(beliefs, evidence.proportions))

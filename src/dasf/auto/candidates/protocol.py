@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from dasf.auto import ridge
-from dasf.auto.batches import Batch
 from dasf.auto.self_training import first_beliefs
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import SourceModel
+from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import class_f
 
 
@@ -25,9 +25,9 @@ class Hypothesis(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A batch, and what is known before any candidate labels it."""
+    """A subsample, and what is known before any candidate labels it."""
 
-    batch: Batch
+    subsample: Subsample
     distances: np.ndarray  # squared, between all of its rows, with a median of 1
     source_model: SourceModel
     unadapted: np.ndarray  # the source-only beliefs about its target rows
@@ -37,7 +37,7 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """Beliefs about a batch's target rows. Those of one hypothesis are weighed by `score`."""
+    """Beliefs about a subsample's target rows. Those of one hypothesis are weighed by `score`."""
 
     beliefs: np.ndarray
     score: float = 0.0
@@ -48,20 +48,22 @@ class Candidate(Protocol):
     def hypothesis(self) -> Hypothesis: ...
 
     def propose(self, evidence: Evidence, settings: Settings) -> Proposal | None:
-        """Label the batch's target, or return None if it does not suit these rows."""
+        """Label the subsample's target, or return None if it does not suit these rows."""
 
 
-def validated(beliefs: np.ndarray, K: np.ndarray, batch: Batch, settings: Settings) -> Proposal:
-    """`beliefs` with the paper's reverse validation, in the kernel `K` of the batch's rows.
+def validated(
+    beliefs: np.ndarray, K: np.ndarray, subsample: Subsample, settings: Settings
+) -> Proposal:
+    """`beliefs` with the paper's reverse validation, in the kernel `K` of the subsample's rows.
 
     Ridge on the target's pseudo-labels is scored on the source, and by leave-one-out on the
     target. The sum of the two F-measures mirrors the estimate of nu.
     """
-    n, n_classes, labels = batch.n_source, batch.n_classes, beliefs.argmax(axis=1)
+    n, n_classes, labels = subsample.n_source, subsample.n_classes, beliefs.argmax(axis=1)
     dual, held_out = ridge.fit_labels(K[n:, n:], labels, n_classes, settings.ridge)
     # The source's proportions are known, so the pull to them is firm.
-    on_source = first_beliefs(K[:n, n:] @ dual, batch.prior, 0.9)
+    on_source = first_beliefs(K[:n, n:] @ dual, subsample.prior, 0.9)
     on_target = held_out + np.bincount(labels, minlength=n_classes) / (2 * len(labels))
     # The means are over all classes, so that a labelling pays for each one that it loses.
-    pairs = (batch.y_source, on_source), (labels, on_target)
+    pairs = (subsample.y_source, on_source), (labels, on_target)
     return Proposal(beliefs, sum(class_f(y, s.argmax(axis=1), n_classes).mean() for y, s in pairs))

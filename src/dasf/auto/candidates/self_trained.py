@@ -21,21 +21,21 @@ class SelfTrained:
     gamma: float
 
     def propose(self, evidence: Evidence, settings: Settings) -> Proposal | None:
-        batch = evidence.batch
-        if self.view == "weighted" and sparse.issparse(batch.X):
+        subsample = evidence.subsample
+        if self.view == "weighted" and sparse.issparse(subsample.X):
             return None
         K = self.kernel(evidence, settings)
-        prior = batch.prior if self.hypothesis is Hypothesis.MOVED else evidence.predicted_prior
+        prior = subsample.prior if self.hypothesis is Hypothesis.MOVED else evidence.predicted_prior
         prior = completed(evidence.proportions, prior)
         if not np.isnan(evidence.proportions).any():
             settings = replace(settings, pull=1.0)
-        beliefs = self_train(TargetRidge.given_source(K, batch, settings), prior, settings)
-        return validated(beliefs, K, batch, settings)
+        beliefs = self_train(TargetRidge.given_source(K, subsample, settings), prior, settings)
+        return validated(beliefs, K, subsample, settings)
 
     def kernel(self, evidence: Evidence, settings: Settings) -> np.ndarray:
-        batch = evidence.batch
+        subsample = evidence.subsample
         if self.view == "weighted":
-            distances = views.weighted(batch.X, evidence.source_model.importances)
+            distances = views.weighted(subsample.X, evidence.source_model.importances)
         else:
-            distances = views.view(self.view, evidence.distances, batch.groups, settings.ridge)
+            distances = views.view(self.view, evidence.distances, subsample.groups, settings.ridge)
         return ridge.kernel(distances, self.gamma)

@@ -24,9 +24,9 @@ def fit_extra_trees(source: Source, settings: Settings) -> Fitted:
 
 
 def _fit(forest: Any, source: Source, weights: np.ndarray, settings: Settings) -> Fitted:
-    batch = source.batch
+    subsample = source.subsample
     # Every node holds a number for each class.
-    most = max(settings.most_rows // max(batch.n_classes // 10, 2), settings.batch_rows)
+    most = max(settings.most_rows // max(subsample.n_classes // 10, 2), settings.subsample_rows)
     columns = _commonest(source.X, settings.dense_columns)
     forest.set_params(
         n_estimators=settings.trees,
@@ -36,10 +36,10 @@ def _fit(forest: Any, source: Source, weights: np.ndarray, settings: Settings) -
     ).fit(source.X[:, columns], source.y, sample_weight=weights)
 
     # scikit-learn's own out-of-bag scores are for all rows, and 0 for one that every tree drew.
-    X = batch.X[: batch.n_source][:, columns]
-    votes = np.zeros((batch.n_source, batch.n_classes)) + 1e-9
+    X = subsample.X[: subsample.n_source][:, columns]
+    votes = np.zeros((subsample.n_source, subsample.n_classes)) + 1e-9
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        unseen = ~np.isin(batch.source_rows, drawn)
+        unseen = ~np.isin(subsample.source_rows, drawn)
         votes[unseen] += tree.predict_proba(X, check_input=False)[unseen]
     held_out = _log_votes(votes / votes.sum(axis=1, keepdims=True), settings.trees)
     importances = np.zeros(source.X.shape[1])

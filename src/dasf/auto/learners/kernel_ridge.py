@@ -15,11 +15,11 @@ from dasf.core.similarity import squared_distances
 
 
 def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
-    """Average the best models of the batch's source rows, or refit them to more rows."""
-    batch = source.batch
+    """Average the best models of the subsample's source rows, or refit them to more rows."""
+    subsample = source.subsample
     basis, targets = (
-        batch.X[: batch.n_source],
-        one_hot(batch.y_source, batch.n_classes) - batch.prior,
+        subsample.X[: subsample.n_source],
+        one_hot(subsample.y_source, subsample.n_classes) - subsample.prior,
     )
     distances = squared_distances(basis, basis)
     tried, fits = [], []
@@ -27,19 +27,20 @@ def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
         K = ridge.kernel(distances, gamma)
         for noise in np.multiply(settings.source_ridges, ridge.variance(K)):
             tried.append((gamma, noise))
-            fits.append(ridge.solve(ridge.inverse_root(K, noise / batch.weights), targets))
-    losses = np.array([batch.weights @ np.sum(errors**2, axis=1) for _, errors in fits])
+            fits.append(ridge.solve(ridge.inverse_root(K, noise / subsample.weights), targets))
+    losses = np.array([subsample.weights @ np.sum(errors**2, axis=1) for _, errors in fits])
     # A weight falls by e for each per cent of the labels' variance that a model fails to explain.
-    shares = softmax(-100 * losses / (batch.weights @ np.sum(targets**2, axis=1)))
-    if np.count_nonzero(source.weights) > 1.2 * batch.n_source:
-        # The width that suits the batch need not suit more rows, so each is tried again.
+    shares = softmax(-100 * losses / (subsample.weights @ np.sum(targets**2, axis=1)))
+    if np.count_nonzero(source.weights) > 1.2 * subsample.n_source:
+        # The width that suits the subsample need not suit more rows, so each is tried again.
         some = sample(len(source.y), settings.most_rows, np.random.default_rng(source.seed))
-        some = np.union1d(some, batch.source_rows)
+        some = np.union1d(some, subsample.source_rows)
         source = replace(source, X=source.X[some], y=source.y[some], weights=source.weights[some])
         best = dict(tried[at] for at in np.argsort(-losses))  # each gamma's best ridge
         refits = [_refit(source, gamma, noise) for gamma, noise in best.items()]
         return min(
-            refits, key=lambda one: batch.weights @ np.sum((one.held_out - targets) ** 2, axis=1)
+            refits,
+            key=lambda one: subsample.weights @ np.sum((one.held_out - targets) ** 2, axis=1),
         )
     duals, held_out = dict.fromkeys(settings.source_gammas, 0 * targets), targets.copy()
     for share, (gamma, _), (dual, errors) in zip(shares, tried, fits, strict=True):
@@ -57,9 +58,9 @@ def _scores(basis: Rows, duals: dict[float, np.ndarray], X: Rows) -> np.ndarray:
 
 
 def _refit(source: Source, gamma: float, noise: float) -> Fitted:
-    """Ridge on every source row, in the span of the batch's: linear in rows."""
-    batch = source.batch
-    basis = batch.X[: batch.n_source]
+    """Ridge on every source row, in the span of the subsample's: linear in rows."""
+    subsample = source.subsample
+    basis = subsample.X[: subsample.n_source]
 
     def features(rows: Rows) -> np.ndarray:
         return ridge.kernel(squared_distances(rows, basis), gamma).astype(float)
@@ -70,12 +71,12 @@ def _refit(source: Source, gamma: float, noise: float) -> Fitted:
     for rows in blocks(source.X, len(own)):
         roots = np.sqrt(source.weights[rows, None])
         block = roots * features(source.X[rows])
-        targets = one_hot(source.y[rows], batch.n_classes) - batch.prior
+        targets = one_hot(source.y[rows], subsample.n_classes) - subsample.prior
         normal += block.T @ block
         moments += block.T @ (roots * targets)
     inverse = np.linalg.inv(normal)
     dual = inverse @ moments
-    leverage = (batch.weights * np.einsum("ij,ij->i", own @ inverse, own))[:, None]
-    targets = one_hot(batch.y_source, batch.n_classes) - batch.prior
+    leverage = (subsample.weights * np.einsum("ij,ij->i", own @ inverse, own))[:, None]
+    targets = one_hot(subsample.y_source, subsample.n_classes) - subsample.prior
     held_out = (own @ dual - leverage * targets) / (1 - leverage)
     return Fitted(partial(_scores, basis, {gamma: dual}), held_out)

@@ -14,23 +14,23 @@ from dasf.core.rows import Rows, sample_by_class
 
 
 def fit_logistic(source: Source, settings: Settings) -> Fitted:
-    """Choose the penalty on the batch, and learn from more of the source if there is more."""
-    batch, rng = source.batch, np.random.default_rng(source.seed)
-    X, y, weights = batch.X[: batch.n_source], batch.y_source, batch.weights
+    """Choose the penalty on the subsample, and learn from more of the source if there is more."""
+    subsample, rng = source.subsample, np.random.default_rng(source.seed)
+    X, y, weights = subsample.X[: subsample.n_source], subsample.y_source, subsample.weights
     folds = assign_folds(y, N_FOLDS, rng)
-    held_out = np.zeros((len(settings.source_ridges), len(y), batch.n_classes))
+    held_out = np.zeros((len(settings.source_ridges), len(y), subsample.n_classes))
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         for scores, ridge in zip(held_out, settings.source_ridges, strict=True):
             if len(np.unique(y[kept])) > 1:
                 model = _fit(X[kept], y[kept], weights[kept], ridge)
-                scores[held] = _scores(model, batch.n_classes, X[held])
+                scores[held] = _scores(model, subsample.n_classes, X[held])
     losses = [_brier(scores, y, weights) for scores in held_out]
     rows, drawn = sample_by_class(source.y, settings.most_rows, rng)
     best = int(np.argmin(losses))
     X, y, weights = source.X[rows], source.y[rows], source.weights[rows] / drawn
     model = _fit(X, y, weights, settings.source_ridges[best])
-    return Fitted(partial(_scores, model, batch.n_classes), held_out[best])
+    return Fitted(partial(_scores, model, subsample.n_classes), held_out[best])
 
 
 def _fit(X: Rows, y: np.ndarray, weights: np.ndarray, ridge: float) -> LogisticRegression:

@@ -11,7 +11,7 @@ from dasf.core.rows import Rows, sample, stack
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Subsample:
     """Some source rows, sorted by source, then some target rows."""
 
     X: Rows
@@ -30,7 +30,7 @@ class Batch:
 
     @property
     def known(self) -> np.ndarray:
-        """The batch's target rows that have a label."""
+        """The subsample's target rows that have a label."""
         return np.flatnonzero(self.y_target != UNKNOWN)
 
     @property
@@ -39,22 +39,22 @@ class Batch:
         return np.bincount(self.y_source, self.weights, self.n_classes) / self.weights.sum()
 
 
-def draw_batches(
+def draw_subsamples(
     domains: Domains, weights: np.ndarray, settings: Settings, rng: np.random.Generator
-) -> list[Batch]:
-    """Cover the target with batches, each with fresh source rows of positive `weights`."""
+) -> list[Subsample]:
+    """Cover the target with subsamples, each with fresh source rows of positive `weights`."""
     sources = rng.permutation(np.flatnonzero(weights))
     targets = rng.permutation(domains.n_target)
     by_class = [sources[domains.y_source[sources] == code] for code in range(domains.n_classes)]
-    size, batches = settings.batch_rows, []
+    size, subsamples = settings.subsample_rows, []
     for number in range(max(-(-len(targets) // size), 1)):
-        # Every batch holds some rows of each class, so that none misses a rare one.
+        # Every subsample holds some rows of each class, so that none misses a rare one.
         every_class = [_window(rows, number, settings.group_rows // 2) for rows in by_class]
         source = np.union1d(_window(sources, number, size), np.concatenate(every_class))
         known = domains.labelled[sample(len(domains.labelled), size // 2, rng)]
         target = np.union1d(_window(targets, number, size), known)
-        batches.append(gather(domains, weights, source, target, settings))
-    return batches
+        subsamples.append(gather(domains, weights, source, target, settings))
+    return subsamples
 
 
 def self_standing(owner: np.ndarray, labels: np.ndarray, settings: Settings) -> np.ndarray:
@@ -63,11 +63,11 @@ def self_standing(owner: np.ndarray, labels: np.ndarray, settings: Settings) -> 
     return (np.bincount(owner) >= 2 * settings.group_rows) & (classes > (labels.max() + 1) / 2)
 
 
-def combine(batches: list[Batch], parts: list[np.ndarray], n_target: int) -> np.ndarray:
-    """Beliefs for the whole target, from each batch's for its own rows."""
-    beliefs = np.zeros((n_target, batches[0].n_classes))
-    for batch, part in zip(batches, parts, strict=True):
-        beliefs[batch.target_rows] += part
+def combine(subsamples: list[Subsample], parts: list[np.ndarray], n_target: int) -> np.ndarray:
+    """Beliefs for the whole target, from each subsample's for its own rows."""
+    beliefs = np.zeros((n_target, subsamples[0].n_classes))
+    for subsample, part in zip(subsamples, parts, strict=True):
+        beliefs[subsample.target_rows] += part
     return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
@@ -84,8 +84,8 @@ def gather(
     source: np.ndarray,
     target: np.ndarray,
     settings: Settings,
-) -> Batch:
-    """The batch of these `source` and `target` rows."""
+) -> Subsample:
+    """The subsample of these `source` and `target` rows."""
     _, group = np.unique(domains.source_ids[source], return_inverse=True)
     group = np.where(
         self_standing(group, domains.y_source[source], settings)[group],
@@ -95,7 +95,7 @@ def gather(
     order = np.argsort(group, kind="stable")
     source = source[order]
     edges = [0, *(np.flatnonzero(np.diff(group[order])) + 1), len(source)]
-    return Batch(
+    return Subsample(
         stack([domains.X_source[source], domains.X_target[target]]),
         domains.y_source[source],
         domains.source_ids[source],

@@ -1,0 +1,104 @@
+"""Batches fitted together, beside each one fitted alone and all of them pooled; and the time."""
+
+import time
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.metrics import f1_score
+
+import dasf
+from benchmarks import raw
+from benchmarks.cache import cached
+from benchmarks.run import arguments
+from benchmarks.shifts import OURS, SEEDS
+from benchmarks.suite import GIVEN_ROWS, read_domain
+from benchmarks.tables import publish
+
+PAGE = "docs/batches.md"
+CODE = (*OURS.code, "benchmarks/batches.py")
+
+# The source's batches, then the target's.
+TASKS = [
+    ("gas_drift", ["batch1"], ["batch4", "batch5"]),
+    ("gas_drift", ["batch2", "batch3"], ["batch6", "batch8", "batch9"]),
+    ("cardiotocography", ["y1996"], ["y1995", "y1997_98"]),
+    ("electricity", ["period1"], ["period2", "period3", "period4"]),
+    ("weight_lifting", ["subject1"], ["subject2", "subject3", "subject4"]),
+    ("wifi_floor", ["phone13"], ["phone14", "later_phones"]),
+]
+COUNTS, ROWS = (5, 10, 25, 50), 200
+
+
+def read(data, family, names, seed):
+    def one(name):
+        if family in raw.SUITES["tables"]:
+            return raw.read(data, "tables", family, name, GIVEN_ROWS, seed)
+        X, y = read_domain(data, family, name, GIVEN_ROWS, seed)
+        return pd.DataFrame(X).add_prefix("x").assign(label=y.astype(str))
+
+    return pd.concat([one(name).assign(run=name) for name in names], ignore_index=True)
+
+
+def predicted(source, target, **options):
+    with warnings.catch_warnings(action="ignore"):
+        run = dasf.fit(source, target.drop(columns="label"), label="label", **options)
+    return run.predictions["prediction"]
+
+
+def measure(data, family, sources, targets, seed):
+    """For each batch, its score when pooled, by batch, and alone."""
+    source, target = (read(data, family, names, seed) for names in (sources, targets))
+    apart, plain = [rows for _, rows in source.groupby("run")], {"ignore": "run", "jobs": 1}
+    alone = [predicted(apart, rows, seed=seed, **plain) for _, rows in target.groupby("run")]
+    ways = (
+        predicted(apart, target, seed=seed, **plain),
+        predicted(source, target, seed=seed, batch="run", jobs=1),
+        pd.concat(alone),
+    )
+    score = partial(f1_score, average="macro", zero_division=0)
+    return [
+        [100 * score(truth, way[truth.index], labels=truth.unique()) for way in ways]
+        for _, truth in target.groupby("run", sort=False)["label"]
+    ]
+
+
+def seconds(data, count):
+    """Of a whole fit on all cores, to batches that each have an offset of their own."""
+    source, rng = read(data, "gas_drift", ["batch1"], 0), np.random.default_rng(0)
+    rows, batches = read(data, "gas_drift", ["batch2"], 0), []
+    spread = rows.std(numeric_only=True)
+    for name in range(count):
+        batches.append(rows.sample(ROWS, random_state=name).assign(run=name))
+        batches[-1][spread.index] += 0.3 * spread * rng.normal(size=len(spread))
+    start = time.perf_counter()
+    predicted(source, pd.concat(batches), batch="run")
+    return time.perf_counter() - start
+
+
+def main():
+    options = arguments(__doc__).parse_args()
+    runs = Parallel(options.jobs)(
+        delayed(cached)("batches", (*task, seed), partial(measure, options.data, *task, seed), CODE)
+        for task in TASKS
+        for seed in SEEDS
+    )
+    rows = []
+    for at, (family, sources, targets) in enumerate(TASKS):
+        means = np.mean(runs[at * len(SEEDS) : (at + 1) * len(SEEDS)], axis=0)
+        rows += [
+            [f"{family}: {' + '.join(sources)} to {name}", *scores]
+            for name, scores in zip(targets, means, strict=True)
+        ]
+    rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
+    cells = [[name, *(f"{score:.1f}" for score in scores)] for name, *scores in rows]
+    publish(PAGE, "batches", ["Batch", "Pooled", "With `--batch`", "Alone"], cells)
+    seconds(options.data, 2)  # compiles the solver
+    times = [f"{seconds(options.data, count):.0f}" for count in COUNTS]
+    publish(PAGE, "time", ["Batches", *map(str, COUNTS)], [["Seconds", *times]])
+
+
+if __name__ == "__main__":
+    main()

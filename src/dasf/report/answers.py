@@ -1,0 +1,102 @@
+"""What the report says of one model and its target."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dasf.core.fitted import Model
+from dasf.encode.column import Cell
+from dasf.encode.encoding import encoding_of
+from dasf.report.fields import FieldMap, holds_vectors, mean_row
+from dasf.report.importance import Importance, important_columns
+from dasf.report.landmarks import Landmark, list_landmarks, numbers
+from dasf.report.neighbours import Neighbour, neighbours
+from dasf.report.result import Result, from_forecast, from_scores
+from dasf.report.scores import Scores, score
+from dasf.report.shift import DomainComparison, compare_domains
+from dasf.report.study import Study
+from dasf.report.verdict import Forecast, make_forecast
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    study: Study
+    field_map: FieldMap
+    forecast: Forecast
+    scores: Scores | None
+    shift: DomainComparison
+    weights: list[tuple[str, float]]  # of the sources, if there are several
+    important: list[Importance]
+    landmarks: list[tuple[Landmark, list[Neighbour], list[Cell]]]  # and a typical row's values
+    detailed: int  # the landmarks that get a table of their own; the rest get a line
+
+    @property
+    def result(self) -> Result:
+        if self.scores is not None and self.scores.strangers < self.scores.rows:
+            return from_scores(self.scores, self.forecast)
+        return from_forecast(self.forecast, self.study.target.size)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "n_landmarks": len(self.landmarks),
+            "adaptation": asdict(self.forecast),
+            "source_weights": [{"name": name, "weight": weight} for name, weight in self.weights],
+            "scores": None if self.scores is None else asdict(self.scores),
+            "shift": asdict(self.shift),
+            "important_columns": list(map(asdict, self.important)),
+            "landmarks": [_entry(landmark, nearest) for landmark, nearest, _ in self.landmarks],
+        }
+
+
+def answer(model: Model, study: Study, first_row: int, detailed: int) -> Answers:
+    """Unnamed columns are numbered from `first_row`."""
+    field_map = _fields(model, study, first_row)
+    typical = mean_row(study.some_target.X) if field_map.vectors else None
+    landmarks = list_landmarks(study.model, study.classes, field_map, typical)
+    averages = [
+        field_map.cells(typical, one.fields) if typical is not None and at < detailed else []
+        for at, one in enumerate(landmarks)
+    ]
+    nearest = neighbours(study, field_map, landmarks, detailed)
+    return Answers(
+        study,
+        field_map,
+        make_forecast(model, study),
+        score(study, model.classes_),
+        compare_domains(study, field_map, numbers(study.model)),
+        _source_weights(study),
+        important_columns(study.model, field_map),
+        list(zip(landmarks, nearest, averages, strict=True)),
+        detailed,
+    )
+
+
+def _fields(model: Model, study: Study, first: int) -> FieldMap:
+    if (encoding := encoding_of(model)) is not None:
+        return FieldMap.of_encoding(encoding).knowing(model.profile)
+    vectors = all(holds_vectors(sample.X) for sample in (*study.sources, study.target))
+    plain = FieldMap.of_rows(study.some_source.X, model.inputs.names, first=first, vectors=vectors)
+    return plain.knowing(model.profile)
+
+
+def _source_weights(study: Study) -> list[tuple[str, float]]:
+    """Each source's name and share of the fit, if there were several."""
+    weights = {} if study.adaptation is None else study.adaptation.source_weights
+    if len(weights) < 2:
+        return []
+    ids = sorted(weights)
+    one_each = len(ids) == len(study.sources)
+    names = [source.name for source in study.sources] if one_each else [f"source {i}" for i in ids]
+    return [(name, float(weights[i])) for name, i in zip(names, ids, strict=True)]
+
+
+def _entry(landmark: Landmark, nearest: list[Neighbour]) -> dict[str, Any]:
+    return {
+        "number": landmark.number,
+        "description": landmark.headline,
+        "weights": {pull.label: pull.weight for pull in landmark.pulls},
+        "values": dict(zip(landmark.columns, landmark.values, strict=True)),
+        "nearest": [
+            {"domain": near.domain, "file": near.file, "row": near.row, "label": near.label}
+            for near in nearest
+        ],
+    }
