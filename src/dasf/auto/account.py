@@ -27,15 +27,17 @@ LEAST_TRUST, LEAST_GAIN, DOUBT_WEIGHT = 0.8, 0.1, 0.5
 
 
 def give_account(
-    fit: AutoFit, findings: Findings, domains: Domains, labels: np.ndarray, settings: Settings
+    fit: AutoFit,
+    findings: Findings,
+    domains: Domains,
+    labels: np.ndarray,
+    source_only: np.ndarray,
+    settings: Settings,
 ) -> Adaptation:
     """The account of a fit that had a target. The code c stands for `labels[c]`."""
     ids, source = np.unique(domains.source_ids, return_inverse=True)
     shares = np.bincount(source, fit.source_weights) / fit.source_weights.sum()
-    predicted, source_only = (
-        best_class(learned.model.scores(domains.X_target))
-        for learned in (fit.learned, fit.learned.source_only or fit.learned)
-    )
+    predicted = best_class(fit.learned.model.scores(domains.X_target))
     return Adaptation(
         shift=findings.shift.size,
         kind=_kind(findings, domains),

@@ -60,6 +60,8 @@ def label_target(
     source_model: SourceModel,
     settings: Settings,
     n_jobs: int | None,
+    *,
+    adapt: bool = True,
 ) -> Findings:
     """Weigh the explanations on the first subsample, then label each one by their candidates.
 
@@ -81,6 +83,8 @@ def label_target(
     unadapted, predicted = with_proportions(unadapted, proportions), plain.mean(axis=0)
     on_first = unadapted[first.target_rows]
     evidence = Evidence(first, distances, tuned, on_first, predicted, proportions)
+    if not adapt:
+        return Findings(shift, 0.0, still, still, evidence)
 
     candidates = all_candidates(settings) if shift.beyond_chance else [Unadapted()]
     found = parallel_map(partial(_propose, evidence, settings), candidates, n_jobs, "Labelling")

@@ -34,14 +34,9 @@ def make_training_set(
     settings: Settings,
     rng: np.random.Generator,
 ) -> TrainingSet:
-    """The target with its beliefs, and the source as far as it is still like the target.
-
-    Without `findings`, any target rows only show where the source's rule must be copied well.
-    """
+    """The target with its beliefs, and the source as far as it is still like the target."""
     prior = source.subsample.prior
     target, proportions, alike = np.zeros((0, len(prior))), prior, np.ones(len(prior))
-    if findings is None and domains.n_target:
-        target = source_model.probabilities(vectors.X_target)
     if findings is not None:
         target = findings.beliefs.copy()
         target[domains.labelled] = one_hot(domains.y_target[domains.labelled], len(prior))

@@ -1,6 +1,5 @@
 """Vectors to label the target with, whatever the similarity and the units."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,16 +12,11 @@ from dasf.core.similarity import Similarity, squared_distances, squared_norms, t
 
 
 def as_vectors(
-    domains: Domains,
-    similarity: Similarity,
-    settings: Settings,
-    rng: np.random.Generator,
-    batches: Sequence[np.ndarray] = (),
+    domains: Domains, similarity: Similarity, settings: Settings, rng: np.random.Generator
 ) -> Domains:
     """The domains as float32 rows whose distances reflect `similarity`, and are typically 1.
 
-    Wild cells are drawn in, so that none can spoil a mean or a slope. What is wild in one of the
-    `batches` of target rows is judged by that batch.
+    Wild cells are drawn in, so that none can spoil a mean or a slope.
     """
     both = [domains.X_source, domains.X_target]
     if similarity.function is not None:
@@ -32,11 +26,7 @@ def as_vectors(
     some = [X[sample(X.shape[0], settings.subsample_rows // 2, rng)] for X in both]
     scale = np.sqrt(typical_distance(squared_distances(stack(some), stack(some))))
     if is_narrow(stack(some), domains.n_source + domains.n_target, settings):
-        own = [both[1][rows] for rows in batches]
-        some += [X[sample(X.shape[0], settings.subsample_rows // 2, rng)] for X in own]
-        source, target, *own = _fenced(both + own, list(map(dense, some)), scale, settings.fence)
-        for rows, fenced in zip(batches, own, strict=True):
-            target[rows] = fenced
+        source, target = _fenced(both, [dense(X) for X in some], scale, settings.fence)
     else:
         source, target = (_capped(X, scale, settings.fence) for X in both)
     return replace(domains, X_source=source, X_target=target)

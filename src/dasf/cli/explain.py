@@ -1,7 +1,6 @@
 """`dasf explain`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -49,7 +48,7 @@ def explain(
         say(
             "A rare class can be the label where it is not the likeliest, so that it is not missed."
         )
-    own = replace(saved, inputs=reader.model.inputs)
+    own = saved if reader.model.batches else reader.model
     field_map, typical = fields_of(own), typical_row(saved)
     has_values = field_map.size > len(field_map.opaque)
     if has_values and typical is not None and saved.projection.similarity.kind != "callable":

@@ -1,6 +1,6 @@
 """The checked samples that a method learns from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -42,10 +42,6 @@ class Domains:
     def labelled(self) -> np.ndarray:
         """The indices of the target rows that have a label."""
         return np.flatnonzero(self.y_target != UNKNOWN)
-
-    def for_target(self, rows: np.ndarray) -> "Domains":
-        """The same source, with some of the target's rows."""
-        return replace(self, X_target=self.X_target[rows], y_target=self.y_target[rows])
 
 
 def split_domains(sample_domain: Any, n_rows: int, X_target: Any) -> np.ndarray:

@@ -184,7 +184,7 @@ def adapts(model: Model) -> bool:
 def is_source_only(model: Model) -> bool:
     """Whether `model` is known to be its own source-only model."""
     same = model.baseline is not None and model.baseline.landmark_model is model.landmark_model
-    return same and all(map(is_source_only, model.batches.values()))
+    return same and not model.batches
 
 
 @runtime_checkable

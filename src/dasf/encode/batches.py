@@ -1,13 +1,13 @@
 """A model for each batch of a table, and which rows go to which."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 
-from dasf.core.fitted import Baseline, Model, Training, adapts, is_source_only
+from dasf.core.fitted import Baseline, Model, Training, adapts
 from dasf.core.heads import best_class
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding, encoding_of
@@ -16,7 +16,7 @@ from dasf.exceptions import DriftWarning
 from dasf.read.cells import tidy
 from dasf.read.columns import distinct
 from dasf.read.table import Table
-from dasf.utils.errors import counted, listed
+from dasf.utils.errors import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Route:
 
     model: Model
     rows: np.ndarray | slice
+    X: Rows  # those rows as that model takes them
     batch: str = ""
     fitted: bool = True  # False if the batch has no model of its own
 
@@ -34,16 +35,11 @@ class BatchModel(Model):
 
     @classmethod
     def of(cls, source_only: Model, batches: Mapping[str, Model]) -> "BatchModel":
-        """Every batch's model takes the inputs of `source_only`, and is compared with it."""
         baseline = Baseline(source_only.landmark_model, source_only.head, source_only.method)
-        members = {}
-        for name, own in batches.items():
-            if is_source_only(own):
-                own = replace(own, landmark_model=baseline.landmark_model, head=baseline.head)
-            members[name] = replace(own, inputs=source_only.inputs, baseline=baseline)
-        training = Training(not members or any(map(adapts, members.values())))
-        parts = baseline.landmark_model, baseline.head, baseline.method
-        return cls(source_only.inputs, *parts, training, baseline, source_only.profile, members)
+        training = Training(not batches or any(map(adapts, batches.values())))
+        method = next(iter(batches.values()), source_only).method
+        parts = baseline.landmark_model, baseline.head, method
+        return cls(source_only.inputs, *parts, training, baseline, source_only.profile, batches)
 
     def __repr__(self) -> str:
         batches = counted(len(self.batches), "batch", "batches")
@@ -55,8 +51,7 @@ class BatchModel(Model):
 
     @property
     def n_landmarks_(self) -> int:
-        own = (one.n_landmarks_ for one in self.batches.values() if not is_source_only(one))
-        return self.projection.size + sum(own)
+        return self.projection.size + sum(one.n_landmarks_ for one in self.batches.values())
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[best_class(self._route(X)[1])]
@@ -68,16 +63,15 @@ class BatchModel(Model):
         return self._route(X)[1]
 
     def _route(self, X: Any) -> tuple[list[Route], np.ndarray]:
-        encoding = self.inputs
-        assert isinstance(encoding, Encoding)
-        table = encoding.table(X)
-        rows, ways = encoding.rows(table), routes(self, table)
+        assert isinstance(self.inputs, Encoding)
+        table = self.inputs.table(X)
+        ways = routes(self, table, self.inputs.rows(table))
         if others := [way.batch for way in ways if not way.fitted]:
             warnings.warn(without_model(others), DriftWarning, stacklevel=3)
         for way in ways:
-            if way.fitted and way.model.profile is not None:
-                encoding.warn_of_drift(rows[way.rows], way.model.profile, way.batch)
-        return ways, routed_scores(ways, rows)
+            if way.fitted and way.model.profile and (own := encoding_of(way.model)):
+                own.warn_of_drift(way.X, way.model.profile, way.batch)
+        return ways, routed_scores(ways)
 
     def _by_batch(self, *_: Any) -> NoReturn:
         raise AttributeError(
@@ -99,41 +93,39 @@ def batches_in(table: Table, column: str, known: Iterable[str] = ()) -> dict[str
     return dict(zip(places, groups, strict=False))
 
 
-def routes(model: Model, table: Table | None) -> list[Route]:
-    """One for each batch of `table`; or for a model without batches, one for all rows."""
+def routes(model: Model, table: Table | None, X: Rows) -> list[Route]:
+    """One for each batch of `table`, which `model` encodes as `X`; without batches, one for all."""
     encoding = encoding_of(model)
     if not isinstance(model, BatchModel) or not (table and encoding and encoding.batch):
-        return [Route(model, slice(None))]
+        return [Route(model, slice(None), X)]
     if encoding.batch not in table:
-        cause = f"it lacks the model's batch column, {listed([encoding.batch])}."
+        cause = f"it lacks the model's batch column, {quoted(encoding.batch)}."
         raise table.lacks([encoding.batch], cause, "Add it, or use the source-only model.")
-    source_only = model.source_only_
     return [
-        Route(model.batches.get(name, source_only), rows, name, name in model.batches)
+        Route(own, rows, own.inputs.rows(table.take(rows)), name)
+        if (own := model.batches.get(name))
+        else Route(model.source_only_, rows, X[rows], name, fitted=False)
         for name, rows in batches_in(table, encoding.batch, model.batches).items()
     ]
 
 
-def gathered(ways: Sequence[Route], X: Rows, function: Callable[[Model, Rows], Any]) -> np.ndarray:
-    """`function` of each model and its own rows of `X`, in the order of `X`."""
-    if len(ways) == 1:
-        return function(ways[0].model, X)
-    found = np.concatenate([function(way.model, X[way.rows]) for way in ways])
-    return found[np.argsort(np.concatenate([way.rows for way in ways]))]
-
-
-def routed_scores(ways: Sequence[Route], X: Rows) -> np.ndarray:
-    return gathered(ways, X, lambda model, rows: model.landmark_model.scores(rows))
+def routed_scores(ways: Sequence[Route]) -> np.ndarray:
+    return _in_order(ways, [way.model.landmark_model.scores(way.X) for way in ways])
 
 
 def routed_probabilities(ways: Sequence[Route], scores: np.ndarray) -> np.ndarray:
-    return gathered(ways, scores, lambda model, own: model.head.probabilities(own))
+    return _in_order(ways, [way.model.head.probabilities(scores[way.rows]) for way in ways])
 
 
-def routed_familiarity(ways: Sequence[Route], X: Rows) -> np.ndarray | None:
-    if any(way.model.profile is None for way in ways):
-        return None
-    return gathered(ways, X, lambda model, rows: model.profile and model.profile.familiarity(rows))
+def routed_familiarity(ways: Sequence[Route]) -> np.ndarray | None:
+    parts = [way.model.profile.familiarity(way.X) for way in ways if way.model.profile]
+    return _in_order(ways, parts) if len(parts) == len(ways) else None
+
+
+def _in_order(ways: Sequence[Route], parts: list[np.ndarray]) -> np.ndarray:
+    if len(ways) == 1:
+        return parts[0]
+    return np.concatenate(parts)[np.argsort(np.concatenate([way.rows for way in ways]))]
 
 
 def without_model(batches: Sequence[str]) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 
 from dasf.auto.account import give_account
 from dasf.auto.distil import Choices
-from dasf.auto.method import fit_auto
+from dasf.auto.method import AutoFit, fit_auto
 from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation
 from dasf.core.domains import Domains
 from dasf.core.fitted import Training
+from dasf.core.heads import best_class
 from dasf.core.model import Calibrated
 from dasf.core.similarity import make_similarity
 from dasf.estimators.proportions import check_proportions
@@ -109,11 +110,20 @@ class AutoDASFClassifier(SparseClassifier):
         proportions = check_proportions(self.class_proportions, labels, domains.y_target, origin)
         if self.class_proportions is not None and not domains.n_target:
             raise InputError(origin, "it describes the target, but no target rows were given.")
-        fit = fit_auto(domains, proportions, choices, self._settings, self.n_jobs, rng)
+        fit = self._run(domains, proportions, choices, self._settings, self.n_jobs, rng)
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
-            self.adaptation_ = give_account(fit, fit.findings, domains, labels, self._settings)
+            given = domains, labels, self._source_only_codes(fit.learned, domains, labels)
+            self.adaptation_ = give_account(fit, fit.findings, *given, self._settings)
         return fit.learned
+
+    def _run(self, *given: Any) -> AutoFit:
+        return fit_auto(*given)
+
+    def _source_only_codes(
+        self, learned: Calibrated, domains: Domains, labels: np.ndarray
+    ) -> np.ndarray:
+        return best_class((learned.source_only or learned).model.scores(domains.X_target))
 
     def _training(self) -> Training:
         told = self.class_proportions is not None and len(self.class_proportions) > 0

@@ -108,11 +108,15 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
                 stacklevel=2,
             )
         self.classes_ = np.sort(labels)
-        training = self._training()
+        parts, method = _in_order(learned, labels), type(self).__name__
+        baseline, training = None, self._training()
         if len(domains.labelled):
             training = replace(training, adapts=True)
-        model = make_model(learned, labels, self._inputs, type(self).__name__, training)
-        self._model = replace(model, profile=profile)
+        if learned.source_only is not None and learned.source_only.model is not learned.model:
+            baseline = Baseline(*_in_order(learned.source_only, labels), method)
+        elif learned.source_only is not None or not training.adapts:
+            baseline = Baseline(*parts, method)
+        self._model = Model(self._inputs, *parts, method, training, baseline, profile)
         return self
 
     def fitted_model(self) -> Model:
@@ -211,18 +215,6 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def make_model(
-    learned: Calibrated, labels: np.ndarray, inputs: ArrayInputs, method: str, training: Training
-) -> Model:
-    """What a method `learned`, in which the code c stands for `labels[c]`, as the fitted object."""
-    parts, baseline = _in_order(learned, labels), None
-    if learned.source_only is not None and learned.source_only.model is not learned.model:
-        baseline = Baseline(*_in_order(learned.source_only, labels), method)
-    elif learned.source_only is not None or not training.adapts:
-        baseline = Baseline(*parts, method)
-    return Model(inputs, *parts, method, training, baseline)
 
 
 def _in_order(learned: Calibrated, labels: np.ndarray) -> tuple[LandmarkModel, ClassHead]:

@@ -1,6 +1,5 @@
 """A model as the schema's records and some arrays, and back."""
 
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -29,21 +28,19 @@ def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
     """All that prediction needs."""
     encoding, arrays = encoding_of(model), {"classes": _plain_classes(model.classes_)}
     record = schema.ModelRecord(
-        **msgspec.structs.asdict(_store_scorer(model, "", arrays)),
+        **msgspec.structs.asdict(
+            _store_scorer(model.source_only_ if model.batches else model, "", arrays)
+        ),
         written_by=__version__,
         n_features=model.inputs.width,
         feature_names=model.inputs.names if encoding is None else None,
         encoder=None if encoding is None else store_encoding(encoding, arrays),
     )
     if isinstance(model, BatchModel):
-        record.batches = [
-            schema.BatchRecord(
-                name,
-                None if is_source_only(own) else _store_scorer(own, BATCH.format(at), arrays),
-                _store_profile(own.profile, BATCH.format(at) + PROFILE, arrays),
-            )
-            for at, (name, own) in enumerate(model.batches.items())
-        ]
+        record.batches = {}
+        for at, (name, own) in enumerate(model.batches.items()):
+            record.batches[name], part = to_record(own)
+            arrays |= {BATCH.format(at) + key: array for key, array in part.items()}
     if is_source_only(model) or model.batches:
         record.source_only = "same"
     elif model.baseline is not None:
@@ -70,11 +67,10 @@ def from_record(
         return model
     require(record.encoder and record.encoder.batch and model.baseline is own, "batches")
     batches = {}
-    for at, stored in enumerate(record.batches):
-        part = _part(arrays, BATCH.format(at))
-        one = _read_scorer(stored.scorer, part, classes, width, function) if stored.scorer else own
-        profile = _read_profile(stored.profile, _part(part, PROFILE), width or 0)
-        batches[stored.name] = replace(model, **vars(one), profile=profile)
+    for at, (name, stored) in enumerate(record.batches.items()):
+        require(stored.encoder and stored.batches is None, "batches")
+        batches[name] = from_record(stored, _part(arrays, BATCH.format(at)), function)
+        require(np.array_equal(batches[name].classes_, classes), "batches")
     return BatchModel.of(model, batches)
 
 

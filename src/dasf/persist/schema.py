@@ -139,12 +139,6 @@ class ProfileRecord(StrictRecord):
     radius: Finite
 
 
-class BatchRecord(StrictRecord):
-    name: str
-    scorer: ScorerRecord | None  # None if it is the source-only model
-    profile: ProfileRecord | None
-
-
 class ModelRecord(ScorerRecord, kw_only=True):
     written_by: str
     n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
@@ -152,4 +146,4 @@ class ModelRecord(ScorerRecord, kw_only=True):
     encoder: EncodingRecord | None
     source_only: ScorerRecord | Literal["same"] | None = None
     profile: ProfileRecord | None = None
-    batches: list[BatchRecord] | None = None
+    batches: dict[str, "ModelRecord"] | None = None

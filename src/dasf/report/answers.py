@@ -84,8 +84,13 @@ def _source_weights(study: Study) -> list[tuple[str, float]]:
     if len(weights) < 2:
         return []
     ids = sorted(weights)
-    one_each = len(ids) == len(study.sources)
-    names = [source.name for source in study.sources] if one_each else [f"source {i}" for i in ids]
+    names = [
+        f"{batch or '(no batch)'} in {source.name}" if len(source.batches) > 1 else source.name
+        for source in study.sources
+        for batch in source.batches or [""]
+    ]
+    if len(names) != len(ids):
+        names = [f"source {i}" for i in ids]
     return [(name, float(weights[i])) for name, i in zip(names, ids, strict=True)]
 
 

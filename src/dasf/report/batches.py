@@ -29,10 +29,15 @@ class BatchRow:
 
 def batch_rows(model: Model, whole: Study, first_row: int) -> list[BatchRow]:
     """Study each batch of the target under its own model."""
-    rows = []
-    for way in routes(model, whole.target.table) if isinstance(model, BatchModel) else []:
-        target, given = whole.target.take(way.rows), whole.given[way.rows]
-        study = make_study(way.model, whole.sources, target, given, None)
+    if not isinstance(model, BatchModel):
+        return []
+    rows, theirs = [], whole.predicted if whole.source_only is None else whole.source_only
+    for way in routes(model, whole.target.table, whole.target.X):
+        samples = [*whole.sources, whole.target.take(way.rows)]
+        *sources, target = (one.encoded_for(way.model) if way.fitted else one for one in samples)
+        compared = way.model.training is not None and way.model.training.adaptation is not None
+        labels = None if compared else model.classes_[theirs[way.rows]]
+        study = make_study(way.model, sources, target, whole.given[way.rows], labels)
         answers = answer(way.model, study, first_row, DETAILED_LANDMARKS)
         if not way.fitted:
             meaning = "This batch has no model of its own, so the source-only model labels it."
@@ -57,8 +62,8 @@ def batch_summary(whole: Answers, rows: list[BatchRow]) -> dict[str, Any]:
     """An entry for each batch, and all models' landmarks. The source-only one's have no batch."""
     landmarks, entries = [{"batch": None, **one} for one in whole.summary()["landmarks"]], []
     for row in rows:
-        study, own = row.answers.study, row.answers.summary()
+        size, own = row.answers.study.target.size, row.answers.summary()
         listed = [{"batch": row.name, **one} for one in own.pop("landmarks")]
-        landmarks += listed if study.model is not whole.study.model else []
-        entries.append({"name": row.name, "rows": study.target.size, **own})
+        landmarks += listed if row.fitted else []
+        entries.append({"name": row.name, "rows": size, **own})
     return {"n_landmarks": len(landmarks), "landmarks": landmarks, "batches": entries}

@@ -54,7 +54,7 @@ def build_report(
     Rows and unnamed columns are numbered from `first_row`. `spelling`
     words the options of a whole run; without it, the page speaks of an estimator's arguments.
     """
-    *sources, target = _named([*sources, target])
+    *sources, target = _without_folders([*sources, target])
     if (encoding := encoding_of(model)) is not None:
         *sources, target = (sample.read_with(encoding) for sample in (*sources, target))
     model = with_captions(model, sources, target)
@@ -95,14 +95,8 @@ def build_report(
     return Report(html, summary, whole.result)
 
 
-def _named(samples: list[Sample]) -> list[Sample]:
+def _without_folders(samples: list[Sample]) -> list[Sample]:
     """Call files by their names alone, unless only their folders tell them apart."""
-    names = {sample.name: PurePath(sample.name).name or sample.name for sample in samples}
-    if len(set(names.values())) == len(names):
-        samples = [replace(sample, name=names[sample.name]) for sample in samples]
-    return [
-        one
-        if one.batch is None
-        else replace(one, name=f"{one.batch or '(no batch)'} in {one.name}")
-        for one in samples
-    ]
+    short = [replace(sample, name=PurePath(sample.name).name or sample.name) for sample in samples]
+    distinct = len({sample.name for sample in short}) == len({sample.name for sample in samples})
+    return short if distinct else samples

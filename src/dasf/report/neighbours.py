@@ -75,15 +75,11 @@ def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Mo
     if not opaque or model.landmark_model.captions:
         return model
     if isinstance(model, BatchModel):
-        own = {
-            way.batch: with_captions(
-                replace(way.model, baseline=None), sources, target.take(way.rows)
-            )
-            for way in routes(model, target.table)
-            if not is_source_only(way.model)
-        }
-        source_only = with_captions(model.source_only_, sources, target)
-        return BatchModel.of(source_only, {**model.batches, **own})
+        batches = dict(model.batches)
+        for way in (way for way in routes(model, target.table, target.X) if way.fitted):
+            *own, rows = (one.encoded_for(way.model) for one in (*sources, target.take(way.rows)))
+            batches[way.batch] = with_captions(way.model, own, rows)
+        return BatchModel.of(with_captions(model.source_only_, sources, target), batches)
     samples = [*sources, target]
     scorer, baseline = _captioned(model.landmark_model, opaque, samples), model.baseline
     if baseline is not None:

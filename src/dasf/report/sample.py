@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dasf.core.fitted import Model
 from dasf.core.rows import Rows
-from dasf.encode.encoding import Encoding
+from dasf.encode.encoding import Encoding, encoding_of
 from dasf.read.images import open_image
 from dasf.read.table import Table
 
@@ -28,7 +29,7 @@ class Sample:
     table: Table | None = None  # the cells that `X` was encoded from, row for row
     holes: sparse.csr_array | None = None  # NaN wherever the encoding filled an empty cell
     text_columns: tuple[str, ...] = ()
-    batch: str | None = None  # if it is one batch of a source
+    batches: tuple[str, ...] = ()  # in the order of their domain ids, if it is a source
 
     @property
     def size(self) -> int:
@@ -67,6 +68,12 @@ class Sample:
         image.info.clear()  # a photo's comments are not for a page that may be shared
         image.save(content, "JPEG", quality=70, optimize=True)
         return "data:image/jpeg;base64," + b64encode(content.getvalue()).decode()
+
+    def encoded_for(self, model: Model) -> "Sample":
+        """The same table, as another model takes it."""
+        encoding = encoding_of(model)
+        assert encoding is not None
+        return replace(self, X=encoding.rows(self.table)).read_with(encoding)
 
     def read_with(self, encoding: Encoding) -> "Sample":
         """The same sample, knowing what `encoding` did to its table."""

@@ -63,8 +63,8 @@ def make_study(
     model: Model, sources: Sequence[Sample], target: Sample, given: Any, source_only: Any
 ) -> Study:
     """Predict the target once, and draw the samples that the costlier statistics use."""
-    ways = routes(model, target.table)
-    scores = routed_scores(ways, target.X)
+    ways = routes(model, target.table, target.X)
+    scores = routed_scores(ways)
     predicted = best_class(scores)
     adaptation = _account_of(model, model.classes_[predicted])
     if adaptation is not None:
@@ -102,7 +102,7 @@ def make_study(
         predicted=predicted,
         source_only=source_only,
         source_only_probabilities=theirs,
-        familiarity=routed_familiarity(ways, target.X),
+        familiarity=routed_familiarity(ways),
         given=is_given,
         adaptation=adaptation,
         some_source=_draw(sources, source_codes, rng),

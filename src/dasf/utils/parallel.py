@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
@@ -66,19 +66,23 @@ def one_openmp_thread() -> AbstractContextManager[object]:
 
 def parallel_map(
     function: Callable[[T], R],
-    items: Sequence[T],
+    items: Iterable[T],
     n_jobs: int | None,
     description: str | None = None,
+    total: int | None = None,
 ) -> list[R]:
     """Return `function` of each item, in order; report progress if there is a `description`.
 
     Threads are preferred, since BLAS and the solver release the GIL. `joblib.parallel_config`
     can name another back end, so `function` must be picklable and free of side effects.
+    If their `total` is given, items are made only as they are needed.
     """
+    if total is None:
+        total = len(items := list(items))
     run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
     # joblib would scatter a bare array to one Dask worker, and lose it with that worker.
     results = run(delayed(_call)(partial(function, item)) for item in items)
-    return list(track(results, description, len(items)) if description else results)
+    return list(track(results, description, total) if description else results)
 
 
 def streaming_map(

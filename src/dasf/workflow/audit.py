@@ -83,7 +83,7 @@ def audit_run(
     view = reader.view(read_input(request.target, "target", reader.options))
     table, X = view.shown, view.model.inputs.rows(view.features)
     _check_target(run, view, X)
-    scores = routed_scores(routes(run.model, view.features), X)
+    scores = routed_scores(routes(run.model, view.features, X))
     if (theirs := source_only_codes(run.model, X, scores)) is None:
         raise InputError(run.name, "it has no source-only model to compare with.", FIT_AGAIN)
     ours, free = best_class(scores), ~np.isin(np.arange(len(table)), run.target.given_positions)

@@ -1,21 +1,29 @@
-"""Fit a model to each batch of the target."""
+"""Fit a model to each batch of the target, exactly as if that batch were all of it.
+
+A batch has an encoding of its own, since the scales that suit several batches together can hide one
+batch's shift. What the batches share is the reading of the source, and the source-only model.
+"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from dasf.core.fitted import Model
+from dasf.core.heads import best_class
 from dasf.encode.batches import BatchModel
+from dasf.encode.inference import fit_encoding
 from dasf.encode.roles import BATCH
-from dasf.estimators.batches import fit_batches, for_each_batch
-from dasf.estimators.inputs import gather_domains
-from dasf.utils.errors import Message, Option, Phrase, counted, listed
-from dasf.workflow.dataset import Dataset
-from dasf.workflow.methods import SOURCE_ONLY, fit_arguments, make_estimator
+from dasf.estimators.batches import AdaptedHalf, SourceOnlyHalf
+from dasf.utils.errors import InputError, Message, Option, Phrase, counted, listed
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import silently
+from dasf.workflow.dataset import Dataset, Part
+from dasf.workflow.methods import SOURCE_ONLY, fit_arguments, fit_estimator, make_estimator
 from dasf.workflow.request import Request
 
 # Fewer rows show neither a shift nor a cluster.
@@ -39,23 +47,56 @@ def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
 
 
 def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -> BatchModel:
-    """The default shares its work on the source. Any other method is fitted anew each time."""
-    batches = _large_enough(data)
-    rows = list(batches.values())
-    if method == "auto":
-        domains, labels = gather_domains(**fit_arguments(data, data.given), class_weight=None)
-        source_only, models = fit_batches(estimator, domains, labels, rows)
-    else:
-        plain = make_estimator(SOURCE_ONLY.get(method, method), request, data)
-        source_only = plain.fit(**fit_arguments(data)).fitted_model()
-        parts = [fit_arguments(data, data.given, own) for own in rows]
-        models = for_each_batch(partial(_fit, estimator), parts, estimator.n_jobs)
-    source_only = replace(source_only, inputs=data.encoding)
-    return BatchModel.of(source_only, dict(zip(batches, models, strict=True)))
+    """The source-only model first, and then all batches in parallel."""
+    plain = make_estimator(
+        SOURCE_ONLY.get(method, method), replace(request, proportions=None), data
+    )
+    whole = SourceOnlyHalf(**plain.get_params()) if method == "auto" else plain
+    source_only = fit_estimator(whole, data).fitted_model()
+    theirs = source_only.classes_[best_class(source_only.landmark_model.scores(data.target.X))]
+    batches, encodings = _large_enough(data), []
+    options = estimator.get_params()
+    options["n_jobs"] = max(effective_n_jobs(estimator.n_jobs) // max(len(batches), 1), 1)
+
+    def jobs() -> Iterator[tuple[Any, dict[str, Any]]]:
+        """One at a time, since each holds its own copy of the source."""
+        for rows in batches.values():
+            own, one = _alone(data, rows), clone(estimator).set_params(**options)
+            encodings.append(own.encoding)
+            if method == "auto":
+                one = AdaptedHalf(**options)
+                one.source_only = theirs[rows]
+            yield one, fit_arguments(own, own.given)
+
+    models = parallel_map(_fit, jobs(), estimator.n_jobs, "Adapting to batches", len(batches))
+    return BatchModel.of(
+        replace(source_only, inputs=data.encoding, method=type(plain).__name__),
+        {
+            name: replace(model, inputs=encoding, method=type(estimator).__name__, baseline=None)
+            for name, model, encoding in zip(batches, models, encodings, strict=True)
+        },
+    )
 
 
-def _fit(estimator: Any, arguments: dict[str, Any], n_jobs: int) -> Model:
-    return clone(estimator).set_params(n_jobs=n_jobs).fit(**arguments).fitted_model()
+def _fit(job: tuple[Any, dict[str, Any]]) -> Model:
+    estimator, arguments = job
+    with silently():
+        return estimator.fit(**arguments).fitted_model()
+
+
+def _alone(data: Dataset, rows: np.ndarray) -> Dataset:
+    """The data set whose target is only these rows."""
+    table, encoding = data.target.table.take(rows), data.encoding
+    with suppress(InputError):  # a column whose kind is clear only from all rows
+        own = fit_encoding([*(part.table for part in data.sources), table], data.roles)[0]
+        encoding = replace(own, header=encoding.header, one_file=encoding.one_file)
+    return replace(
+        data,
+        sources=[replace(part, X=encoding.rows(part.table)) for part in data.sources],
+        target=Part(table, encoding.rows(table), {}, None),
+        encoding=encoding,
+        given=None if data.given is None else data.given[rows],
+    )
 
 
 def _large_enough(data: Dataset) -> dict[str, np.ndarray]:

@@ -52,6 +52,7 @@ class Dataset:
     encoding: Encoding
     classes: Classes
     notes: ColumnNotes
+    roles: Roles
     given: np.ndarray | None = None  # for each target row, a label to learn from or None
 
     @property
@@ -116,7 +117,7 @@ def prepare(
         truth = None
     notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
     notes.warnings.extend([*_label_warnings(label, classes, truth), *_source_warnings(parts)])
-    data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes)
+    data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes, roles)
     _check_common_ground(data)
     return data
 

@@ -85,10 +85,9 @@ def run_fit(
         if model.baseline is None:
             model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 
-    sources = [sample for part in data.sources for sample in _by_batch(part, data)]
-    target = _sample(data.target, data)
+    *sources, target = (_sample(part, data) for part in (*data.sources, data.target))
     model, table = with_captions(model, sources, target), data.target.table
-    ways = routes(model, table)
+    ways = routes(model, table, target.X)
     if cluster := _new_clusters(ways, target):
         found.append(cluster)
         warn(cluster)
@@ -142,10 +141,10 @@ def _baseline(method: str, request: Request, data: Dataset) -> Baseline | None:
 def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
     if not any(way.model.profile and way.model.profile.new.any() for way in ways):
         return None
-    rows = np.flatnonzero(routed_familiarity(ways, target.X) == Familiarity.NEW_CLUSTER)
+    rows = np.flatnonzero(routed_familiarity(ways) == Familiarity.NEW_CLUSTER)
     if len(rows) == 0:
         return None
-    labels = Counter(ways[0].model.head.predict(routed_scores(ways, target.X)[rows]).tolist())
+    labels = Counter(ways[0].model.head.predict(routed_scores(ways)[rows]).tolist())
     return Message(
         "A cluster of {} is unlike every source class: rows {}. They are mostly labelled {}, but "
         "may be of a class that the source lacks. {} marks them as unfamiliar.",
@@ -159,12 +158,6 @@ def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
 def _sample(part: Part, data: Dataset) -> Sample:
     table, name = part.table, data.encoding.id_column
     names = table.text(name) if name is not None and name in table else table.index
-    return Sample(table.origin, part.X, part.labels, names, table=table)
-
-
-def _by_batch(part: Part, data: Dataset) -> list[Sample]:
-    """A sample for each source of a file, in the order of their ids."""
-    whole = _sample(part, data)
-    if len(part.batches) < 2:
-        return [whole]
-    return [replace(whole.take(rows), batch=name) for name, rows in part.batches.items()]
+    return Sample(
+        table.origin, part.X, part.labels, names, table=table, batches=tuple(part.batches)
+    )

@@ -62,19 +62,14 @@ def fit_estimator(estimator: Any, data: Dataset, given: np.ndarray | None = None
     return estimator.fit(**fit_arguments(data, given))
 
 
-def fit_arguments(
-    data: Dataset, given: np.ndarray | None = None, rows: np.ndarray | None = None
-) -> dict[str, Any]:
-    """The sources, and all or some target `rows`. The target's own labels never get this far."""
+def fit_arguments(data: Dataset, given: np.ndarray | None = None) -> dict[str, Any]:
+    """The sources and the target's rows. The target's own labels never get this far."""
     (X, y), target, ids = data.pooled_source(), data.target.X, data.source_ids()
-    if rows is not None:
-        target, given = target[rows], None if given is None else given[rows]
     if ids.max() == 1:
-        return {"X": X, "y": y, "X_target": target, "y_target": given, "sample_domain": None}
+        return {"X": X, "y": y, "X_target": target, "y_target": given}
     return {
         "X": stack([X, target]),
         "y": np.r_[y, np.repeat(y[:1], target.shape[0])],  # y is ignored on target rows
-        "X_target": None,
         "y_target": given,
         "sample_domain": np.r_[ids, np.full(target.shape[0], -1)],
     }

@@ -94,10 +94,12 @@ class ModelReader:
     def model_for(self, table: Table) -> tuple[Model, Table]:
         """The model of a table of one row, in a form that takes the table that comes with it."""
         encoding, table = self.match(table)
-        [way] = routes(self.model, table)
+        if not self.model.batches:
+            return replace(self.model, inputs=encoding), table
+        [way] = routes(self.model, table, encoding.rows(table))
         if not way.fitted:
             warnings.warn(without_model([way.batch]), stacklevel=2)
-        return replace(way.model, inputs=encoding), table
+        return way.model, table
 
     def view(self, table: Table) -> View:
         """A sheet shows the model's names if they cover the file, so that its label is known."""

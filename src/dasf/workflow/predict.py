@@ -98,7 +98,8 @@ def _predict(
     header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
     encoding, table = reader.match(table)
     parsed = encoding.parse(table)
-    X, ways = encoding.encode(parsed), routes(model, table)
+    X = encoding.encode(parsed)
+    ways = routes(model, table, X)
     predictions = Predictions.of(model, ways, X, details=details)
     tally = Tally.of(model, ways, encoding, table, parsed, X, predictions)
     return header + predictions.lines(ids), tally

@@ -28,9 +28,9 @@ class Predictions:
 
     @classmethod
     def of(cls, model: Model, ways: Sequence[Route], X: Rows, *, details: bool) -> "Predictions":
-        scores, extra = routed_scores(ways, X), {}
+        scores, extra = routed_scores(ways), {}
         if details:
-            theirs, kinds = source_only_codes(model, X, scores), routed_familiarity(ways, X)
+            theirs, kinds = source_only_codes(model, X, scores), routed_familiarity(ways)
             labels = None if theirs is None else model.classes_[theirs]
             extra = dict(zip(DETAILS, (labels, None if kinds is None else kinds > 0), strict=True))
         return cls(model.head, scores, routed_probabilities(ways, scores), extra)

@@ -14,7 +14,7 @@ from dasf.core.rows import Rows
 from dasf.encode.batches import Route, without_model
 from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
-from dasf.encode.encoding import Encoding
+from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.labels import Classes
 from dasf.read.table import Table
 from dasf.report.wording import true_scores
@@ -102,7 +102,7 @@ class Tally:
             if way.fitted and (profile := way.model.profile) is not None:
                 pairs = zip(encoding.columns, parsed, strict=True)
                 empty = Counter({c.name: int(one.empty[way.rows].sum()) for c, one in pairs})
-                tally.batches[way.batch] = Seen(profile.count(X[way.rows]), empty)
+                tally.batches[way.batch] = Seen(profile.count(way.X), empty)
         if (label := encoding.label or table.label) is not None and table.has_labels(label):
             classes = Classes.of_model(model.classes_, encoding.missing_in(label))
             tally.marks = _mark(model, *classes.distinct(table, label), X, predictions.scores)
@@ -140,12 +140,14 @@ class Tally:
             found.append(f"Unseen categories were read as empty in {cells}.")
         if self.new_batches:
             found.append(without_model(sorted(self.new_batches)))
-        drifted = {
-            name: lines
-            for name, seen in self.batches.items()
-            if (profile := model.batches.get(name, model).profile) is not None
-            and (lines := drift_warnings(self.columns, profile, seen.counts, seen.empty, name))
-        }
+        drifted = {}
+        for name, seen in self.batches.items():
+            own = model.batches.get(name, model)
+            columns = encoding.columns if (encoding := encoding_of(own)) else self.columns
+            if own.profile and (
+                lines := drift_warnings(columns, own.profile, seen.counts, seen.empty, name)
+            ):
+                drifted[name] = lines
         found += next(iter(drifted.values()), [])
         if others := list(drifted)[1:]:
             found.append(f"These batches have drifted too: {listed(others)}.")
