@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -65,6 +66,16 @@ def test_the_model_equals_the_local_one(shell, cluster):
     shell.fit("--scheduler", cluster.scheduler_address, method="auto", out="remote")
     assert Path("remote/model.dasf").read_bytes() == Path("local/model.dasf").read_bytes()
     assert cluster.scheduler.n_tasks > 0
+
+
+def test_batches_are_fitted_on_the_workers_and_equal_the_local_ones(shell, cluster):
+    pd.read_csv("target.csv").assign(run=[1, 2] * 20).to_csv("target.csv", index=False)
+    shell.fit("--batch", "run", method="auto", out="local")
+    with Client(cluster.scheduler_address, set_as_default=False) as client:
+        where = ["--scheduler", cluster.scheduler_address]
+        shell.fit("--batch", "run", *where, method="auto", out="remote")
+        assert any(client.run(lambda: "dasf.workflow.batches" in sys.modules).values())
+    assert Path("remote/model.dasf").read_bytes() == Path("local/model.dasf").read_bytes()
 
 
 def test_a_workers_error_is_one_line(shell, cluster):

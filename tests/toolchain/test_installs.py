@@ -24,6 +24,11 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 DISTRIBUTIONS = "import importlib.metadata as m; print(*(d.name for d in m.distributions()))"
+FIT_FRAMES = """
+import dasf, pandas
+source, target = map(pandas.read_csv, ["source.csv", "target.csv"])
+print(len(dasf.fit(source.astype(str), target, label="target", method="svm").predictions))
+"""
 
 
 def run(*command, cwd):
@@ -97,4 +102,9 @@ def test_a_git_url_gives_a_light_install_that_works(project, tmp_path):
     installed = set(run(programs / "python", "-c", DISTRIBUTIONS, cwd=tmp_path).lower().split())
     assert "dasf" in installed
     assert not installed & {"distributed", "duckdb", "highspy", "matplotlib", "pandas", "skada"}
+    assert not installed & {"anndata", "flowio", "pillow", "torch"}
     do_a_job(programs, tmp_path)
+
+    # anndata may hold the other tests to an earlier pandas.
+    run(find_uv_bin(), "pip", "install", "--python", "env", "pandas", cwd=tmp_path)
+    assert run(programs / "python", "-c", FIT_FRAMES, cwd=tmp_path).split() == ["89"]

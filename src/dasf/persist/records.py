@@ -1,6 +1,5 @@
 """A model as the schema's records and some arrays, and back."""
 
-
 import msgspec
 import numpy as np
 

@@ -1,0 +1,157 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import dasf
+from dasf.exceptions import DriftWarning
+from dasf.workflow import dataset
+
+OPTIONS = ["--label", "kind", "--batch", "run"]
+
+
+def rows(run, offset, n_rows=60, seed=0):
+    """Two classes 5 apart, so that an offset of 5 puts one where the other was."""
+    codes = np.arange(n_rows) % 2
+    X = np.random.default_rng(seed).normal(size=(n_rows, 2)) / 2 + [offset, offset]
+    X[:, 0] += 5 * codes
+    return pd.DataFrame(X, columns=["a", "b"]).assign(kind=np.array(["x", "y"])[codes], run=run)
+
+
+SOURCE = rows("first", 0)
+TARGET = pd.concat(
+    [rows("01/02", 5, seed=1), rows("NA", -5, seed=2), rows("<b>", 0, 4, seed=3)], ignore_index=True
+).sample(frac=1, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def run():
+    with pytest.warns(UserWarning, match="source-only model labels 1 batch: '<b>'"):
+        return dasf.fit(SOURCE, TARGET, label="kind", batch="run", details=True)
+
+
+@pytest.fixture
+def saved(shell, run):
+    run.write("out")
+    TARGET.to_csv("target.csv", index=False)
+    return shell
+
+
+def test_each_batch_gets_the_very_model_that_it_would_alone(run):
+    assert run.predictions.index.equals(TARGET.index)
+    assert run.predictions["prediction"].equals(TARGET["kind"])
+    assert np.mean(run.predictions["source_only"] == TARGET["kind"]) < 0.6
+    for name in ("01/02", "NA"):
+        own = TARGET[TARGET["run"] == name]
+        with pytest.warns(UserWarning, match="alone separates"):
+            alone = dasf.fit(SOURCE, own, label="kind", ignore="run").predictions
+        pd.testing.assert_frame_equal(run.predictions.loc[own.index, alone.columns], alone)
+        model = run.model.batches_[name]
+        scores = model.project(own) @ model.coef_.T + model.intercept_
+        np.testing.assert_allclose(scores[:, 0], run.model.decision_function(own))
+    with pytest.raises(AttributeError, match="batches_"):
+        run.model.project(TARGET)
+
+
+def test_the_report_and_the_summary_have_a_row_for_each_batch(run):
+    batches = {one["name"]: one for one in run.summary["batches"]}
+    assert {name: one["rows"] for name, one in batches.items()} == {"01/02": 60, "NA": 60, "<b>": 4}
+    changed = sum(one["adaptation"]["disagreements"] for one in batches.values())
+    assert changed == run.summary["adaptation"]["disagreements"] > 50
+    assert run.summary["n_landmarks"] == run.model.n_landmarks_
+    table = run.outputs.page.partition('<table id="batches">')[2].partition("</table>")[0]
+    assert table.count("<tr>") == 4
+    assert "&lt;b&gt;" in table
+
+
+def test_predict_picks_the_model_by_batch_and_warns_of_a_new_one(saved):
+    saved.run("predict", "out/model.dasf", "target.csv", "--out", "again.csv", "--details")
+    assert Path("again.csv").read_bytes() == Path("out/predictions.csv").read_bytes()
+    TARGET.assign(run="later").to_csv("later.csv", index=False)
+    said = saved.run("predict", "out/model.dasf", "later.csv", "--out", "new.csv")
+    assert "The source-only model labelled the batch 'later'" in said
+    TARGET.drop(columns="run").to_csv("plain.csv", index=False)
+    predict = ["plain.csv", "--out", "theirs.csv"]
+    assert "batch column, 'run'" in saved.error("predict", "out/model.dasf", *predict)
+    saved.run("predict", "out/source_only.dasf", *predict)
+    assert Path("new.csv").read_bytes() == Path("theirs.csv").read_bytes()
+
+
+def test_rows_are_held_against_their_own_batch(saved, run):
+    swapped = rows("NA", 5, seed=4)
+    with pytest.warns(DriftWarning, match="'a' has drifted in batch 'NA'"):
+        run.model.predict(swapped)
+    for frame, warns in ((swapped, True), (rows("NA", -5, seed=4), False)):
+        frame.to_csv("later.csv", index=False)
+        said = saved.run("predict", "out/model.dasf", "later.csv", "--out", "new.csv")
+        assert ("drifted in batch 'NA'" in said) is warns
+
+
+def test_audit_explain_and_inspect_follow_the_batch(saved, run):
+    saved.run("audit", "out", "target.csv", "--out", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv", keep_default_na=False)
+    sheet.assign(kind=TARGET["kind"].to_numpy()[sheet["row"] - 1]).to_csv("sheet.csv", index=False)
+    assert "Yes, it helped" in saved.run("audit", "out", "target.csv", "--labels", "sheet.csv")
+    row = int(np.argmax(run.predictions["source_only"] != TARGET["kind"]))
+    said = saved.run("explain", "out/model.dasf", "target.csv", "--row", row + 1)
+    assert f'is "{TARGET["kind"].iloc[row]}"' in said
+    size = run.model.batches_["NA"].n_landmarks_
+    assert f"with {size} landmark" in saved.run("inspect", "out/model.dasf", "--batch", "NA")
+    assert "'01/02'" in saved.error("inspect", "out/model.dasf", "--batch", "other")
+
+
+def test_one_file_holds_both_and_its_labelled_batches_are_sources(shell):
+    table = pd.concat([SOURCE, rows("second", 0.2, seed=5), rows("new", 5, seed=1)])
+    table = table.sample(frac=1, random_state=0).reset_index(drop=True)
+    hidden = table.assign(kind=table["kind"].mask(table["run"] == "new"))
+    hidden.to_csv("all.csv", index=False)
+    said = shell.run("fit", "all.csv", *OPTIONS, "--out", "out")
+    [batch] = json.loads(Path("out/summary.json").read_text())["batches"]
+    sources = sorted(source["name"] for source in batch["source_weights"])
+    assert sources == ["first in all.csv", "second in all.csv"]
+    assert "dropped" not in said
+    written, wanted = pd.read_csv("out/predictions.csv"), table[table["run"] == "new"]
+    assert (written["row"] - 1).tolist() == wanted.index.tolist()
+    assert written["prediction"].tolist() == wanted["kind"].tolist()
+    shell.run("audit", "out", "all.csv", "--out", "audit.csv")
+    shell.run("suggest", "out/model.dasf", "all.csv", "--out", "few.csv")
+    for name in ("audit.csv", "few.csv"):
+        sheet = pd.read_csv(name)
+        assert set(sheet["run"]) == {"new"}
+        sheet.assign(kind=table["kind"].to_numpy()[sheet["row"] - 1]).to_csv(name, index=False)
+    assert "100.0%" in shell.run("audit", "out", "all.csv", "--labels", "audit.csv")
+    shell.run("fit", "all.csv", *OPTIONS, "--target-labels", "few.csv", "--out", "next")
+    assert json.loads(Path("next/summary.json").read_text())["target"]["given"] == 10
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("id", [None, "name"])
+def test_one_frame_gives_predictions_that_name_their_rows(make, id):
+    table = SOURCE.assign(kind=SOURCE["kind"].mask(SOURCE.index % 3 == 0), name=SOURCE.index + 100)
+    run = dasf.fit(make(table), label="kind", id=id, ignore=[] if id else "name", method="svm")
+    first = 100 if id else 1
+    assert list(run.predictions[id or "row"]) == list(range(first, first + 60, 3))
+    assert list(run.predictions["prediction"]) == list(SOURCE["kind"][::3])
+
+
+def test_another_method_adapts_to_each_batch_too(shell):
+    target = pd.concat([rows("p", 0.5, 30, seed=1), rows("q", -0.5, 30, seed=2), rows("", 0, 2)])
+    with pytest.warns(UserWarning, match="the 2 rows with no batch"):
+        run = dasf.fit(SOURCE, target, label="kind", batch="run", method="dasvm", out="out")
+    alone = dasf.fit(SOURCE, target[:30], label="kind", ignore="run", method="dasvm").predictions
+    pd.testing.assert_frame_equal(run.predictions[:30], alone)
+    assert dasf.load("out/model.dasf").method == "DASVMClassifier"
+    assert dasf.load("out/source_only.dasf").method == "SVMClassifier"
+
+
+def test_slips_are_named(shell, monkeypatch):
+    SOURCE.to_csv("all.csv", index=False)
+    assert "every row has a label" in shell.error("fit", "all.csv", *OPTIONS, "--out", "out")
+    fit = ["fit", "source.csv", "target.csv", "--label", "kind", "--out", "out", "--batch"]
+    assert "there is no column 'run'" in shell.error(*fit, "run")
+    assert "both --label and --batch" in shell.error(*fit, "kind")
+    monkeypatch.setattr(dataset, "MAX_BATCHES", 50)
+    assert "60 batches and the limit is 50" in shell.error(*fit, "id")

@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+from flowio import create_fcs
+from scipy import sparse
+
+import dasf
+from dasf.encode import genes
+from dasf.utils import extras
+
+GENES = [f"G{number}" for number in range(30)]
+FIT = ["fit", "ref.h5ad", "query.h5ad", "--label", "type", "--out", "out"]
+
+
+def cells(n_cells, seed, depth=1.0):
+    """Two types of cell, each with a marker gene, at very different depths."""
+    rng, codes = np.random.default_rng(seed), np.arange(n_cells) % 2
+    rates = np.full((n_cells, len(GENES)), 0.8) + 12 * np.eye(2, len(GENES))[codes]
+    counts = rng.poisson(depth * rng.uniform(1, 4, (n_cells, 1)) * rates)
+    obs = {"type": pd.Categorical(np.array(["B", "T"])[codes]), "cluster": codes}
+    obs["run"] = np.arange(n_cells) // 30
+    index = [f"AC{seed}-{number}" for number in range(n_cells)]
+    return AnnData(sparse.csr_matrix(counts), pd.DataFrame(obs, index), pd.DataFrame(index=GENES))
+
+
+def logged(counts):
+    counts = counts.toarray()
+    return np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+
+
+def write_fcs(path, events, detectors, markers=None):
+    with Path(path).open("wb") as file:
+        create_fcs(file, np.ravel(events).tolist(), detectors, markers)
+
+
+@pytest.fixture
+def lab(shell):
+    cells(60, 0).write_h5ad("ref.h5ad")
+    cells(60, 1, depth=3).write_h5ad("query.h5ad")
+    return shell
+
+
+def test_counts_are_normalised_stay_sparse_and_obs_is_not_learned_from(lab):
+    assert "accuracy 100.0%" in lab.run(*FIT)
+    model, query = dasf.load("out/model.dasf"), cells(60, 1, depth=3)
+    [column], rows = model.inputs.columns, model.inputs.rows(query)
+    assert sparse.issparse(rows)
+    np.testing.assert_allclose(rows.toarray() * column.scale, logged(query.X))
+    assert pd.read_csv("out/predictions.csv")["cell"].tolist() == query.obs_names.tolist()
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert summary["reading"]["left_out"]["cluster"] == "not a measurement"
+    assert summary["important_columns"][0]["column"] in GENES[:2]
+    lab.run("audit", "out", "query.h5ad", "--out", "sheet.csv")
+    assert pd.read_csv("sheet.csv")["top genes"].str.match("G[01] ").all()
+
+
+def test_every_form_of_the_same_cells_gets_the_same_probabilities():
+    query = cells(60, 1)
+    model = dasf.fit(cells(60, 0), query, label="type", method="svm").model
+    extra = AnnData(sparse.hstack([query.X, query.X[:, :1]], "csc"), query.obs)
+    extra.var_names = [*(gene.lower() for gene in GENES), "other"]
+    normalised = AnnData(logged(query.X), var=query.var)
+    for form in (query[:, ::-1].copy(), extra, normalised, query.to_df()):
+        np.testing.assert_allclose(model.predict_proba(form), model.predict_proba(query))
+
+
+def test_only_the_most_variable_genes_are_kept(monkeypatch):
+    monkeypatch.setattr(genes, "MOST_GENES", 5)
+    both = cells(60, 0), cells(60, 1)
+    model = dasf.fit(*both, label="type", method="svm").model
+    variances = sum(logged(one.X).var(axis=0) for one in both)
+    assert model.inputs.columns[0].genes == [GENES[at] for at in sorted(np.argsort(-variances)[:5])]
+
+
+def test_the_genes_in_common_are_offered_and_the_others_counted(lab):
+    query = cells(60, 1)[:, :26].copy()
+    query.var_names = [*GENES[:24], "new1", "new2"]
+    query.write_h5ad("query.h5ad")
+    assert "Give --shared-columns to use the 24 genes in common and drop 6" in lab.error(*FIT)
+    said = lab.run(*FIT, "--shared-columns")
+    assert "Dropped: 6 of ref.h5ad, 2 of query.h5ad" in said
+    assert "accuracy 100.0%" in said
+    query[:, 1:].copy().write_h5ad("less.h5ad")
+    error = lab.error("predict", "out/model.dasf", "less.h5ad", "--out", "less.csv")
+    assert "it lacks 1 of the model's genes: 'G0'" in error
+
+
+def test_the_batch_comes_from_obs_and_the_inputs_stay_as_they_were():
+    query = cells(60, 1)
+    query.X = query.X.astype(np.float32)
+    query.X.data[0], before = 0, query.X.nnz
+    run = dasf.fit(cells(60, 0), query, label="type", batch="run", method="svm")
+    assert list(run.model.batches_) == ["0", "1"]
+    assert run.predictions["prediction"].tolist()[1:] == query.obs["type"].tolist()[1:]
+    assert query.X.nnz == before
+
+
+def test_scaled_genes_beside_counts_get_a_warning():
+    scaled = cells(60, 0)
+    scaled.X = logged(scaled.X) - 3
+    with pytest.warns(UserWarning, match="source has negative values.*target has none"):
+        dasf.fit(scaled, cells(60, 1), label="type", method="svm")
+
+
+def test_markers_give_the_same_result_from_csv_fcs_and_h5ad(shell):
+    rng, names = np.random.default_rng(0), ["CD4", "CD8", "FSC-A"]
+    source, target = (rng.lognormal(np.eye(2, 3)[np.arange(40) % 2] * 3) for _ in range(2))
+    target = target.astype(np.float32).astype(float)
+    labelled = pd.DataFrame(source, columns=names).assign(type=["helper", "killer"] * 20)
+    labelled.to_csv("gated.csv", index=False)
+    pd.DataFrame(target, columns=names).to_csv("day.csv", index=False)
+    AnnData(target, var=pd.DataFrame(index=names)).write_h5ad("day.h5ad")
+    detectors = ["FL1-A", "FL2-A", "FSC-A", "Time"]
+    write_fcs("day.fcs", np.c_[target, np.arange(40)], detectors, ["CD4", "CD8", "", ""])
+    fit = {"label": "type", "method": "svm"}
+    expected = dasf.fit("gated.csv", "day.csv", **fit).predictions["probability_helper"]
+    by_detector = labelled.set_axis([*detectors[:3], "type"], axis=1).assign(Time=range(40))
+    for pair in (("gated.csv", "day.fcs"), ("gated.csv", "day.h5ad"), (by_detector, "day.fcs")):
+        run = dasf.fit(*pair, **fit)
+        np.testing.assert_allclose(run.predictions["probability_helper"], expected, atol=1e-9)
+        assert set(run.summary["reading"]["left_out"]) <= {"Time"}
+
+    write_fcs("short.fcs", target[:, :2], detectors[:2], names[:2])
+    command = ["fit", "gated.csv", "short.fcs", "--label", "type", "--out", "out"]
+    assert "--shared-columns to use the 2 columns in common and drop 1" in shell.error(*command)
+    assert "2 columns used" in shell.run(*command, "--shared-columns", "--method", "svm")
+
+
+@pytest.mark.parametrize("name", ["query.fcs", "query.h5ad"])
+def test_a_cut_file_and_a_missing_extra_are_named(lab, monkeypatch, name):
+    write_fcs("query.fcs", np.ones((500, 2)), ["a", "b"])
+    command = ["fit", "source.csv", name, "--label", "kind", "--out", "out"]
+    whole = Path(name).read_bytes()
+    for length in (10, 300, len(whole) - 80):
+        Path(name).write_bytes(whole[:length])
+        assert lab.error(*command).startswith(f"Error: {name}: it ")
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    assert "pip install 'dasf[lab]'" in lab.error(*command)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from dasf.read import images
+from dasf.read.images import image_table, open_image
+
+Image = pytest.importorskip("PIL.Image")
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
+
+
+def opened(path):
+    return np.asarray(open_image(path, 224))
+
+
+def test_a_phones_photo_is_turned_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # to be turned a quarter clockwise
+    Image.fromarray(np.rot90(PIXELS)).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(opened(tmp_path / "a.png"), PIXELS)
+
+
+def test_transparency_is_white_whatever_colour_it_hides(tmp_path):
+    alpha = np.where(np.arange(8) < 4, 255, 0).astype(np.uint8) + 0 * PIXELS[..., 0]
+    Image.fromarray(np.dstack([PIXELS, alpha])).save(tmp_path / "a.png")
+    expected = np.where(alpha[..., None], PIXELS, 255)
+    np.testing.assert_array_equal(opened(tmp_path / "a.png"), expected)
+
+
+@pytest.mark.parametrize(("kind", "factor"), [(np.uint8, 1), (np.uint16, 16), (np.float32, 0.01)])
+def test_greyscale_of_any_depth_keeps_its_shades(tmp_path, kind, factor):
+    grey = np.arange(256).reshape(16, 16)
+    Image.fromarray((grey * factor).astype(kind)).save(tmp_path / "a.tif")
+    np.testing.assert_array_equal(opened(tmp_path / "a.tif"), np.dstack([grey] * 3))
+
+
+@pytest.mark.parametrize("length", [0, 30, -200])
+def test_a_damaged_image_is_named(tmp_path, length):
+    Image.fromarray(np.tile(PIXELS, (9, 9, 1))).save(path := tmp_path / "cut.jpg")
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(ValueError, match=r"cut\.jpg: it is damaged"):
+        open_image(path, 224)
+
+
+def test_an_oversized_image_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "MAX_PIXELS", 47)
+    Image.fromarray(PIXELS).save(tmp_path / "big.png")
+    with pytest.raises(ValueError, match=r"big\.png: the image is over the limit of 47 pixels"):
+        open_image(tmp_path / "big.png", 224)
+
+
+def test_a_folder_lists_its_images_and_names_other_files_but_not_litter(tmp_path):
+    names = ["cat/a.JPG", "cat/more/b.png", "c.webp", "cat/._a.JPG", ".DS_Store", "cat/Thumbs.db"]
+    for name in [*names, "__MACOSX/cat/a.JPG", "dog/d.heic"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / name).touch()
+    table = image_table(tmp_path)
+    assert table.text("file").tolist() == ["c.webp", "cat/a.JPG", "cat/more/b.png"]
+    assert table.text("label").tolist() == ["", "cat", "cat"]
+    [warning] = table.warnings
+    assert warning.endswith(": 'dog/d.heic'.")
