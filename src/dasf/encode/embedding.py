@@ -21,7 +21,10 @@ LONGEST_TEXT = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Column):
-    """Vectors of length 1, centred and scaled together, which keeps their distances as they are."""
+    """Vectors of length 1, centred and scaled together, which keeps their distances as they are.
+
+    Their variances sum to that of one column of numbers, so that they drown none beside them.
+    """
 
     opaque: ClassVar[bool] = True
     medium: ClassVar[Medium]
@@ -62,7 +65,7 @@ class Embedding(Column):
             notes.constant(name, separates=False)
             return None
         rows = np.vstack([source, target])
-        scale = float(np.sqrt(rows.var(axis=0, dtype=float).mean()))
+        scale = float(np.sqrt(rows.var(axis=0, dtype=float).sum()))
         return cls(name, found.name, found.revision, scale, rows.mean(axis=0, dtype=float), probe)
 
     @property
