@@ -13,6 +13,9 @@ nav:
       - python.md
       - command-line.md
       - files.md
+      - pretrained.md
+      - lab-files.md
+      - batches.md
       - report.md
       - audit.md
       - drift.md

@@ -1,4 +1,4 @@
-"""Batches fitted together, beside each one fitted alone and all of them pooled; and the time."""
+"""A model for each batch, beside one for all of them pooled; and the time for many batches."""
 
 import time
 import warnings
@@ -13,7 +13,7 @@ import dasf
 from benchmarks import raw
 from benchmarks.cache import cached
 from benchmarks.run import arguments
-from benchmarks.shifts import OURS, SEEDS
+from benchmarks.shifts import OURS, SEEDS, with_best
 from benchmarks.suite import GIVEN_ROWS, read_domain
 from benchmarks.tables import publish
 
@@ -29,7 +29,7 @@ TASKS = [
     ("weight_lifting", ["subject1"], ["subject2", "subject3", "subject4"]),
     ("wifi_floor", ["phone13"], ["phone14", "later_phones"]),
 ]
-COUNTS, ROWS = (5, 10, 25, 50), 200
+COUNTS, ROWS = (5, 20, 50), 200
 
 
 def read(data, family, names, seed):
@@ -49,14 +49,12 @@ def predicted(source, target, **options):
 
 
 def measure(data, family, sources, targets, seed):
-    """For each batch, its score when pooled, by batch, and alone."""
+    """Each batch's score when all are pooled, and when each has its own model."""
     source, target = (read(data, family, names, seed) for names in (sources, targets))
-    apart, plain = [rows for _, rows in source.groupby("run")], {"ignore": "run", "jobs": 1}
-    alone = [predicted(apart, rows, seed=seed, **plain) for _, rows in target.groupby("run")]
+    apart = [rows for _, rows in source.groupby("run")]
     ways = (
-        predicted(apart, target, seed=seed, **plain),
+        predicted(apart, target, seed=seed, ignore="run", jobs=1),
         predicted(source, target, seed=seed, batch="run", jobs=1),
-        pd.concat(alone),
     )
     score = partial(f1_score, average="macro", zero_division=0)
     return [
@@ -93,8 +91,8 @@ def main():
             for name, scores in zip(targets, means, strict=True)
         ]
     rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
-    cells = [[name, *(f"{score:.1f}" for score in scores)] for name, *scores in rows]
-    publish(PAGE, "batches", ["Batch", "Pooled", "With `--batch`", "Alone"], cells)
+    cells = [[name, *with_best(scores)] for name, *scores in rows]
+    publish(PAGE, "batches", ["Batch", "Pooled", "With `--batch`"], cells)
     seconds(options.data, 2)  # compiles the solver
     times = [f"{seconds(options.data, count):.0f}" for count in COUNTS]
     publish(PAGE, "time", ["Batches", *map(str, COUNTS)], [["Seconds", *times]])

@@ -1,7 +1,8 @@
 """How often each of the default's verdicts was right. Reports print the record that this writes.
 
 The record comes from families that played no part in setting the method or the verdict: every pair
-of domains in `raw/text`, read as words, and in `raw/regression`, cut at the source's median.
+of domains in `raw/text`, `raw/images` and `raw/regression`, whose outcomes are cut at the source's
+median. It needs the pretrained extra.
 """
 
 import json
@@ -20,7 +21,13 @@ from benchmarks.shifts import OURS, PAGE, SUITES, suite_cases
 from benchmarks.suite import GIVEN_ROWS
 from benchmarks.tables import ROOT, publish
 
-HELD_OUT = {"text": "Held out: text", "regression": "Held out: outcomes cut in two"}
+HELD_OUT = {
+    "text": "Held out: text as words",
+    "regression": "Held out: outcomes cut in two",
+    "sentences": "Held out: text, embedded",
+    "images": "Held out: images",
+}
+FOLDERS = {"sentences": "text"}
 
 # What each verdict forecasts of the gain in points. "cannot tell" forecasts nothing, so its record
 # is how often there was a gain.
@@ -32,25 +39,31 @@ HOLDS = {
 
 
 def pairs(data, suite):
-    for folder in sorted((data / "raw" / suite).iterdir()):
-        domains = sorted(path.name.removesuffix(".csv.gz") for path in folder.glob("*.csv.gz"))
+    for folder in sorted((data / "raw" / FOLDERS.get(suite, suite)).iterdir()):
+        domains = sorted(path.name.removesuffix(".csv.gz") for path in folder.iterdir())
         for pair in permutations(domains, 2):
             # The other languages translate the same sentences.
             if folder.name != "intents" or "english" in pair:
                 yield suite, folder.name, *pair
 
 
+def inputs(data, suite, family, domains):
+    if suite == "images":
+        return [data / "raw/images" / family / name for name in domains]
+    folder = FOLDERS.get(suite, suite)
+    tables = [raw.read(data, folder, family, name, GIVEN_ROWS, 0) for name in domains]
+    if suite != "regression":
+        return tables
+    middle = tables[0]["label"].astype(float).median()
+    return [table.assign(label=table["label"].astype(float) > middle) for table in tables]
+
+
 def measure(data, suite, family, *domains):
-    source, target = (raw.read(data, suite, family, name, GIVEN_ROWS, 0) for name in domains)
-    if suite == "regression":
-        middle = source["label"].astype(float).median()
-        source, target = (
-            t.assign(label=t["label"].astype(float) > middle) for t in (source, target)
-        )
+    options = {"text": {"text": "text"}, "sentences": {"embed": "text"}}.get(suite, {})
     with warnings.catch_warnings(action="ignore"):
-        text = "text" if suite == "text" else None
         try:
-            summary = dasf.fit(source, target, label="label", text=text, jobs=1).summary
+            tables = inputs(data, suite, family, domains)
+            summary = dasf.fit(*tables, label="label", jobs=1, **options).summary
         except ValueError as error:
             if "nothing to learn from" not in str(error):
                 raise
