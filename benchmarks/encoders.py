@@ -51,7 +51,8 @@ def beside_logistic(run, domains, labels):
     X, target = (
         normalize(run.model.inputs.rows(d) * column.scale + column.centre) for d in domains
     )
-    predicted = SourceOnly("logistic").fit(X, labels[0], X_target=target).predict(target)
+    classes, codes = np.unique(labels[0], return_inverse=True)
+    predicted = classes[SourceOnly("logistic").fit(X, codes, X_target=target).predict(target)]
     score = f1_score(labels[1], predicted, labels=np.unique(labels[1]), average="macro")
     return [100 * score, *scores(run)]
 

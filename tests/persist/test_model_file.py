@@ -154,15 +154,19 @@ def test_format_2_keeps_the_source_only_model_and_the_profile(path):
         assert marked.tolist() == expected["unfamiliar"].tolist()
 
 
-def test_format_2_keeps_dates_times_and_vectors(path):
+@pytest.mark.parametrize("name", ["kinds", "batches", "genes", "sentences"])
+def test_format_2_keeps_every_kind_of_column_and_each_batch(path, name):
+    if name == "sentences":
+        pytest.importorskip("sentence_transformers")
     folder = FORMAT_1.with_name("format-2")
-    first, rows = dasf.load(folder / "kinds.dasf"), pd.read_csv(folder / "kinds.csv", dtype=str)
-    expected = pd.read_csv(folder / "kinds.expected.csv").filter(like="probability_")
+    first, rows = dasf.load(folder / f"{name}.dasf"), pd.read_csv(folder / f"{name}.csv", dtype=str)
+    expected = pd.read_csv(folder / f"{name}.expected.csv").filter(like="probability_")
+    tolerance = 1e-4 if name == "sentences" else 1e-8  # a network's last digits vary
     for model in first, reopened(first, path):
-        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-8)
+        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", ["table", "details", "kinds"])
+@pytest.mark.parametrize("name", ["table", "details", "kinds", "batches", "genes", "sentences"])
 def test_no_number_is_too_large_for_a_clear_error(path, name):
     file = f"format-2/{name}.dasf"
     text = ZipFile(FORMAT_1.parent / file).read("dasf.json").decode()
