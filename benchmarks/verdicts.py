@@ -32,7 +32,6 @@ FOLDERS = {"sentences": "text"}
 # What each verdict forecasts of the gain in points. "cannot tell" forecasts nothing, so its record
 # is how often there was a gain.
 HOLDS = {
-    "likely helped": lambda gain: gain > 0,
     "little changed": lambda gain: abs(gain) <= 2,
     "cannot tell": lambda gain: gain > 0,
 }

@@ -34,7 +34,7 @@ def test_it_follows_turned_moons_with_a_few_landmarks(degrees):
     fresh = make_rotated_moons(degrees, random_state=1)
     assert model.score(fresh.X_target, fresh.y_target) > 0.96
     assert model.n_landmarks_ <= 12
-    assert model.adaptation_.verdict == "likely helped"
+    assert model.adaptation_.verdict == "cannot tell"
 
 
 def test_a_real_shift_is_found_trusted_and_mended(shifted):

@@ -155,3 +155,16 @@ def test_slips_are_named(shell, monkeypatch):
     assert "both --label and --batch" in shell.error(*fit, "kind")
     monkeypatch.setattr(dataset, "MAX_BATCHES", 50)
     assert "60 batches and the limit is 50" in shell.error(*fit, "id")
+
+
+def test_a_batch_needs_values_and_its_name_is_matched_as_typed():
+    parts = [rows(name, 0, 20) for name in ("1.1", "2", "?", "failed")]
+    parts[-1][["a", "b"]] = np.nan
+    with pytest.warns(UserWarning, match="'failed'|no batch|cluster") as caught:
+        run = dasf.fit(
+            SOURCE, pd.concat(parts), label="kind", batch="run", missing="?", method="sf"
+        )
+    assert list(run.model.batches_) == ["1.1", "2"]
+    assert str(caught[0].message).endswith("1 batch: 'failed'.")
+    with pytest.warns(DriftWarning, match="the batch '1.10', which"):
+        run.model.predict(pd.concat([rows("1.10", 0, 2), rows("2.0", 0, 2)]))

@@ -10,7 +10,9 @@ from scipy import sparse
 
 import dasf
 from dasf.encode import genes
+from dasf.read import single_cell
 from dasf.utils import extras
+from tests.fixtures.tables import ROLES
 
 GENES = [f"G{number}" for number in range(30)]
 FIT = ["fit", "ref.h5ad", "query.h5ad", "--label", "type", "--out", "out"]
@@ -58,13 +60,15 @@ def test_counts_are_normalised_stay_sparse_and_obs_is_not_learned_from(lab):
     assert pd.read_csv("sheet.csv")["top genes"].str.match("G[01] ").all()
 
 
-def test_every_form_of_the_same_cells_gets_the_same_probabilities():
+def test_every_form_of_the_same_cells_gets_the_same_probabilities(monkeypatch):
     query = cells(60, 1)
     model = dasf.fit(cells(60, 0), query, label="type", method="svm").model
     extra = AnnData(sparse.hstack([query.X, query.X[:, :1]], "csc"), query.obs)
     extra.var_names = [*(gene.lower() for gene in GENES), "other"]
     normalised = AnnData(logged(query.X), var=query.var)
-    for form in (query[:, ::-1].copy(), extra, normalised, query.to_df()):
+    scaled = AnnData(np.expm1(normalised.X), var=query.var)
+    monkeypatch.setattr(single_cell, "MOST_MARKERS", 10)
+    for form in (query[:, ::-1].copy(), extra, normalised, scaled, query.to_df()):
         np.testing.assert_allclose(model.predict_proba(form), model.predict_proba(query))
 
 
@@ -115,7 +119,7 @@ def test_markers_give_the_same_result_from_csv_fcs_and_h5ad(shell):
     pd.DataFrame(target, columns=names).to_csv("day.csv", index=False)
     AnnData(target, var=pd.DataFrame(index=names)).write_h5ad("day.h5ad")
     detectors = ["FL1-A", "FL2-A", "FSC-A", "Time"]
-    write_fcs("day.fcs", np.c_[target, np.arange(40)], detectors, ["CD4", "CD8", "", ""])
+    write_fcs("day.fcs", np.c_[target, np.arange(40)], detectors, ["CD4", "CD8", "", "Time (s)"])
     fit = {"label": "type", "method": "svm"}
     expected = dasf.fit("gated.csv", "day.csv", **fit).predictions["probability_helper"]
     by_detector = labelled.set_axis([*detectors[:3], "type"], axis=1).assign(Time=range(40))
@@ -123,6 +127,7 @@ def test_markers_give_the_same_result_from_csv_fcs_and_h5ad(shell):
         run = dasf.fit(*pair, **fit)
         np.testing.assert_allclose(run.predictions["probability_helper"], expected, atol=1e-9)
         assert set(run.summary["reading"]["left_out"]) <= {"Time"}
+        assert len(run.summary["reading"]["columns"]) == 3
 
     write_fcs("short.fcs", target[:, :2], detectors[:2], names[:2])
     command = ["fit", "gated.csv", "short.fcs", "--label", "type", "--out", "out"]
@@ -140,3 +145,19 @@ def test_a_cut_file_and_a_missing_extra_are_named(lab, monkeypatch, name):
         assert lab.error(*command).startswith(f"Error: {name}: it ")
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     assert "pip install 'dasf[lab]'" in lab.error(*command)
+
+
+def test_channels_match_by_detector_if_only_the_source_names_its_markers(shell):
+    events = np.random.default_rng(0).normal(np.eye(2)[np.arange(40) % 2] * 9).round() + 9
+    write_fcs("a.fcs", np.c_[events, np.arange(40) % 2], ["FL1", "FL2", "gate"], ["CD4", "CD8", ""])
+    write_fcs("b.fcs", events, ["FL1", "FL2"])
+    run = dasf.fit("a.fcs", "b.fcs", label="gate", method="svm")
+    assert run.predictions["prediction"].tolist() == [0, 1] * 20
+    whole_numbers = AnnData(events, var=pd.DataFrame(index=["FL1", "FL2"]))
+    assert run.model.predict(whole_numbers).tolist() == [0, 1] * 20
+
+
+def test_a_column_that_was_asked_for_is_never_dropped(shell):
+    pd.read_csv("target.csv").drop(columns="note").to_csv("target.csv", index=False)
+    command = ["fit", "source.csv", "target.csv", *ROLES, "--shared-columns", "--out", "out"]
+    assert "it lacks 'note'" in shell.error(*command)

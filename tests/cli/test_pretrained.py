@@ -123,7 +123,7 @@ def test_a_telling_column_is_not_drowned_by_the_sentences_beside_it(more):
     run = dasf.fit(table(FILMS), target, label="mood", embed="text", encoder=SMALL, **more)
     assert run.summary["scores"]["model"]["accuracy"] > 0.9
     assert run.summary["shift"]["columns"][0]["column"] == "text"
-    assert all(one["description"].startswith('like "') for one in run.summary["landmarks"])
+    assert all(one["description"].startswith('like "The') for one in run.summary["landmarks"])
 
 
 @needs_extra
@@ -184,6 +184,8 @@ def test_folders_of_images_serve_every_command(shell, monkeypatch):
     shutil.copy("blue/ellipse/1.png", "blue/ellipse/0.png")
     assert "have changed" in shell.error("audit", "out", "blue", "--out", "new.csv")
     Path("blue/ellipse").rename("blue/monday")
+    with pytest.warns(UserWarning, match="so are not scored: 'monday'"):
+        assert dasf.fit("red", "blue").summary["scores"]["rows"] == 4
     Path("blue/rectangle").rename("blue/tuesday")
     assert dasf.fit("red", "blue").summary["scores"] is None
 

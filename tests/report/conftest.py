@@ -23,7 +23,7 @@ class Fixed(Model):
         inputs = ArrayInputs(landmarks.shape[1] if landmarks.ndim == 2 else None)
         return cls(inputs, model, ClassHead(np.array(classes)), "Fixed", Training(adapts=True))
 
-    def adapted(self, X_target, source_only, verdict="likely helped", weights=None):
+    def adapted(self, X_target, source_only, verdict="cannot tell", weights=None):
         source_only = np.array(source_only)
         adaptation = Adaptation(
             shift=12.3,

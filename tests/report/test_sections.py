@@ -158,7 +158,7 @@ def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
     assert found == {"closest_calls": list(range(10)), "changed": [20], "remote": [40]}
 
 
-@pytest.mark.parametrize("verdict", ["likely helped", "little changed", "cannot tell"])
+@pytest.mark.parametrize("verdict", ["little changed", "cannot tell"])
 def test_a_verdict_comes_with_its_record(line, verdict):
     model, X = line
     result = report(model.adapted(X, ["no"] * 4, verdict), X)
@@ -169,8 +169,8 @@ def test_a_verdict_comes_with_its_record(line, verdict):
     assert result.result.step == "audit"
 
 
-def test_likely_helped_has_earned_its_record():
-    record = verdict_record("likely helped")
+def test_the_one_forecast_has_earned_its_record():
+    record = verdict_record("little changed")
     assert record.right >= 0.85 * record.given > 0
 
 
@@ -185,10 +185,10 @@ def test_likely_helped_has_earned_its_record():
 )
 def test_a_measurement_outranks_the_forecast(line, source_only, truth, headline, step):
     model, X = line
-    found = report(model.adapted(X, source_only, "likely helped"), X, truth=truth)
+    found = report(model.adapted(X, source_only, "little changed"), X, truth=truth)
     assert (found.result.headline, found.result.step) == (headline, step)
     assert f'"headline">{headline}<' in found.html
-    assert "Likely helped" not in found.html
+    assert "Little changed" not in found.html
 
 
 def test_probabilities_are_judged_as_scikit_learn_judges_them(line):

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from dasf.auto import graph
 from dasf.auto.labelling import Findings
 from dasf.auto.method import AutoFit
-from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation, ShiftKind, Verdict
 from dasf.core.domains import Domains
 from dasf.core.heads import best_class
@@ -17,14 +15,6 @@ NOTABLE_MOVE = 0.05
 # Labellings that score this F-measure against each other seldom differ by 2 points on the truth.
 ALIKE = 0.98
 
-# If source-only labels are this far from the source's proportions, either that model has broken
-# down or classes are missing from the target, and without labels the two look the same.
-LOPSIDED = 1 / 3
-
-# "Likely helped" needs this trust, and this gain in agreement between neighbours, with more for
-# each unit of doubt about the proportions. Its record is measured on other families than set these.
-LEAST_TRUST, LEAST_GAIN, DOUBT_WEIGHT = 0.8, 0.1, 0.5
-
 
 def give_account(
     fit: AutoFit,
@@ -32,7 +22,6 @@ def give_account(
     domains: Domains,
     labels: np.ndarray,
     source_only: np.ndarray,
-    settings: Settings,
 ) -> Adaptation:
     """The account of a fit that had a target. The code c stands for `labels[c]`."""
     ids, source = np.unique(domains.source_ids, return_inverse=True)
@@ -45,7 +34,7 @@ def give_account(
         trust=findings.trust,
         source_only_labels=labels[source_only],
         disagreements=np.flatnonzero(predicted != source_only),
-        verdict=_verdict(findings, predicted, source_only, settings),
+        verdict=_verdict(predicted, source_only),
         source_weights=dict(zip(ids.tolist(), shares.tolist(), strict=True)),
     )
 
@@ -59,24 +48,8 @@ def _kind(findings: Findings, domains: Domains) -> ShiftKind:
     return "features" if findings.shift.beyond_chance else "none"
 
 
-def _verdict(
-    findings: Findings, predicted: np.ndarray, source_only: np.ndarray, settings: Settings
-) -> Verdict:
-    """Adapting likely helped if its labels follow the target's clusters clearly better."""
+def _verdict(predicted: np.ndarray, source_only: np.ndarray) -> Verdict:
+    """Never "likely helped": no rule for it has been right 85% of the time on held-out data."""
     both = np.unique(np.r_[predicted, source_only], return_inverse=True)[1]
-    if class_f(both[: len(predicted)], both[len(predicted) :]).mean() >= ALIKE:
-        return "little changed"
-    n_classes = len(findings.first.subsample.prior)
-    unadapted = np.bincount(source_only, minlength=n_classes) / len(predicted)
-    lopsided = np.abs(unadapted - findings.first.subsample.prior).sum() / 2 > LOPSIDED
-    if findings.trust < LEAST_TRUST or lopsided:
-        return "cannot tell"
-    subsample = findings.first.subsample
-    links = graph.target_links(subsample, findings.first.distances, settings)
-    ours, theirs = (
-        graph.agreement(links, labels[subsample.target_rows], n_classes)
-        for labels in (predicted, source_only)
-    )
-    # Adapting fails mostly by forcing wrong proportions, so doubt about them raises the bar.
-    doubt = np.abs(findings.beliefs.mean(axis=0) - findings.shift.mixture).sum() / 2
-    return "likely helped" if ours - theirs > LEAST_GAIN + DOUBT_WEIGHT * doubt else "cannot tell"
+    alike = class_f(both[: len(predicted)], both[len(predicted) :]).mean() >= ALIKE
+    return "little changed" if alike else "cannot tell"

@@ -27,7 +27,6 @@ class ShiftTest:
     beyond_chance: float  # from 0 to 1
     certainty: float  # the same, but lowered where class proportions explain most of the gap
     support: float  # from 0 to 1, as the target has the rows for self-training
-    mixture: np.ndarray  # the class proportions that come nearest the target
 
 
 def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Settings) -> ShiftTest:
@@ -57,7 +56,7 @@ def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Setting
     unexplained = excess / (excess + max(explained, _ROUND_OFF))
     certainty = float(beyond_chance * np.interp(unexplained, settings.unexplained, (0, 1)))
     support = min((len(K) - n) / (settings.group_rows * subsample.n_classes), 1)
-    return ShiftTest(float(left / expected), float(beyond_chance), certainty, support, mixture)
+    return ShiftTest(float(left / expected), float(beyond_chance), certainty, support)
 
 
 def misfit(subsample: Subsample, held_out: np.ndarray, on_target: np.ndarray) -> float:

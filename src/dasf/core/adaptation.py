@@ -30,6 +30,7 @@ class Adaptation:
         The target rows that the fitted model labels otherwise.
     verdict : {"likely helped", "little changed", "cannot tell"}
         A forecast, made without true labels, of how the model compares with the source-only one.
+        "likely helped" is not given, since no rule for it has proved reliable.
     source_weights : dict of int to float
         The share of each source id in the fit. The shares sum to 1.
     """

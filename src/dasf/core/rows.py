@@ -82,3 +82,8 @@ def usual_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ordered = np.sort(values, axis=0).astype(float)
     left_out = min(len(values) // 20 + 1, (len(values) - 1) // 4)
     return ordered[left_out], ordered[-1 - left_out]
+
+
+def is_zero(X: Rows) -> np.ndarray:
+    """Whether each row is all zeros, as an empty text is."""
+    return np.ravel((X != 0).sum(axis=1)) == 0

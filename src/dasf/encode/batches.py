@@ -1,7 +1,8 @@
 """A model for each batch of a table, and which rows go to which."""
 
+import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -11,12 +12,14 @@ from dasf.core.fitted import Baseline, Model, Training, adapts
 from dasf.core.heads import best_class
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding, encoding_of
-from dasf.encode.labels import Classes
 from dasf.exceptions import DriftWarning
-from dasf.read.cells import tidy
+from dasf.read.cells import is_missing, tidy
 from dasf.read.columns import distinct
 from dasf.read.table import Table
-from dasf.utils.errors import counted, listed, quoted
+from dasf.utils.errors import InputError, counted, listed, quoted
+
+# Fewer rows show neither a shift nor a cluster.
+LEAST_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +85,18 @@ class BatchModel(Model):
     project = explain = _by_batch  # type: ignore[assignment]
 
 
-def batches_in(table: Table, column: str, known: Iterable[str] = ()) -> dict[str, np.ndarray]:
-    """The rows of each batch in order of appearance, under the `known` name that it spells."""
-    texts, codes = distinct(table[column])
-    find = Classes.of_model(np.array(list(known), dtype=object)).find
+def batches_in(table: Table, encoding: Encoding) -> dict[str, np.ndarray]:
+    """The rows of each batch in order of appearance. Those with none are under ""."""
+    if encoding.batch is None or encoding.batch not in table:
+        return {}
+    (texts, codes), missing = (
+        distinct(table[encoding.batch]),
+        encoding.given_missing(encoding.batch),
+    )
+    # pandas writes 1 as 1.0 beside an empty cell. But batch 1.10 is not 1.1, nor NA no batch.
+    names = ("" if is_missing(t, missing) else re.sub(r"^(\d+)\.0$", r"\1", tidy(t)) for t in texts)
     places: dict[str, int] = {}
-    owners = [places.setdefault(find(text) or tidy(text), len(places)) for text in texts]
+    owners = [places.setdefault(name, len(places)) for name in names]
     codes = np.array(owners, dtype=int)[codes]
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return dict(zip(places, groups, strict=False))
@@ -100,12 +109,13 @@ def routes(model: Model, table: Table | None, X: Rows) -> list[Route]:
         return [Route(model, slice(None), X)]
     if encoding.batch not in table:
         cause = f"it lacks the model's batch column, {quoted(encoding.batch)}."
-        raise table.lacks([encoding.batch], cause, "Add it, or use the source-only model.")
+        remedy = "Add that column, or use the run's source-only model, source_only.dasf."
+        raise InputError(table.origin, cause, remedy)
     return [
         Route(own, rows, own.inputs.rows(table.take(rows)), name)
         if (own := model.batches.get(name))
         else Route(model.source_only_, rows, X[rows], name, fitted=False)
-        for name, rows in batches_in(table, encoding.batch, model.batches).items()
+        for name, rows in batches_in(table, encoding).items()
     ]
 
 
@@ -133,5 +143,5 @@ def without_model(batches: Sequence[str]) -> str:
     noun = "batch" if len(batches) == 1 else "batches"
     return (
         f"The source-only model labelled the {noun} {listed(batches)}, which the fit did not adapt "
-        "to. To adapt, fit again with these rows as the target."
+        f"to. A fit adapts to each batch that has {LEAST_ROWS} rows or more in its target."
     )

@@ -23,7 +23,7 @@ from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, cell_text, name_key
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
-from dasf.read.single_cell import from_anndata, is_anndata
+from dasf.read.single_cell import from_anndata, is_anndata, with_markers
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
 
@@ -69,6 +69,10 @@ class Encoding:
         own = self.column_missing.get(name_key(name)) if self.column_missing else None
         return self._missing.union(own) if own else self._missing
 
+    def given_missing(self, name: str) -> frozenset[str]:
+        """Only those that the user gave."""
+        return frozenset([*self.missing, *self.column_missing.get(name_key(name), [])])
+
     @cached_property
     def _missing(self) -> frozenset[str]:
         return MISSING | frozenset(self.missing)
@@ -109,7 +113,7 @@ class Encoding:
         if isinstance(X, str | PathLike):
             raise TypeError("A model takes a data frame or an array. Read the file into one first.")
         if is_anndata(X):
-            return from_anndata(origin, X)
+            return self.align(from_anndata(origin, X))
         if (frame := as_frame(X, origin)) is None:
             table = from_arrays(origin, X)
         else:
@@ -122,9 +126,9 @@ class Encoding:
 
     def align(self, table: Table) -> Table:
         """`table` with the source's names, if it has none of its own."""
-        if table.header:
-            return table
         used = [column.name for column in self.columns]
+        if table.header:
+            return with_markers(table, used) if table.genes else table
         return by_position(table, [self.layout, self._without_label, used])
 
     def parse(self, table: Table) -> list[Parsed]:

@@ -45,8 +45,7 @@ class Genes(Column):
         notes: ColumnNotes,
         genes: Sequence[str] = (),
     ) -> Self | None:
-        parts = [_values(table, genes, missing) for table in tables]
-        raw = list(map(holds_counts, parts))
+        raw = [t.counts if t.genes else holds_counts(_values(t, genes, missing)) for t in tables]
         # Values that came normalised were so by all genes, and counts beside them must be too.
         totalled = list(genes) if all(raw) else []
         parts = [_normalised(table, genes, totalled, missing) for table in tables]
@@ -74,6 +73,8 @@ class Genes(Column):
         return True  # `parse` names the genes that a table lacks
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        if table.matrix is not None and not table.genes:
+            raise InputError(table.origin, "its genes have no names.", "Give the whole AnnData.")
         if absent := [gene for gene in self.genes if not table.measures(gene)]:
             cause = f"it lacks {len(absent):,} of the model's genes: {listed(absent)}."
             template = "Fit again with it as the target, and {}."
@@ -97,7 +98,7 @@ class Genes(Column):
         return self.genes[place]
 
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
-        return values * self.scale[place]
+        return np.round(values * self.scale[place], 6)
 
 
 def _normalised(
@@ -105,7 +106,7 @@ def _normalised(
 ) -> sparse.csr_array:
     every = _values(table, list(filter(table.measures, totalled)) or table.genes or genes, missing)
     values = _values(table, genes, missing).astype(float)
-    if holds_counts(every):
+    if table.counts if table.genes else holds_counts(every):
         totals = np.repeat(every.sum(axis=1, dtype=float), np.diff(values.indptr))
         values.data = np.log1p(TOTAL * values.data / totals)
     return values

@@ -167,13 +167,14 @@ def _fetch(medium: Medium, name: str, get: Callable[..., T]) -> T:
                 _announce(name)
             return get(local_files_only=is_folder)
     except Exception as error:  # the libraries raise every kind
-        first_line = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        cause = f"it cannot be loaded as an encoder of {medium.nouns}: {first_line}"
+        reason = " ".join(str(error).split()).partition(". ")[0][:300] or type(error).__name__
+        cause = f"it cannot be loaded as an encoder of {medium.nouns}: {reason.rstrip('.')}."
+        template = "Check that {} names a model of that kind, and that it can be downloaded."
         if isinstance(error, HFValidationError):
             cause = "it is neither a folder nor the name of a model on the hub."
         elif isinstance(error, LocalEntryNotFoundError):
             cause = "the model hub cannot be reached, or has no such encoder."
-        template = "Check the name and the connection, or give {} a folder that holds one."
+            template = "Check the name and the connection, or give {} a folder that holds one."
         raise InputError(name, cause, Message(template, Option("encoder"))) from error
 
 

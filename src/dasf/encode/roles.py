@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,11 @@ class Roles:
             if value is not None
         }
         return cls(**roles, shared_columns=bool(shared_columns))
+
+    @cached_property
+    def asked(self) -> set[str]:
+        """The keys of the columns whose kind the user chose."""
+        return set(map(name_key, [*self.categorical, *self.text, *self.embed]))
 
     def missing_keys(self, tables: list[Table]) -> tuple[list[str], dict[str, list[str]]]:
         """The spellings of an empty cell for all columns, and those given as COLUMN=TEXT."""
@@ -97,14 +103,15 @@ def usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[
     first = tables[0]
     given = [*as_list(roles.label), *as_list(roles.id), *as_list(roles.batch), *roles.ignore]
     apart = {name_key(t.spelling(n) if n in t else n) for t in tables for n in given}
-    asked = set(map(name_key, [*roles.categorical, *roles.text, *roles.embed]))
-    about = {name_key(name) for table in tables for name in table.annotations} - asked
+    about = {name_key(name) for table in tables for name in table.annotations}
+    about |= {name_key(a) for t in tables for a, name in t.aliases.items() if name in t.annotations}
+    about -= roles.asked
     names = []
     for name in (name for name in first.names if name_key(name) not in apart):
         blank = name in first.unnamed or not all(name in table for table in tables)
         if blank and not "".join(first.text(name)).strip():
             continue
-        if name in first.unnamed and name_key(name) not in asked:
+        if name in first.unnamed and name_key(name) not in roles.asked:
             notes.left_out[name] = "it has no name"
         elif name_key(name) not in about:
             names.append(name)
@@ -133,6 +140,8 @@ def _in_all(tables: list[Table], names: list[str], roles: Roles, notes: ColumnNo
     for table in tables[1:]:
         if not (absent := [name for name in names if not _has(table, name)]):
             continue
+        if named := [name for name in absent if name_key(name) in roles.asked]:
+            raise table.lacks(named, f"it lacks {listed(named)}, which {tables[0].origin} has.")
         if roles.shared_columns and shared:
             notes.left_out |= dict.fromkeys(absent, f"not in {table.origin}")
             continue

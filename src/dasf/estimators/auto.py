@@ -114,7 +114,7 @@ class AutoDASFClassifier(SparseClassifier):
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
             given = domains, labels, self._source_only_codes(fit.learned, domains, labels)
-            self.adaptation_ = give_account(fit, fit.findings, *given, self._settings)
+            self.adaptation_ = give_account(fit, fit.findings, *given)
         return fit.learned
 
     def _run(self, *given: Any) -> AutoFit:

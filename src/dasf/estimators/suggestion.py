@@ -10,7 +10,7 @@ from dasf.auto.settings import Settings
 from dasf.auto.views import as_given
 from dasf.core.domains import UNKNOWN
 from dasf.core.fitted import model_of
-from dasf.core.rows import sample
+from dasf.core.rows import is_zero, sample
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_count, make_rng
 from dasf.utils.parallel import single_threaded
@@ -57,6 +57,9 @@ def suggest(
     free = np.flatnonzero(~known)
     if count > len(free):
         raise ValueError(f"count is {count}, but only {len(free)} rows have no label yet.")
+    # A row with nothing in it lies amid all the others, yet nobody could label it.
+    if rows.ndim == 2 and count <= len(filled := free[~is_zero(rows)[free]]):
+        free = filled
     anchors = np.flatnonzero(known)
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]

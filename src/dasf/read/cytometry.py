@@ -44,3 +44,18 @@ def fcs_table(path: Path) -> Table:
         annotations=() if data.time_index is None else (names[data.time_index],),
         aliases=dict(zip(detectors, names, strict=True)),
     )
+
+
+def by_detector(table: Table, others: list[Table]) -> Table:
+    """`table`, with a channel under its detector's name if another table knows it only by that."""
+    renamed = {
+        marker: detector
+        for detector, marker in table.aliases.items()
+        if any(marker not in other and detector in other.names for other in others)
+    }
+    if not renamed:
+        return table
+    names, annotations = (tuple(map(renamed.get, n, n)) for n in (table.names, table.annotations))
+    return replace(
+        table, names=names, annotations=annotations, aliases={**table.aliases, **renamed}
+    )

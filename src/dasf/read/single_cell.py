@@ -1,6 +1,7 @@
 """AnnData objects and their .h5ad files, through anndata."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,20 @@ from dasf.utils.extras import require_extra
 # An antibody panel has no more markers than this, and each is worth a scale of its own.
 MOST_MARKERS = 500
 
+# No logarithm of a count comes near this.
+LARGEST_LOG = 50
+
 
 def is_anndata(value: Any) -> bool:
     return all(hasattr(type(value), name) for name in ("obs", "var_names", "X"))
 
 
 def holds_counts(matrix: sparse.csr_array) -> bool:
-    """Whether these are raw counts, rather than values that someone has normalised."""
+    """Whether no logarithm has been taken, though counts may have been corrected or scaled."""
+    return _is_whole(matrix) or bool(matrix.data.min() >= 0 and matrix.data.max() > LARGEST_LOG)
+
+
+def _is_whole(matrix: sparse.csr_array) -> bool:
     return bool(np.all((matrix.data >= 0) & (matrix.data == np.rint(matrix.data))))
 
 
@@ -68,7 +76,16 @@ def from_anndata(origin: str, data: Any) -> Table:
     names, columns = (cell, *table.names), (strings(list(map(str, data.obs_names))), *table.columns)
     table = replace(table, names=names, columns=columns, annotations=names, id=cell)
     apart = len(set(map(name_key, (*names, *genes)))) == len(names) + len(genes)
-    if holds_counts(matrix) or len(genes) > MOST_MARKERS or not apart:
-        return replace(table, matrix=matrix, genes=genes)
-    markers = map(from_numpy, dense(matrix).T)
-    return replace(table, names=(*names, *genes), columns=(*columns, *markers))
+    table = replace(table, matrix=matrix, genes=genes, counts=holds_counts(matrix))
+    if _is_whole(matrix) or len(genes) > MOST_MARKERS or not apart:
+        return table
+    return replace(with_markers(table, genes), matrix=None, genes=(), counts=False)
+
+
+def with_markers(table: Table, names: Sequence[str]) -> Table:
+    """`table`, with those of `names` that are among its genes as columns too."""
+    names = [name for name in names if table.measures(name) and name not in table]
+    if table.matrix is None or not names:
+        return table
+    markers = map(from_numpy, dense(table.matrix[:, list(map(table.gene_position, names))]).T)
+    return replace(table, names=(*table.names, *names), columns=(*table.columns, *markers))

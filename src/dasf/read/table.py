@@ -62,6 +62,7 @@ class Table:
     aliases: Mapping[str, str] = field(default_factory=dict)  # a column's second name: its first
     matrix: sparse.csr_array | None = None  # the features of a sparse file
     genes: tuple[str, ...] = ()  # their names, if they have any
+    counts: bool = False  # whether those genes are counts, judged from the whole file
     images: np.ndarray | None = None  # each row's path, in a folder of images
     label: str | None = None  # the label column, in a format that has a place for it
     id: str | None = None  # likewise, the column that names the rows

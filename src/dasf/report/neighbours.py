@@ -7,7 +7,7 @@ import numpy as np
 
 from dasf.core.fitted import Model, is_source_only
 from dasf.core.model import LandmarkModel, Projection
-from dasf.core.rows import Rows, blocks
+from dasf.core.rows import blocks
 from dasf.encode.batches import BatchModel, routes
 from dasf.encode.column import Cell, Column
 from dasf.encode.encoding import encoding_of
@@ -49,9 +49,9 @@ def _has_distances(projection: Projection) -> bool:
     return projection.similarity.kind in ("gaussian", "linear")
 
 
-def search(projection: Projection, X: Rows) -> Search:
-    """Find the rows of `X` that are nearest to each landmark."""
-    rows, distances = [], []
+def search(projection: Projection, sample: Sample) -> Search:
+    """Find the rows that are nearest to each landmark."""
+    X, rows, distances = sample.X, [], []
     every = np.arange(projection.size)
     for block in blocks(X, projection.size):
         if _has_distances(projection) and projection.size:
@@ -59,6 +59,8 @@ def search(projection: Projection, X: Rows) -> Search:
             far = projection.similarity.squared_distances(X[block], projection.landmarks)
         else:
             far = -projection.similarity(X[block], projection.landmarks)
+        if sample.blank is not None:  # the mean vector is near everything, and shows nothing
+            far[sample.blank[block]] = np.finfo(float).max
         for _ in range(min(NEAREST, len(far))):
             best = far.argmin(axis=0)
             rows.append(best + block.start)
@@ -72,7 +74,7 @@ def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Mo
     """If an encoder made the rows, name each landmark after the real row that is nearest to it."""
     encoding = encoding_of(model)
     opaque = [column for column in encoding.columns if column.opaque] if encoding else []
-    if not opaque or model.landmark_model.captions:
+    if encoding is None or not opaque or model.landmark_model.captions:
         return model
     if isinstance(model, BatchModel):
         batches = dict(model.batches)
@@ -80,7 +82,7 @@ def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Mo
             *own, rows = (one.encoded_for(way.model) for one in (*sources, target.take(way.rows)))
             batches[way.batch] = with_captions(way.model, own, rows)
         return BatchModel.of(with_captions(model.source_only_, sources, target), batches)
-    samples = [*sources, target]
+    samples = [sample.read_with(encoding) for sample in (*sources, target)]
     scorer, baseline = _captioned(model.landmark_model, opaque, samples), model.baseline
     if baseline is not None:
         same = is_source_only(model)
@@ -90,7 +92,7 @@ def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Mo
 
 
 def _captioned(model: LandmarkModel, columns: list[Column], samples: list[Sample]) -> LandmarkModel:
-    found = [(s.table, search(model.projection, s.X)) for s in samples if s.table is not None]
+    found = [(s.table, search(model.projection, s)) for s in samples if s.table is not None]
     captions = []
     for at in range(model.projection.size):
         table, nearest = min(found, key=lambda pair: pair[1].distances[0, at])
@@ -103,9 +105,9 @@ def neighbours(
     study: Study, field_map: FieldMap, landmarks: list[Landmark], detailed: int
 ) -> list[list[Neighbour]]:
     """Each landmark's nearest rows, with their values for the first `detailed` landmarks."""
-    in_sources = [search(study.model.projection, source.X) for source in study.sources]
+    in_sources = [search(study.model.projection, source) for source in study.sources]
     domains = {
-        "target": [(study.target, study.predicted, search(study.model.projection, study.target.X))],
+        "target": [(study.target, study.predicted, search(study.model.projection, study.target))],
         "source": list(zip(study.sources, study.source_codes, in_sources, strict=True)),
     }
 

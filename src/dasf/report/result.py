@@ -69,8 +69,6 @@ def from_forecast(forecast: Forecast, n_rows: int) -> Result:
         statements.append(disagreement(forecast.disagreements, n_rows))
     if forecast.record_text and forecast.verdict != "cannot tell":
         statements.append(forecast.record_text)
-    if forecast.verdict == "likely helped":
-        return Result(forecast.headline, "good", statements, "audit", measured=False)
     alike = forecast.verdict == "little changed"
     return Result(forecast.headline, "same" if alike else "unknown", statements, "audit", False)
 

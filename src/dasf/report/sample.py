@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.fitted import Model
-from dasf.core.rows import Rows
+from dasf.core.rows import Rows, is_zero
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.read.images import open_image
 from dasf.read.table import Table
@@ -28,6 +28,7 @@ class Sample:
     row_names: Any = None  # by default the table's row numbers, or 1, 2, ...
     table: Table | None = None  # the cells that `X` was encoded from, row for row
     holes: sparse.csr_array | None = None  # NaN wherever the encoding filled an empty cell
+    blank: np.ndarray | None = None  # whether each row has nothing for its encoders
     text_columns: tuple[str, ...] = ()
     batches: tuple[str, ...] = ()  # in the order of their domain ids, if it is a source
 
@@ -46,7 +47,9 @@ class Sample:
 
     def take(self, rows: np.ndarray | slice) -> "Sample":
         """Some of the rows."""
-        parts = {name: getattr(self, name) for name in ("X", "labels", "row_names", "holes")}
+        parts = {
+            name: getattr(self, name) for name in ("X", "labels", "row_names", "holes", "blank")
+        }
         table = None if self.table is None else self.table.take(rows)
         kept = {name: _some(part, rows) for name, part in parts.items() if part is not None}
         return replace(self, table=table, **kept)
@@ -89,7 +92,9 @@ class Sample:
                 features += [span.start] * len(empty)
         holes = sparse.csr_array((np.full(len(rows), np.nan), (rows, features)), self.X.shape)
         text_columns = tuple(column.name for column in encoding.columns if column.free_text)
-        return replace(self, table=table, holes=holes, text_columns=text_columns)
+        spans = [span for c, span in zip(encoding.columns, encoding.spans, strict=True) if c.opaque]
+        blank = np.all([is_zero(self.X[:, span]) for span in spans], axis=0) if spans else None
+        return replace(self, table=table, holes=holes, blank=blank, text_columns=text_columns)
 
 
 def _some(part: Any, rows: np.ndarray | slice) -> Any:

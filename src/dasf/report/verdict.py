@@ -16,8 +16,6 @@ from dasf.utils.errors import counted
 LISTED = 8
 
 MEANING = {
-    "likely helped": "The model is expected to label the target better than a source-only model, "
-    "one that learns its labels from the source alone.",
     "little changed": "The model is expected to score within 2 points of a source-only model, one "
     "that learns its labels from the source alone.",
     "cannot tell": "The model may label the target better or worse than a source-only model, one "
@@ -30,7 +28,6 @@ UNADAPTED = (
 )
 
 RECORD = {
-    "likely helped": "the model did have the higher macro F-measure",
     "little changed": "the two models did score within 2 points of each other",
     "cannot tell": "the model turned out better than the source-only one",
 }

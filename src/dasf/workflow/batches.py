@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from dasf.core.fitted import Model
 from dasf.core.heads import best_class
-from dasf.encode.batches import BatchModel
+from dasf.encode.batches import LEAST_ROWS, BatchModel
 from dasf.encode.inference import fit_encoding
 from dasf.encode.roles import BATCH
 from dasf.estimators.batches import AdaptedHalf, SourceOnlyHalf
@@ -26,17 +26,15 @@ from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.methods import SOURCE_ONLY, fit_arguments, fit_estimator, make_estimator
 from dasf.workflow.request import Request
 
-# Fewer rows show neither a shift nor a cluster.
-LEAST_ROWS = 20
-
 
 def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
     """What a user should hear before the batches are fitted."""
     batches, adapted = data.target.batches, _large_enough(data)
     if small := [name for name in batches if name and name not in adapted]:
+        count = counted(len(small), "batch", "batches")
         yield (
-            f"With under {LEAST_ROWS} rows there is too little to adapt to, so the source-only "
-            f"model labels {counted(len(small), 'batch', 'batches')}: {listed(small)}."
+            f"With under {LEAST_ROWS} rows that hold values there is too little to adapt to, so "
+            f"the source-only model labels {count}: {listed(small)}."
         )
     if "" in batches:
         yield f"The source-only model labels the {counted(len(batches['']), 'row')} with no batch."
@@ -44,6 +42,16 @@ def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
         yield f"Nothing is learned from the {counted(unused, 'target label')} of those rows."
     if request.proportions is not None and len(adapted) > 1:
         yield Message("With {}, {} is taken to hold in each batch.", BATCH, Option("proportion"))
+
+
+def without_idle_labels(data: Dataset) -> Dataset:
+    """Less the target labels of rows that no batch's model will learn from."""
+    if data.given is None or not data.target.batches:
+        return data
+    given = np.full_like(data.given, None)
+    for rows in _large_enough(data).values():
+        given[rows] = data.given[rows]
+    return replace(data, given=given)
 
 
 def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -> BatchModel:
@@ -93,12 +101,12 @@ def _alone(data: Dataset, rows: np.ndarray) -> Dataset:
     return replace(
         data,
         sources=[replace(part, X=encoding.rows(part.table)) for part in data.sources],
-        target=Part(table, encoding.rows(table), {}, None),
+        target=Part(table, encoding.rows(table), {}, data.target.filled[rows], None),
         encoding=encoding,
         given=None if data.given is None else data.given[rows],
     )
 
 
 def _large_enough(data: Dataset) -> dict[str, np.ndarray]:
-    batches = data.target.batches
-    return {name: rows for name, rows in batches.items() if name and len(rows) >= LEAST_ROWS}
+    batches, filled = data.target.batches.items(), data.target.filled
+    return {name: rows for name, rows in batches if name and filled[rows].sum() >= LEAST_ROWS}

@@ -17,6 +17,7 @@ from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
 from dasf.encode.roles import BATCH, Roles
 from dasf.read.cells import is_plain_number, name_key
 from dasf.read.columns import distinct
+from dasf.read.cytometry import by_detector
 from dasf.read.table import Table
 from dasf.utils.errors import (
     LISTED_COLUMNS,
@@ -38,6 +39,7 @@ class Part:
     table: Table
     X: Rows
     empty: dict[str, int]  # column: empty cells
+    filled: np.ndarray  # whether each row has any value
     labels: np.ndarray | None  # a target's are objects, None where unknown, and only for scoring
     unlabelled: int = 0  # source rows dropped for lacking a label
     batches: dict[str, np.ndarray] = field(default_factory=dict)  # the rows of each, if it has any
@@ -85,6 +87,7 @@ def prepare(
     With no `sources`, the rows of `target` that have labels are the source.
     """
     one_file, sources = not sources, sources or [target]
+    sources = [by_detector(sources[0], [*sources[1:], target]), *sources[1:]]
     first = sources[0]
     label = _label(first, target, roles)
     roles = replace(roles, label=label, id=roles.id or target.id)
@@ -117,6 +120,8 @@ def prepare(
         truth = None
     notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
     notes.warnings.extend([*_label_warnings(label, classes, truth), *_source_warnings(parts)])
+    if target.images is not None and truth is not None:
+        notes.warnings.extend(_unscored_folders(target, label, truth))
     data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes, roles)
     _check_common_ground(data)
     return data
@@ -126,14 +131,19 @@ def _part(encoding: Encoding, table: Table, labels: np.ndarray | None, unlabelle
     parsed = encoding.parse(table)
     pairs = zip(encoding.columns, parsed, strict=True)
     empty = {column.name: int(one.empty.sum()) for column, one in pairs if one.empty.any()}
-    batches = batches_in(table, name) if (name := encoding.batch) and name in table else {}
-    return Part(table, encoding.encode(parsed), empty, labels, unlabelled, batches)
+    filled = ~np.all([one.empty for one in parsed], axis=0)
+    X, batches = encoding.encode(parsed), batches_in(table, encoding)
+    return Part(table, X, empty, filled, labels, unlabelled, batches)
 
 
 def _unlabelled(table: Table, labelled: np.ndarray) -> Table:
     if len(labelled) == len(table):
         cause = "every row has a label, so there is nothing to predict."
-        remedy = "Empty some labels, or give a second file, the target, after the labelled source."
+        remedy = Message(
+            "Name what stands for no label with {}, or give a second file, the target, after the "
+            "labelled source.",
+            Option("missing"),
+        )
         raise InputError(table.origin, cause, remedy)
     rest = table.take(np.setdiff1d(np.arange(len(table)), labelled))
     return replace(rest, blank_rows=0, warnings=())  # the source has told of those
@@ -162,6 +172,11 @@ def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> I
             f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
             "both code the classes alike."
         )
+
+
+def _unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:
+    if others := sorted({*target.text(label)[[found is None for found in truth]]} - {""}):
+        yield f"The target's other subfolders are not classes, so are not scored: {listed(others)}."
 
 
 def _source_warnings(sources: list[Part]) -> Iterator[Phrase]:

@@ -32,7 +32,7 @@ from dasf.utils.errors import (
     spelled,
 )
 from dasf.utils.progress import stage
-from dasf.workflow.batches import batch_warnings, fit_by_batch
+from dasf.workflow.batches import batch_warnings, fit_by_batch, without_idle_labels
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.inputs import read_dataset
@@ -69,6 +69,7 @@ def run_fit(
             idle = Option("max_landmarks"), Option("method", method)
             found.append(Message("{} has no effect on {}.", *idle))
         found += batch_warnings(data, request)
+        data = without_idle_labels(data)
         for warning in found:
             warn(warning)
         start = time.perf_counter()

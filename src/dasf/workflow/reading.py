@@ -25,6 +25,7 @@ def reading_line(data: "Dataset") -> str:
     ]
     if data.encoding.takes_images:
         facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
+        facts.append(f"the classes are {listed(data.classes.values)}")
     if left_out := data.notes.left_out:
         facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
     if unlabelled := sum(part.unlabelled for part in parts):
