@@ -98,7 +98,8 @@ def label_target(
     beliefs = combine(subsamples, [part.beliefs for part in parts], vectors.n_target)
     if len(vectors.labelled):
         retrained = retrained_beliefs(source, vectors, settings, n_jobs)
-        beliefs += retrained_share(still, vectors, settings) * (retrained - beliefs)
+        share = retrained_share(still, parts[0].trust, vectors, settings)
+        beliefs += share * (retrained - beliefs)
     beliefs = with_proportions(beliefs, proportions)
     findings = Findings(shift, parts[0].trust, still, beliefs, evidence)
     told = len(vectors.labelled) or not np.isnan(proportions).all()

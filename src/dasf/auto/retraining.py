@@ -41,12 +41,17 @@ def retrained_beliefs(
     return pull(beliefs, counts / counts.sum(), 1.0)
 
 
-def retrained_share(source_only: np.ndarray, vectors: Domains, settings: Settings) -> float:
-    """Their share of the beliefs, which falls if the labels show the source's rule to mislead."""
+def retrained_share(
+    source_only: np.ndarray, trust: float, vectors: Domains, settings: Settings
+) -> float:
+    """Their share of the beliefs, which falls if the labels show the source's rule to mislead.
+
+    They take the source as it is, so they also count for less as `trust` in adapting grows.
+    """
     labels, called = (
         vectors.y_target[vectors.labelled],
         source_only[vectors.labelled].argmax(axis=1),
     )
     by_chance = np.mean(np.bincount(called, minlength=vectors.n_classes)[labels]) / len(labels)
     so_few = binom.cdf(np.sum(called == labels), len(labels), by_chance)
-    return settings.retrained_share * min(2 * float(so_few), 1)
+    return settings.retrained_share * (1 - trust / 2) * min(2 * float(so_few), 1)
