@@ -89,10 +89,8 @@ def batches_in(table: Table, encoding: Encoding) -> dict[str, np.ndarray]:
     """The rows of each batch in order of appearance. Those with none are under ""."""
     if encoding.batch is None or encoding.batch not in table:
         return {}
-    (texts, codes), missing = (
-        distinct(table[encoding.batch]),
-        encoding.given_missing(encoding.batch),
-    )
+    texts, codes = distinct(table[encoding.batch])
+    missing = encoding.given_missing(encoding.batch)
     # pandas writes 1 as 1.0 beside an empty cell. But batch 1.10 is not 1.1, nor NA no batch.
     names = ("" if is_missing(t, missing) else re.sub(r"^(\d+)\.0$", r"\1", tidy(t)) for t in texts)
     places: dict[str, int] = {}

@@ -1,10 +1,8 @@
 """From source and target tables to what an estimator is fitted on."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import combinations, count
+from itertools import count
 
 import numpy as np
 
@@ -13,9 +11,9 @@ from dasf.encode.batches import batches_in
 from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
 from dasf.encode.inference import fit_encoding
-from dasf.encode.labels import FEW_CLASSES, LABEL, ORDER, Classes, find_classes
+from dasf.encode.labels import LABEL, ORDER, Classes, find_classes
 from dasf.encode.roles import BATCH, Roles
-from dasf.read.cells import is_plain_number, name_key
+from dasf.read.cells import name_key
 from dasf.read.columns import distinct
 from dasf.read.cytometry import by_detector
 from dasf.read.table import Table
@@ -24,12 +22,11 @@ from dasf.utils.errors import (
     InputError,
     Message,
     Option,
-    Phrase,
-    counted,
     listed,
     quoted,
 )
 from dasf.utils.limits import MAX_BATCHES
+from dasf.workflow.label_checks import label_warnings, source_warnings, unscored_folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,19 +106,21 @@ def prepare(
         _check_batches(table, roles.batch)
     encoding, notes = fit_encoding([*tables, target], roles)
     encoding = replace(encoding, header=first.header, one_file=one_file)
-    parts = [
-        _part(encoding, table, np.array(found[kept].tolist()), len(found) - len(kept))
+    given = [
+        (table, np.array(found[kept].tolist()))
         for table, found, kept in zip(tables, labels, known, strict=True)
     ]
-    if one_file:
-        parts = [replace(parts[0], unlabelled=0)]
+    parts = [
+        _part(encoding, table, kept, 0 if one_file else len(found) - len(kept))
+        for (table, kept), found in zip(given, labels, strict=True)
+    ]
     truth = classes.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
     notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
-    notes.warnings.extend([*_label_warnings(label, classes, truth), *_source_warnings(parts)])
+    notes.warnings.extend([*label_warnings(label, classes, truth), *source_warnings(given)])
     if target.images is not None and truth is not None:
-        notes.warnings.extend(_unscored_folders(target, label, truth))
+        notes.warnings.extend(unscored_folders(target, label, truth))
     data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes, roles)
     _check_common_ground(data)
     return data
@@ -153,49 +152,6 @@ def _check_batches(table: Table, name: str | None) -> None:
     if name and name in table and (size := len(distinct(table[name])[0])) > MAX_BATCHES:
         cause = f"column {quoted(name)} has {size:,} batches and the limit is {MAX_BATCHES:,}."
         raise InputError(table.origin, cause, Message("Check {}.", BATCH))
-
-
-def _label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
-    values = classes.values
-    if len(values) > FEW_CLASSES and all(is_plain_number(str(value)) for value in values):
-        yield Message(
-            "Column {} has {} different numbers, and each is taken as a class. If they are "
-            "measurements, group them or choose another {}.",
-            quoted(label),
-            len(values),
-            LABEL,
-        )
-    known = {None, *values}
-    if truth is not None and (others := [value for value in truth if value not in known]):
-        yield (
-            f"The target has labels that the source lacks, in {counted(len(others), 'row')}: "
-            f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
-            "both code the classes alike."
-        )
-
-
-def _unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:
-    if others := sorted({*target.text(label)[[found is None for found in truth]]} - {""}):
-        yield f"The target's other subfolders are not classes, so are not scored: {listed(others)}."
-
-
-def _source_warnings(sources: list[Part]) -> Iterator[Phrase]:
-    own = [(part, Counter(() if part.labels is None else part.labels.tolist())) for part in sources]
-    for (one, first), (other, second) in combinations(own, 2):
-        if first.keys() - second.keys() and second.keys() - first.keys():
-            yield (
-                f"Check that the sources spell their labels alike: {one.table.origin} has "
-                f"{listed(sorted(first.keys() - second.keys()))}, where {other.table.origin} has "
-                f"{listed(sorted(second.keys() - first.keys()))}."
-            )
-            break
-    for part, counts in own:
-        (label, n_rows), *_ = counts.items()
-        if n_rows == 1 and part.table.head and len(part.table) > 10 * len(counts):
-            template = (
-                "Only the first row of {} has the label {}. If it is a second header, give {}."
-            )
-            yield Message(template, part.table.origin, quoted(label), Option("skip_after_header"))
 
 
 def _check_common_ground(data: Dataset) -> None:

@@ -1,0 +1,62 @@
+"""Warnings of labels that may not be what the user meant."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from dasf.encode.labels import FEW_CLASSES, LABEL, Classes
+from dasf.read.cells import is_plain_number
+from dasf.read.table import Table
+from dasf.utils.errors import (
+    Message,
+    Option,
+    Phrase,
+    counted,
+    listed,
+    quoted,
+)
+
+
+def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
+    values = classes.values
+    if len(values) > FEW_CLASSES and all(is_plain_number(str(value)) for value in values):
+        yield Message(
+            "Column {} has {} different numbers, and each is taken as a class. If they are "
+            "measurements, group them or choose another {}.",
+            quoted(label),
+            len(values),
+            LABEL,
+        )
+    known = {None, *values}
+    if truth is not None and (others := [value for value in truth if value not in known]):
+        yield (
+            f"The target has labels that the source lacks, in {counted(len(others), 'row')}: "
+            f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
+            "both code the classes alike."
+        )
+
+
+def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:
+    if others := sorted({*target.text(label)[[found is None for found in truth]]} - {""}):
+        yield f"The target's other subfolders are not classes, so are not scored: {listed(others)}."
+
+
+def source_warnings(sources: list[tuple[Table, np.ndarray]]) -> Iterator[Phrase]:
+    own = [(table, Counter(labels.tolist())) for table, labels in sources]
+    for (one, first), (other, second) in combinations(own, 2):
+        if first.keys() - second.keys() and second.keys() - first.keys():
+            yield (
+                f"Check that the sources spell their labels alike: {one.origin} has "
+                f"{listed(sorted(first.keys() - second.keys()))}, where {other.origin} has "
+                f"{listed(sorted(second.keys() - first.keys()))}."
+            )
+            break
+    for table, counts in own:
+        (label, n_rows), *_ = counts.items()
+        if n_rows == 1 and table.head and len(table) > 10 * len(counts):
+            template = (
+                "Only the first row of {} has the label {}. If it is a second header, give {}."
+            )
+            yield Message(template, table.origin, quoted(label), Option("skip_after_header"))
