@@ -110,7 +110,7 @@ def test_users_text_stays_text(shell):
     [
         ("absent.csv target.csv", "absent.csv: there is no such file"),
         ("source.csv empty.csv", "empty.csv: the file is empty"),
-        ("source.csv", "source.csv: give a second file"),
+        ("source.csv", "or give a second file"),
         ("one.csv target.csv", "one.csv: column 'kind' has one class"),
         ("source.csv infinite.csv", "infinite.csv: row 2, column 'dose': 'inf' is not a finite"),
         ("source.csv target.csv --label sort", "source.csv: there is no column 'sort'"),
