@@ -8,7 +8,7 @@ import pytest
 
 import dasf
 from dasf.exceptions import DriftWarning
-from dasf.workflow import dataset
+from dasf.workflow import batches, dataset
 
 OPTIONS = ["--label", "kind", "--batch", "run"]
 
@@ -56,10 +56,17 @@ def test_each_batch_gets_the_very_model_that_it_would_alone(run):
         run.model.project(TARGET)
 
 
+def test_processes_give_the_same_models_as_threads(run, monkeypatch):
+    monkeypatch.setattr(batches, "MANY_BATCHES", 2)
+    with pytest.warns(UserWarning, match="'<b>'"):
+        again = dasf.fit(SOURCE, TARGET, label="kind", batch="run", details=True, jobs=2)
+    pd.testing.assert_frame_equal(again.predictions, run.predictions, check_exact=True)
+
+
 def test_the_report_and_the_summary_have_a_row_for_each_batch(run):
-    batches = {one["name"]: one for one in run.summary["batches"]}
-    assert {name: one["rows"] for name, one in batches.items()} == {"01/02": 60, "NA": 60, "<b>": 4}
-    changed = sum(one["adaptation"]["disagreements"] for one in batches.values())
+    each = {one["name"]: one for one in run.summary["batches"]}
+    assert {name: one["rows"] for name, one in each.items()} == {"01/02": 60, "NA": 60, "<b>": 4}
+    changed = sum(one["adaptation"]["disagreements"] for one in each.values())
     assert changed == run.summary["adaptation"]["disagreements"] > 50
     assert run.summary["n_landmarks"] == run.model.n_landmarks_
     table = run.outputs.page.partition('<table id="batches">')[2].partition("</table>")[0]

@@ -70,6 +70,7 @@ def parallel_map(
     n_jobs: int | None,
     description: str | None = None,
     total: int | None = None,
+    prefer: str = "threads",
 ) -> list[R]:
     """Return `function` of each item, in order; report progress if there is a `description`.
 
@@ -79,7 +80,7 @@ def parallel_map(
     """
     if total is None:
         total = len(items := list(items))
-    run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+    run = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
     # joblib would scatter a bare array to one Dask worker, and lose it with that worker.
     results = run(delayed(_call)(partial(function, item)) for item in items)
     return list(track(results, description, total) if description else results)

@@ -4,6 +4,7 @@ A batch has an encoding of its own, since the scales that suit several batches t
 batch's shift. What the batches share is the reading of the source, and the source-only model.
 """
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,9 @@ from dasf.utils.progress import silently
 from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.methods import SOURCE_ONLY, fit_arguments, fit_estimator, make_estimator
 from dasf.workflow.request import Request
+
+# Small fits hold Python's lock, so threads gain little. This many repay the start of processes.
+MANY_BATCHES = 8
 
 
 def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
@@ -76,7 +80,8 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
                 one.source_only = theirs[rows]
             yield one, fit_arguments(own, own.given)
 
-    models = parallel_map(_fit, jobs(), estimator.n_jobs, "Adapting to batches", len(batches))
+    size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
+    models = parallel_map(_fit, jobs(), estimator.n_jobs, "Adapting to batches", size, prefer)
     return BatchModel.of(
         replace(source_only, inputs=data.encoding, method=type(plain).__name__),
         {
@@ -88,6 +93,7 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
 
 def _fit(job: tuple[Any, dict[str, Any]]) -> Model:
     estimator, arguments = job
+    warnings.filterwarnings("ignore", "No landmark was kept")  # a batch may be of one class
     with silently():
         return estimator.fit(**arguments).fitted_model()
 
