@@ -10,6 +10,7 @@ import numpy as np
 
 from dasf.encode.column import Column, ColumnNotes, Parsed
 from dasf.encode.pretrained import PICTURES, TEXTS, Encoder, Medium
+from dasf.encode.vector import pooled_vectors
 from dasf.read.cells import tidy
 from dasf.read.images import FILE, content_key
 from dasf.read.table import Table
@@ -60,11 +61,9 @@ class Embedding(Column):
         found = Encoder.find(cls.medium, encoder)
         probe = found.probe()
         parts = [cls._vectors(found, table, name, missing).values for table in tables]
-        *sources, target = (part.reshape(-1, len(probe)) for part in parts)
-        if not len(source := np.vstack(sources)) or not np.ptp(source, axis=0).any():
-            notes.constant(name, separates=False)
+        rows = pooled_vectors(name, [part.reshape(-1, len(probe)) for part in parts], notes)
+        if rows is None:
             return None
-        rows = np.vstack([source, target])
         scale = float(np.sqrt(rows.var(axis=0, dtype=float).sum()))
         return cls(name, found.name, found.revision, scale, rows.mean(axis=0, dtype=float), probe)
 

@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -75,7 +75,7 @@ class Encoder:
     medium: Medium
     name: str
     revision: str
-    expected: np.ndarray | None = field(default=None)  # the probe's vector at fitting
+    expected: np.ndarray | None = None  # the probe's vector at fitting
 
     @classmethod
     def find(cls, medium: Medium, given: str | None) -> "Encoder":

@@ -40,11 +40,8 @@ class Vector(Column):
         lengths = np.concatenate([_lists(table, name, missing)[1] for table in tables])
         width = int(np.bincount(lengths[lengths > 0], minlength=2).argmax())
         parts = [cls(name, 1.0, np.zeros(width)).parse(table, missing) for table in tables]
-        *sources, target = (part.values[~part.empty] for part in parts)
-        if not len(source := np.vstack(sources)) or not np.ptp(source, axis=0).any():
-            notes.constant(name, separates=False)
+        if (rows := pooled_vectors(name, [p.values[~p.empty] for p in parts], notes)) is None:
             return None
-        rows = np.vstack([source, target])
         return cls(name, float(np.sqrt(rows.var(axis=0).mean())), rows.mean(axis=0))
 
     @property
@@ -84,6 +81,14 @@ class Vector(Column):
 
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         return values * self.scale + self.centre[place]
+
+
+def pooled_vectors(name: str, parts: list[np.ndarray], notes: ColumnNotes) -> np.ndarray | None:
+    """The vectors of the sources and the target, which is last; None if the sources' never vary."""
+    if not len(source := np.vstack(parts[:-1])) or not np.ptp(source, axis=0).any():
+        notes.constant(name, separates=False)
+        return None
+    return np.vstack([source, parts[-1]])
 
 
 def _lists(table: Table, name: str, missing: frozenset[str]) -> tuple[Cells, np.ndarray]:

@@ -15,7 +15,6 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from dasf.core.fitted import Model
-from dasf.core.heads import best_class
 from dasf.encode.batches import LEAST_ROWS, BatchModel
 from dasf.encode.inference import fit_encoding
 from dasf.encode.roles import BATCH
@@ -65,7 +64,7 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
     )
     whole = SourceOnlyHalf(**plain.get_params()) if method == "auto" else plain
     source_only = fit_estimator(whole, data).fitted_model()
-    theirs = source_only.classes_[best_class(source_only.landmark_model.scores(data.target.X))]
+    theirs = source_only.head.predict(source_only.landmark_model.scores(data.target.X))
     batches, encodings = _large_enough(data), []
     options = estimator.get_params()
     options["n_jobs"] = max(effective_n_jobs(estimator.n_jobs) // max(len(batches), 1), 1)
@@ -73,11 +72,13 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
     def jobs() -> Iterator[tuple[Any, dict[str, Any]]]:
         """One at a time, since each holds its own copy of the source."""
         for rows in batches.values():
-            own, one = _alone(data, rows), clone(estimator).set_params(**options)
+            own = _alone(data, rows)
             encodings.append(own.encoding)
             if method == "auto":
                 one = AdaptedHalf(**options)
                 one.source_only = theirs[rows]
+            else:
+                one = clone(estimator).set_params(**options)
             yield one, fit_arguments(own, own.given)
 
     size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
