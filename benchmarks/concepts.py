@@ -1,12 +1,9 @@
 """Table 1's layout, on concepts learned from Pascal VOC 2007 and sought in MSRC."""
 
-from benchmarks.methods import METHODS, PAGE, measure, parse
+from benchmarks.methods import METHODS, PAGE, SEEDS, measure, parse
 from benchmarks.run import mean
 from benchmarks.suite import CONCEPTS, cases
 from benchmarks.tables import publish
-
-# Three draws of the samples, since the gaps between methods are no larger than those between draws.
-SEEDS = (0, 1, 2)
 
 # The paper's average F-measure and size on TrecVid, as published.
 PUBLISHED = {

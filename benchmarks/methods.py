@@ -12,12 +12,12 @@ PAGE = "docs/experiments.md"
 BALANCED = {"class_weight": "balanced", "random_state": 0}
 METHODS = {
     "svm": partial(SVMClassifier, **BALANCED),
-    "sf": partial(SFClassifier, **BALANCED),
+    "sf": partial(SFClassifier, similarity="auto", **BALANCED),
     "tsvm": partial(TSVMClassifier, **BALANCED),
     "dasvm": partial(DASVMClassifier, **BALANCED),
-    "dasf": partial(DASFClassifier, **BALANCED),
-    "sf-intercept": partial(SFClassifier, fit_intercept=True, **BALANCED),
-    "dasf-intercept": partial(DASFClassifier, fit_intercept=True, **BALANCED),
+    "dasf": partial(DASFClassifier, similarity="auto", **BALANCED),
+    "sf-literal": partial(SFClassifier, **BALANCED),
+    "dasf-literal": partial(DASFClassifier, **BALANCED),
 }
 NAMES = {
     "svm": "SVM",
@@ -25,10 +25,13 @@ NAMES = {
     "tsvm": "T-SVM",
     "dasvm": "DASVM",
     "dasf": "DASF",
-    "sf-intercept": "SF with intercept",
-    "dasf-intercept": "DASF with intercept",
+    "sf-literal": "SF, literal",
+    "dasf-literal": "DASF, literal",
 }
 FIVE = list(METHODS)[:5]
+
+# Three draws of the samples, since some gaps between methods are as small as those between draws.
+SEEDS = (0, 1, 2)
 
 
 def parse(description, *, data=True):
@@ -50,10 +53,13 @@ def score_and_size(results, **where):
 
 
 def main():
-    results = measure(FIVE, cases("shifts", [0]), parse(__doc__))
+    options = parse(__doc__)
+    results = measure(METHODS, cases("shifts", SEEDS), options)
+    unseen = measure(METHODS, cases("unseen", [0]), options)
     columns = results.values()
     rows = [[name, *(score_and_size(each, family=name) for each in columns)] for name in SHIFTS]
     rows.append(["**Mean**", *(f"**{score_and_size(each)}**" for each in columns)])
+    rows.append(["17 other pairs", *map(score_and_size, unseen.values())])
     rows.append(["Seconds a task", *(f"{mean(each, 'seconds'):.1f}" for each in columns)])
     longest = [max(result.seconds for result in each.values()) for each in columns]
     rows.append(["Seconds, longest", *(f"{seconds:.1f}" for seconds in longest)])

@@ -48,7 +48,7 @@ def picture(methods):
 
 def main():
     options = parse(__doc__, data=False)
-    results = measure(FIVE, moons_cases(ANGLES), options)
+    results = measure(METHODS, moons_cases(ANGLES), options)
     rows = [
         [angle, *(score_and_size(each, name=str(angle)) for each in results.values())]
         for angle in ANGLES

@@ -130,10 +130,19 @@ def test_with_target_labels_bound_1_holds(model):
     assert opposed.nu == pytest.approx(1)
 
 
+@pytest.mark.parametrize("options", [{"fit_intercept": True}, {"similarity": "auto"}])
+def test_the_theory_holds_with_an_intercept_and_with_a_chosen_similarity(options):
+    model = fit(**options)
+    bound = error_bound(model, *ROWS, y_target=SHIFT.y_target, random_state=0)
+    assert 0 < bound.norm <= bound.sparsity.norm_limit
+    assert bound.bound_1 >= 1 - model.score(SHIFT.X_target, SHIFT.y_target)
+
+
 def test_requests_outside_the_theory_are_refused(model):
     X, y, X_target = ROWS
+    three_classes = DASFClassifier(max_landmarks=20).fit(X, y + (X[:, 0] > 0), X_target=X_target)
     for call, message in [
-        (lambda: error_bound(fit(fit_intercept=True), *ROWS), "fit_intercept"),
+        (lambda: error_bound(three_classes, *ROWS), "two classes"),
         (lambda: error_bound(SFClassifier().fit(X, y), *ROWS), "DASFClassifier"),
         (lambda: error_bound(model, *ROWS, delta=1), "delta"),
         (lambda: error_bound(model, *ROWS, y_target=[None] * 300), "y_target"),

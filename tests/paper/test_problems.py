@@ -1,20 +1,23 @@
 """The paper's programs and steps, against independent statements of them."""
 
-from itertools import permutations
+from itertools import chain, permutations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
+from sklearn.datasets import make_blobs
 
+from dasf import DASFClassifier
 from dasf.core.folds import assign_folds
 from dasf.core.model import Projection
 from dasf.core.similarity import Similarity
 from dasf.estimators.inputs import gather_domains
-from dasf.paper.pairs import match, pair_sets
+from dasf.paper import algorithm, reverse
+from dasf.paper.pairs import PairSet, match, pair_sets
 from dasf.paper.problems import pair_gaps, penalty_scale, problem_2, problem_3
-from dasf.paper.reverse import Hyperparameters, figure_1, make_folds, select
+from dasf.paper.reverse import Hyperparameters, make_folds, select, validate
 from dasf.paper.space import WeightedRows, project_domains
 
 SEEDS = st.integers(0, 10**6)
@@ -104,40 +107,70 @@ def test_matching_is_the_cheapest_in_the_current_space(seed):
 
 def test_labelled_target_rows_pair_within_their_class():
     space = random_space(0, y_target=[0, 1] * 4 + [None] * 12)
-    scores = space.source[:, :1], space.target[:, :1]
-    for pairs in pair_sets(space, *scores, np.random.default_rng(0)).values():
-        known = pairs[pairs[:, 1] < 8]
+    for pairs in pair_sets(space, np.eye(6)[:1], np.random.default_rng(0)):
+        known = pairs.rows[pairs.rows[:, 1] < 8]
         assert sorted(known[:, 1]) == list(range(8))
         assert (space.y_source[known[:, 0]] == space.y_target[known[:, 1]]).all()
 
 
 def test_low_margin_pairs_are_the_rows_nearest_the_boundary():
-    space = random_space(0, n_rows=150, n_target=150)
     scores = np.arange(150.0)[:, None] * (-1) ** np.arange(150)[:, None]
-    pairs = pair_sets(space, scores, scores[::-1], np.random.default_rng(0))["low margin"]
-    assert set(pairs[:, 0]) == set(range(100))
-    assert set(pairs[:, 1]) == set(range(50, 150))
+    space = make_space(scores, np.arange(150) % 2, scores[::-1])
+    _, pairs = pair_sets(space, np.ones((1, 1)), np.random.default_rng(0))
+    assert set(pairs.rows[:, 0]) == set(range(100))
+    assert set(pairs.rows[:, 1]) == set(range(50, 150))
 
 
-def candidate(penalty):
-    return Hyperparameters(penalty, 0.0, "given", np.zeros((1, 2), int), np.zeros(6))
+def test_tied_margins_do_not_favour_the_first_rows():
+    space = random_space(0, n_rows=400, n_target=400)
+    _, pairs = pair_sets(space, np.zeros((3, 6)), np.random.default_rng(0))
+    np.testing.assert_allclose(pairs.rows.mean(axis=0), 200, atol=35)
 
 
-def test_held_out_labels_reach_neither_classifier():
-    fold = make_folds(random_space(0), np.random.default_rng(0))[0]
-    trip = figure_1(candidate(0.01), fold, None)
-    fold.space.labelled.labels[fold.labelled] ^= 1
-    again = figure_1(candidate(0.01), fold, None)
-    np.testing.assert_allclose(again.forward.coef, trip.forward.coef)
-    np.testing.assert_allclose(again.reverse.coef, trip.reverse.coef)
+def recorded(monkeypatch, name):
+    """What each call of this step of Algorithm 1 returns."""
+    step, results = getattr(algorithm, name), []
+    monkeypatch.setattr(algorithm, name, lambda *given: results.append(step(*given)) or results[-1])
+    return results
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 5])
+def test_the_order_of_the_rows_does_not_decide_the_first_pairs(monkeypatch, n_classes):
+    X, y = make_blobs(600, n_features=4, centers=n_classes, cluster_std=3, random_state=0)
+    model = DASFClassifier(gamma=0.01, landmarks=X[:30], max_iter=1, random_state=0)
+    sets, found = recorded(monkeypatch, "pair_sets"), []
+    for order in np.arange(300), np.random.default_rng(0).permutation(300):
+        model.fit(X[order], y[order], X_target=X[300 + order] + 1)
+        found.append([set(map(tuple, order[pairs.rows])) for pairs in sets[-1]])
+    assert found[0] == found[1]
+
+
+def test_held_out_labels_reach_neither_classifier_in_any_iteration(monkeypatch):
+    X, y = make_blobs(600, n_features=4, centers=2, cluster_std=5, random_state=0)
+    held = np.arange(300) % 3 == 2
+    monkeypatch.setattr(reverse, "assign_folds", lambda labels, *_: np.arange(len(labels)) % 3)
+    monkeypatch.setattr(algorithm, "select", lambda _: 0)
+    model = DASFClassifier(landmarks=X[:60], max_iter=2, random_state=0)
+    validations = recorded(monkeypatch, "validate")
+    for labels in y, y ^ np.r_[held, held]:
+        known = np.where(np.arange(300) < 30, labels[300:], np.nan)
+        model.fit(X[:300], labels[:300], X_target=X[300:] + 1, y_target=known)
+    assert len(validations) == 4
+    for first, second in zip(chain(*validations[:2]), chain(*validations[2:]), strict=True):
+        np.testing.assert_allclose(first.trips[2].forward.coef, second.trips[2].forward.coef)
+        np.testing.assert_allclose(first.trips[2].reverse.coef, second.trips[2].reverse.coef)
+        assert not np.allclose(first.trips[0].forward.coef, second.trips[0].forward.coef)
 
 
 def test_a_degenerate_candidate_scores_worst_and_the_search_goes_on():
-    folds = make_folds(random_space(0), np.random.default_rng(0))
-    assert select([[candidate(10)]], folds, 1, "").criterion == 2
-    best = select([[candidate(10), candidate(0.01)]], folds, 1, "")
-    assert best.candidate.penalty == 0.01
-    assert best.criterion < 0.5
+    space = random_space(0)
+    folds = make_folds(space, np.ones((1, 6)), np.random.default_rng(0))
+    pairs = PairSet.of("given", np.zeros((1, 2), int), space)
+    grid = [[Hyperparameters(penalty, 0.0, pairs) for penalty in (10, 0.01)]]
+    validations = validate(space, folds, [grid] * 3, 1, "")
+    assert validations[0].criterion == 2
+    assert validations[1].criterion < 0.5
+    assert select(validations) == 1
 
 
 def test_rows_without_weight_give_no_landmarks():

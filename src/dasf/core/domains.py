@@ -1,6 +1,6 @@
 """The checked samples that a method learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,21 @@ class Domains:
     def labelled(self) -> np.ndarray:
         """The indices of the target rows that have a label."""
         return np.flatnonzero(self.y_target != UNKNOWN)
+
+    def take(self, source: np.ndarray | slice, target: np.ndarray) -> "Domains":
+        """Some rows of each domain."""
+        return replace(
+            self,
+            X_source=self.X_source[source],
+            y_source=self.y_source[source],
+            X_target=self.X_target[target],
+            y_target=self.y_target[target],
+            source_ids=self.source_ids[source],
+        )
+
+    def labelled_only(self) -> "Domains":
+        """Without the target rows that have no label."""
+        return self.take(slice(None), self.labelled)
 
 
 def split_domains(sample_domain: Any, n_rows: int, X_target: Any) -> np.ndarray:

@@ -76,9 +76,14 @@ def make_similarity(
     if choice not in ("gaussian", "normalized"):
         return Similarity(choice)
     if gamma is None:
-        rows = stack([X[sample(X.shape[0], SCALE_ROWS, rng)] for X in domains])
-        gamma = 1 / typical_distance(squared_distances(rows, rows))
+        gamma = median_gamma(domains, rng)
     return Similarity("gaussian", gamma=float(gamma))
+
+
+def median_gamma(domains: list[Rows], rng: np.random.Generator) -> float:
+    """1 / the median squared distance between rows of the `domains`."""
+    rows = stack([X[sample(X.shape[0], SCALE_ROWS, rng)] for X in domains])
+    return 1 / typical_distance(squared_distances(rows, rows))
 
 
 def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:

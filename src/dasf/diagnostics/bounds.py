@@ -121,7 +121,7 @@ def error_bound(
     Parameters
     ----------
     model : DASFClassifier
-        Fitted on these rows, with two classes and no intercept, as the theory requires.
+        Fitted on these rows, with two classes, as the theory requires.
     X_source, y_source, X_target : array-like
         The rows that were given to `fit`, in the same order.
     y_target : array-like, optional
@@ -138,8 +138,8 @@ def error_bound(
     ErrorBound
     """
     step = check_history(model)[model.n_iter_ - 1]
-    if len(model.classes_) != 2 or step.costs.min() == 0:
-        raise ValueError("The theory holds for two classes and fit_intercept=False.")
+    if len(model.classes_) != 2:
+        raise ValueError("The theory holds for two classes only.")
     check_number("eta", eta, optional=True)
     check_number("delta", delta)
     if delta >= 1:
@@ -147,14 +147,17 @@ def error_bound(
     rng = make_rng(random_state)
     y_source = _check_labels("y_source", y_source, X_source, model.classes_)
     rows, target_rows = map(model.fitted_model().inputs.rows, (X_source, X_target))
-    kept = np.flatnonzero(np.isfinite(step.costs[0]))
+    # An intercept is a constant similarity: it has no gap and no variation, so it enters no term.
+    kept = np.flatnonzero(np.isfinite(step.costs[0]) & (step.costs[0] > 0))
     costs, projection = step.costs[0, kept], step.learned.model.projection.take(kept)
     source, target = projection(rows) / costs, projection(target_rows) / costs
 
     nu = step.nu
     if y_target is not None:
         y_target = _check_labels("y_target", y_target, X_target, model.classes_)
-        nu = _joint_error(source, y_source, target, y_target, rng)
+        constant = int(step.costs.min() == 0)
+        padded = [np.pad(X, [(0, 0), (0, constant)], constant_values=1) for X in (source, target)]
+        nu = _joint_error(padded[0], y_source, padded[1], y_target, rng)
     sparsity = sparsity_bound(
         source, target, step.pairs, penalty=step.penalty, pair_penalty=step.pair_penalty
     )

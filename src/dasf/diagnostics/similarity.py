@@ -86,7 +86,7 @@ def goodness(
     drawn = sample(domains.n_source, GOODNESS_ROWS, rng)
     rows, codes = domains.X_source[drawn], domains.y_source[drawn]
     domains = replace(domains, X_source=rows, y_source=codes)
-    values = candidate_projection(domains, similarity, gamma, rows, None, rng)(rows)
+    values = candidate_projection(domains, similarity, gamma, rows, rng)(rows)
     values /= max(np.abs(values).max(), 1)
     values[codes[:, None] != codes] *= -1
     np.fill_diagonal(values, 0)

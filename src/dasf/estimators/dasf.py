@@ -23,15 +23,17 @@ class DASFClassifier(SimilarityClassifier):
     Parameters
     ----------
     similarity : str or callable, default="normalized"
-        "normalized" is the Gaussian, standardised for each landmark and clipped to [-1, 1]. Also
-        "gaussian", "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
-        "projected" if the columns of `X` are already similarities.
+        "normalized" is the paper's: the Gaussian, standardised for each landmark and clipped to
+        [-1, 1]. "auto" is more accurate: it chooses between that and "gaussian", among three
+        widths, and whether to have an intercept. Also "linear", "cosine", a function
+        ``(A, B) -> matrix`` of rows by landmarks, or "projected" if the columns of `X` are already
+        similarities.
     gamma : float, optional
         The Gaussian is ``exp(-gamma * squared distance)``. By default, 1 / the median squared
         distance.
     landmarks : array-like, optional
         The candidate landmarks, as rows like those of `X`, or as column numbers for "projected".
-        By default they are the labelled rows.
+        By default they are the labelled rows, or the target's rows with ``similarity="auto"``.
     max_landmarks : int or None, default=1000
         The most candidates to draw when `landmarks` is not given; None takes all.
     penalty : float, optional
@@ -43,8 +45,9 @@ class DASFClassifier(SimilarityClassifier):
         default each iteration matches rows, and chooses among the sets.
     max_iter : int, default=10
         The most iterations. They stop sooner when the estimate of nu no longer falls.
-    fit_intercept : bool, default=False
-        Add an unpenalised constant, which the paper does not have.
+    fit_intercept : bool, optional
+        Add an unpenalised constant, which the paper does not have. By default there is none, unless
+        ``similarity="auto"`` chooses one.
     class_weight : dict or "balanced", optional
         The weight of each class, in the loss and in the reverse errors.
     random_state : int, RandomState or None, default=None
@@ -63,6 +66,10 @@ class DASFClassifier(SimilarityClassifier):
     coef_ : ndarray of shape (1 or n_classes, n_landmarks_)
         The weights on the original similarity, with every reweighting multiplied in.
     intercept_ : ndarray of shape (1 or n_classes,)
+    similarity_ : str or callable
+        The similarity that was used, which is never "auto".
+    gamma_ : float or None
+        Its scale, if it is a Gaussian.
     history_ : list of dasf.diagnostics.Iteration
         Each iteration's choices, estimate of nu and size, including the one that ended the loop.
         Empty without target rows.
@@ -81,7 +88,7 @@ class DASFClassifier(SimilarityClassifier):
         pair_penalty: float | None = None,
         pairs: Any = None,
         max_iter: int = 10,
-        fit_intercept: bool = False,
+        fit_intercept: bool | None = None,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -33,11 +33,11 @@ def _check(name: str, value: Any, kind: type, least: float, most: float, closed:
         raise ValueError(str(error)) from None
 
 
-def check_similarity(similarity: Any, gamma: Any) -> None:
+def check_similarity(similarity: Any, gamma: Any, names: tuple[str, ...] = NAMES) -> None:
     """Require a known name or a callable, and a usable scale."""
-    if not (callable(similarity) or (isinstance(similarity, str) and similarity in NAMES)):
+    if not (callable(similarity) or (isinstance(similarity, str) and similarity in names)):
         raise ValueError(
-            f"similarity must be a callable or one of {', '.join(NAMES)}; got {similarity!r}."
+            f"similarity must be a callable or one of {', '.join(names)}; got {similarity!r}."
         )
     check_number("gamma", gamma, optional=True)
 

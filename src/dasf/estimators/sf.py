@@ -1,16 +1,18 @@
 """The SF classifier, and what DASF shares with it."""
 
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import astuple
 from typing import Any, ClassVar
 
 import numpy as np
 
 from dasf.core.domains import Domains
 from dasf.core.model import Calibrated
+from dasf.core.similarity import NAMES
 from dasf.estimators.parameters import check_number
 from dasf.estimators.sparse import SparseClassifier
-from dasf.paper.landmarks import candidate_projection
+from dasf.paper.choice import choose_similarity
+from dasf.paper.landmarks import LandmarkKind, Landmarks, candidate_projection
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space, project_domains
 from dasf.utils.progress import stage
@@ -19,26 +21,39 @@ from dasf.utils.progress import stage
 class SimilarityClassifier(SparseClassifier):
     """A classifier that solves the paper's programs in a space of similarities to landmarks."""
 
+    _similarities: ClassVar[tuple[str, ...]] = ("auto", *NAMES)
+
     penalty: float | None
-    fit_intercept: bool
+    fit_intercept: bool | None
+    n_jobs: int | None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("penalty", self.penalty, optional=True)
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")
+        if not isinstance(self.fit_intercept, bool | np.bool_ | None):
+            raise ValueError(
+                f"fit_intercept must be True, False or None; got {self.fit_intercept!r}."
+            )
 
     def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
+        similarity, gamma, intercept = self.similarity, self.gamma, self.fit_intercept
+        landmarks = Landmarks(self._landmarks(), self.max_landmarks, self._landmark_kind())
+        rows = landmarks.draw(domains, rng)
+        if similarity == "auto":
+            choice = choose_similarity(domains, gamma, intercept, landmarks, self.n_jobs, rng)
+            similarity, gamma, intercept = astuple(choice)
         with stage("Measuring similarities"):
-            projection = candidate_projection(
-                domains, self.similarity, self.gamma, self._landmarks(), self.max_landmarks, rng
-            )
+            projection = candidate_projection(domains, similarity, gamma, rows, rng)
             if not self._adapts:  # the other target rows have done their part
-                known = domains.labelled
-                X_target, y_target = domains.X_target[known], domains.y_target[known]
-                domains = replace(domains, X_target=X_target, y_target=y_target)
-            space = project_domains(domains, projection, bool(self.fit_intercept))
+                domains = domains.labelled_only()
+            space = project_domains(domains, projection, bool(intercept))
+        self.similarity_, self.gamma_ = similarity, projection.similarity.gamma
         return self._solve(space, rng)
+
+    def _landmark_kind(self) -> LandmarkKind:
+        if self.similarity == "projected":
+            return "columns"
+        return "target" if self.similarity == "auto" and self._adapts else "labelled"
 
     @abstractmethod
     def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
@@ -54,9 +69,11 @@ class SFClassifier(SimilarityClassifier):
     Parameters
     ----------
     similarity : str or callable, default="normalized"
-        "normalized" is the Gaussian, standardised for each landmark and clipped to [-1, 1]. Also
-        "gaussian", "linear", "cosine", a function ``(A, B) -> matrix`` of rows by landmarks, or
-        "projected" if the columns of `X` are already similarities.
+        "normalized" is the paper's: the Gaussian, standardised for each landmark and clipped to
+        [-1, 1]. "auto" is more accurate: it chooses between that and "gaussian", among three
+        widths, and whether to have an intercept. Also "linear", "cosine", a function
+        ``(A, B) -> matrix`` of rows by landmarks, or "projected" if the columns of `X` are already
+        similarities.
     gamma : float, optional
         The Gaussian is ``exp(-gamma * squared distance)``. By default, 1 / the median squared
         distance.
@@ -68,8 +85,9 @@ class SFClassifier(SimilarityClassifier):
     penalty : float, optional
         Lambda, the weight of the 1-norm: larger keeps fewer landmarks. By default it is chosen by
         cross-validation.
-    fit_intercept : bool, default=False
-        Add an unpenalised constant, which the paper does not have.
+    fit_intercept : bool, optional
+        Add an unpenalised constant, which the paper does not have. By default there is none, unless
+        ``similarity="auto"`` chooses one.
     class_weight : dict or "balanced", optional
         The weight of each class, in the loss and in validation.
     random_state : int, RandomState or None, default=None
@@ -88,6 +106,10 @@ class SFClassifier(SimilarityClassifier):
     coef_ : ndarray of shape (1 or n_classes, n_landmarks_)
         Alpha.
     intercept_ : ndarray of shape (1 or n_classes,)
+    similarity_ : str or callable
+        The similarity that was used, which is never "auto".
+    gamma_ : float or None
+        Its scale, if it is a Gaussian.
     penalty_ : float
         The lambda that was used.
     """
@@ -102,7 +124,7 @@ class SFClassifier(SimilarityClassifier):
         landmarks: Any = None,
         max_landmarks: int | None = 1000,
         penalty: float | None = None,
-        fit_intercept: bool = False,
+        fit_intercept: bool | None = None,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -1,10 +1,11 @@
 """What the classifiers that choose among candidate landmarks share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from dasf.core.rows import Rows
+from dasf.core.similarity import NAMES
 from dasf.estimators.base import LandmarkClassifier
 from dasf.estimators.parameters import check_count, check_similarity
 
@@ -12,13 +13,15 @@ from dasf.estimators.parameters import check_count, check_similarity
 class SparseClassifier(LandmarkClassifier):
     """A classifier whose similarity and candidate landmarks the user may set."""
 
+    _similarities: ClassVar[tuple[str, ...]] = NAMES
+
     similarity: Any
     gamma: float | None
     landmarks: Any
     max_landmarks: int | None
 
     def _check_parameters(self) -> None:
-        check_similarity(self.similarity, self.gamma)
+        check_similarity(self.similarity, self.gamma, self._similarities)
         check_count("max_landmarks", self.max_landmarks, optional=True)
 
     def _landmarks(self) -> Rows | None:

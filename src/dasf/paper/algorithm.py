@@ -1,22 +1,26 @@
 """Algorithm 1."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from dasf.core.calibration import fit_temperature
 from dasf.core.domains import UNKNOWN
+from dasf.core.folds import VALIDATION_ROWS
 from dasf.core.model import Calibrated
 from dasf.paper.history import SolvedIteration
-from dasf.paper.pairs import pair_sets
-from dasf.paper.problems import pair_gaps, penalty_scale
-from dasf.paper.reverse import Fold, Hyperparameters, Validation, make_folds, select
+from dasf.paper.pairs import PairSet, pair_sets
+from dasf.paper.problems import penalty_scale
+from dasf.paper.reverse import Grid, Hyperparameters, Validation, make_folds, select, validate
 from dasf.paper.space import Space
 
 # Lambda and beta, each as a fraction of the value at which it alone would leave no landmark. Beta
 # does most of the pruning: where lambda does, the pairs hardly change which landmarks are kept.
-PENALTIES = (0.01, 0.002)
-PAIR_PENALTIES = (0.1, 0.03)
+# Sparser candidates are left out. They are easy to imitate, so nu favours them unduly.
+PENALTIES = (0.001, 0.0002)
+PAIR_PENALTIES = (0.03, 0.015)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +39,19 @@ def algorithm_1(
 ) -> tuple[list[SolvedIteration], int]:
     """Run DASF. Returns every iteration, and the number of the last one that lowered nu."""
     history: list[SolvedIteration] = []
-    folds, lowest = make_folds(space, rng), np.inf
-    coef = (space.costs > 0) / space.projection.size  # h_0, the mean similarity
+    # h_0 is the mean similarity. It is one function, however many classes there are.
+    coef = (space.costs[:1] > 0) / space.projection.size
+    trial = space.thinned(VALIDATION_ROWS, rng)
+    folds, lowest = make_folds(trial, coef, rng), np.inf
+    grid = partial(candidates, settings, _given_pairs(space, settings.pairs), rng)
     for number in range(1, settings.max_iter + 1):
-        paths = _candidates(space, coef, settings, rng)
-        best = select(paths, folds, settings.n_jobs, f"Iteration {number}: reverse validation")
-        coef = best.candidate.solve(space.labelled, space.costs, n_jobs=settings.n_jobs).coef
-        history.append(_record(space, coef, best, folds[0]))
+        grids = [grid(fold.space, fold.coef) for fold in folds]
+        title = f"Iteration {number}: reverse validation"
+        validations = validate(trial, folds, grids, settings.n_jobs, title)
+        at = select(validations)
+        best, chosen = validations[at], list(chain(*grid(space, coef)))[at]
+        coef = chosen.solve(space, n_jobs=settings.n_jobs).coef
+        history.append(_record(space, coef, chosen, best, trial))
         if best.criterion >= lowest:
             return history, number - 1
         space, lowest = space.reweighted(coef), best.criterion
@@ -49,21 +59,24 @@ def algorithm_1(
     return history, settings.max_iter
 
 
-def _candidates(
-    space: Space, coef: np.ndarray, settings: Constraints, rng: np.random.Generator
-) -> list[list[Hyperparameters]]:
+def candidates(
+    settings: Constraints,
+    given: PairSet | None,
+    rng: np.random.Generator,
+    space: Space,
+    coef: np.ndarray,
+) -> Grid:
     """A path for each pair set, from the sparsest candidate to the densest."""
-    if settings.pairs is None:
-        sets = pair_sets(space, space.source @ coef.T, space.target @ coef.T, rng)
-    else:
-        sets = {"given": settings.pairs}
     lambdas = _grid(settings.penalty, penalty_scale(space.labelled, space.costs), PENALTIES)
     paths = []
-    for name, pairs in sets.items():
-        gaps = pair_gaps(space.source, space.target, pairs)
-        betas = _grid(settings.pair_penalty, _pair_penalty_scale(space, gaps), PAIR_PENALTIES)
-        paths.append([Hyperparameters(a, b, name, pairs, gaps) for b in betas for a in lambdas])
+    for pairs in [given] if given else pair_sets(space, coef, rng):
+        betas = _grid(settings.pair_penalty, _pair_penalty_scale(space, pairs.gaps), PAIR_PENALTIES)
+        paths.append([Hyperparameters(a, b, pairs) for b in betas for a in lambdas])
     return paths
+
+
+def _given_pairs(space: Space, pairs: np.ndarray | None) -> PairSet | None:
+    return None if pairs is None else PairSet.of("given", pairs, space)
 
 
 def _pair_penalty_scale(space: Space, gaps: np.ndarray) -> float:
@@ -79,13 +92,15 @@ def _grid(fixed: float | None, unit: float, shares: tuple[float, ...]) -> list[f
     return [unit * share for share in shares] if fixed is None else [float(fixed)]
 
 
-def _record(space: Space, coef: np.ndarray, best: Validation, fold: Fold) -> SolvedIteration:
-    model, temperature = space.model(coef), fit_temperature(best.scores, fold.space.labelled.labels)
+def _record(
+    space: Space, coef: np.ndarray, chosen: Hyperparameters, best: Validation, trial: Space
+) -> SolvedIteration:
+    model, temperature = space.model(coef), fit_temperature(best.scores, trial.labelled.labels)
     return SolvedIteration(
-        penalty=best.candidate.penalty,
-        pair_penalty=best.candidate.pair_penalty,
-        pair_set=best.candidate.pair_set,
-        pairs=best.candidate.pairs,
+        penalty=chosen.penalty,
+        pair_penalty=chosen.pair_penalty,
+        pair_set=chosen.pairs.name,
+        pairs=chosen.pairs.rows,
         nu=best.reverse.nu,
         source_error=best.reverse.source_error,
         target_error=best.reverse.target_error,

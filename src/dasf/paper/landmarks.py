@@ -1,8 +1,11 @@
 """The candidate landmarks R, and the similarity K to them."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
-from dasf.core.domains import Domains
+from dasf.core.domains import UNKNOWN, Domains
 from dasf.core.model import Projection
 from dasf.core.rows import Rows, sample, sample_by_class, stack
 from dasf.core.similarity import SimilarityFunction, make_similarity
@@ -15,25 +18,57 @@ NORMALISING_ROWS = 1000
 # Matrices of rows by landmarks alive at once: the space, and the solver's or the folds' copy.
 COPIES = 2
 
+# A target with fewer rows is too small to describe the classes alone.
+FEWEST_TARGET_LANDMARKS = 100
+
+LandmarkKind = Literal["labelled", "target", "columns"]
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Where R comes from: the user, or else at most `limit` of a kind."""
+
+    given: Rows | None
+    limit: int | None
+    kind: LandmarkKind
+
+    def draw(self, domains: Domains, rng: np.random.Generator) -> Rows:
+        """R, which is refused if the rows cannot be projected on it in memory."""
+        remedy: Phrase = "Give fewer landmarks."
+        landmarks = self.given
+        if landmarks is None:
+            remedy = Message("Lower {}.", Option("max_landmarks"))
+            landmarks = self._sample(domains, rng)
+        n_rows, size = domains.n_source + domains.n_target, landmarks.shape[0]
+        require_memory(
+            COPIES * n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy
+        )
+        return landmarks
+
+    def _sample(self, domains: Domains, rng: np.random.Generator) -> Rows:
+        if self.kind == "columns":
+            width = domains.X_source.shape[1]
+            return sample(width, self.limit or width, rng)
+        if self.kind == "labelled":
+            domains = domains.labelled_only()
+        elif domains.n_target >= FEWEST_TARGET_LANDMARKS:
+            domains = domains.take(slice(0), np.arange(domains.n_target))
+        # The target's classes are groups of their own, so that the cap spares its labelled rows.
+        groups = np.r_[domains.y_source, domains.n_classes + domains.y_target]
+        groups[domains.n_source :][domains.y_target == UNKNOWN] = 2 * domains.n_classes
+        rows, _ = sample_by_class(groups, self.limit or len(groups), rng)
+        source, target = np.split(rows, [np.searchsorted(rows, domains.n_source)])
+        return stack([domains.X_source[source], domains.X_target[target - domains.n_source]])
+
 
 def candidate_projection(
     domains: Domains,
     similarity: str | SimilarityFunction,
     gamma: float | None,
-    landmarks: Rows | None,
-    max_landmarks: int | None,
+    landmarks: Rows,
     rng: np.random.Generator,
 ) -> Projection:
-    """phi^R for the user's `landmarks`, or else for at most `max_landmarks` labelled rows."""
-    remedy: Phrase = "Give fewer landmarks."
-    if landmarks is None:
-        remedy = Message("Lower {}.", Option("max_landmarks"))
-        landmarks = _draw(domains, similarity == "projected", max_landmarks, rng)
-    n_rows, size = domains.n_source + domains.n_target, landmarks.shape[0]
-    require_memory(
-        COPIES * n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy
-    )
-
+    """phi^R, for R = `landmarks`."""
     both = [domains.X_source, domains.X_target]
     function = make_similarity(similarity, gamma, both, rng)
     if similarity != "normalized":
@@ -41,15 +76,3 @@ def candidate_projection(
     rows = stack([X[sample(X.shape[0], NORMALISING_ROWS, rng)] for X in both])
     values = Projection.plain(function, landmarks)(rows)
     return Projection.standardised(function, landmarks, values, clip=1.0)
-
-
-def _draw(domains: Domains, columns: bool, limit: int | None, rng: np.random.Generator) -> Rows:
-    if columns:
-        width = domains.X_source.shape[1]
-        return sample(width, limit or width, rng)
-    # Target rows with a label are groups of their own, so that the cap spares them.
-    known = domains.labelled
-    groups = np.r_[domains.y_source, domains.n_classes + domains.y_target[known]]
-    rows, _ = sample_by_class(groups, limit or len(groups), rng)
-    source, target = np.split(rows, [np.searchsorted(rows, domains.n_source)])
-    return stack([domains.X_source[source], domains.X_target[known[target - domains.n_source]]])

@@ -1,5 +1,6 @@
-"""Hyperparameters pair sets C_ST, by minimum-cost bipartite matching in the current space."""
+"""Candidate pair sets C_ST, by minimum-cost bipartite matching in the current space."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from dasf.core.domains import UNKNOWN
 from dasf.core.heads import class_scores
 from dasf.core.rows import sample
 from dasf.core.similarity import squared_distances
+from dasf.paper.problems import pair_gaps
 from dasf.paper.space import Space
 
 # Rows a side in the pair set near the boundary. Gaps over a few dozen pairs are too noisy.
@@ -18,22 +20,31 @@ MARGIN_ROWS = 100
 MATCHED_ROWS = 500
 
 
-def pair_sets(
-    space: Space, source_scores: np.ndarray, target_scores: np.ndarray, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
-    """Match all rows, and match the rows of lowest margin under the last classifier."""
-    both = source_scores, target_scores
+@dataclass(frozen=True, eq=False)
+class PairSet:
+    """Pairs of a source row and a target row, and the sum of their gaps on each landmark."""
+
+    name: str
+    rows: np.ndarray
+    gaps: np.ndarray
+
+    @classmethod
+    def of(cls, name: str, rows: np.ndarray, space: Space) -> "PairSet":
+        return cls(name, rows, pair_gaps(space.source, space.target, rows))
+
+
+def pair_sets(space: Space, coef: np.ndarray, rng: np.random.Generator) -> list[PairSet]:
+    """Match all rows, and match the rows of lowest margin under the last classifier, `coef`."""
+    both = space.source, space.target
     sides = {
-        "all": [sample(len(scores), MATCHED_ROWS, rng) for scores in both],
-        "low margin": [
-            np.argsort(_margins(scores), kind="stable")[:MARGIN_ROWS] for scores in both
-        ],
+        "all": [sample(len(rows), MATCHED_ROWS, rng) for rows in both],
+        "low margin": [_lowest_margins(rows @ coef.T, rng) for rows in both],
     }
-    anchors = _labelled_pairs(space, rng)
-    return {
-        name: np.vstack([anchors, match(space, rows, others[space.y_target[others] == UNKNOWN])])
-        for name, (rows, others) in sides.items()
-    }
+    anchors, sets = _labelled_pairs(space, rng), []
+    for name, (source, target) in sides.items():
+        matched = match(space, source, target[space.y_target[target] == UNKNOWN])
+        sets.append(PairSet.of(name, np.vstack([anchors, matched]), space))
+    return sets
 
 
 def match(space: Space, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -64,15 +75,16 @@ def check_pairs(given: Any, n_source: int, n_target: int) -> np.ndarray:
 
 
 def _labelled_pairs(space: Space, rng: np.random.Generator) -> np.ndarray:
-    """Match each target row that has a label within its class."""
+    """Match each target row that has a label within its class, among source rows with weight."""
     pairs = []
-    for code in range(len(space.class_weight)):
-        sides = [np.flatnonzero(labels == code) for labels in (space.y_source, space.y_target)]
+    y_source = np.where(space.labelled.weights[: space.n_source] > 0, space.y_source, UNKNOWN)
+    for code in np.unique(space.y_target[space.y_target != UNKNOWN]):
+        sides = [np.flatnonzero(labels == code) for labels in (y_source, space.y_target)]
         pairs.append(match(space, *(rows[sample(len(rows), MATCHED_ROWS, rng)] for rows in sides)))
-    return np.vstack(pairs)
+    return np.vstack([np.empty((0, 2), dtype=int), *pairs])
 
 
-def _margins(scores: np.ndarray) -> np.ndarray:
-    """How far each row's best class leads the next: |g| for two classes."""
+def _lowest_margins(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows whose best class leads the next by least (|g| for one output). Ties go by lot."""
     ranked = np.sort(class_scores(scores), axis=1)
-    return ranked[:, -1] - ranked[:, -2]
+    return np.lexsort([rng.random(len(scores)), ranked[:, -1] - ranked[:, -2]])[:MARGIN_ROWS]

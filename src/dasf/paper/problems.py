@@ -73,7 +73,7 @@ def penalty_scale(sample: WeightedRows, costs: np.ndarray) -> float:
     """
     limits = []
     for cost, (signs, weights) in zip(costs, _sides(sample, len(costs)), strict=True):
-        pulls = signs * weights / weights.sum()
+        pulls = signs * weights / (weights.sum() or 1)
         up, down = pulls[signs > 0].sum(), -pulls[signs < 0].sum()
         if (cost == 0).any() and up * down > 0:  # an intercept cancels the heavier side's excess
             pulls *= min(up, down) / np.where(signs > 0, up, down)

@@ -1,21 +1,24 @@
 """Reverse validation (Figure 1) of candidates for Problem (3)."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from dasf.core.domains import UNKNOWN
-from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.folds import N_FOLDS, assign_folds
 from dasf.core.heads import best_class
 from dasf.core.metrics import error_rate
 from dasf.core.reverse import DEGENERATE, ReverseValidation, estimate_nu
+from dasf.paper.pairs import PairSet
 from dasf.paper.problems import Solution, penalty_scale, problem_2, problem_3
 from dasf.paper.space import Space, WeightedRows
 from dasf.utils.parallel import parallel_map
 
-# The reverse classifier's lambda, as a fraction of `penalty_scale`. It sees every landmark of the
-# first space with this one lambda, so that all estimates of nu, in any iteration, compare.
-REVERSE_PENALTY = 0.01
+# The reverse classifier's lambda, as a fraction of `penalty_scale`, and the most landmarks that it
+# sees. They are the same in every iteration, so that all estimates of nu compare.
+REVERSE_PENALTY = 0.03
+REVERSE_LANDMARKS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,36 +27,36 @@ class Hyperparameters:
 
     penalty: float
     pair_penalty: float
-    pair_set: str
-    pairs: np.ndarray
-    gaps: np.ndarray
+    pairs: PairSet
 
     def solve(
-        self,
-        sample: WeightedRows,
-        costs: np.ndarray,
-        start: Solution | None = None,
-        n_jobs: int | None = 1,
+        self, space: Space, start: Solution | None = None, n_jobs: int | None = 1
     ) -> Solution:
-        return problem_3(sample, costs, self.penalty, self.pair_penalty, self.gaps, start, n_jobs)
+        penalties = self.penalty, self.pair_penalty
+        return problem_3(space.labelled, space.costs, *penalties, self.pairs.gaps, start, n_jobs)
+
+
+# Paths of candidates, each of which starts warm from the one before.
+Grid = list[list[Hyperparameters]]
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Masks of the rows that are held out, and what has been learned without them.
+    """Masks of the rows that are held out, and what has been learned without their labels.
 
-    Each fold is reweighted by its own h. The weights from all rows would leak the held-out labels
-    into the next iteration's errors.
+    Each fold has its own h, which reweights its space and ranks its pairs. The h of all rows would
+    leak the held-out labels into the next iteration's errors.
     """
 
     labelled: np.ndarray
     target: np.ndarray
     space: Space
-    first_costs: np.ndarray
-    reverse_penalty: float
+    coef: np.ndarray  # of the last h
+    reverse_penalties: np.ndarray
 
     def reweighted(self, trip: "RoundTrip") -> "Fold":
-        return replace(self, space=self.space.reweighted(trip.forward.coef))
+        coef = trip.forward.coef
+        return replace(self, space=self.space.reweighted(coef), coef=coef)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,7 @@ class RoundTrip:
 class Validation:
     """A candidate's errors on rows that were held out."""
 
-    candidate: Hyperparameters
-    trips: list[RoundTrip]  # one for each fold
+    trips: tuple[RoundTrip, ...]  # one for each fold
     reverse: ReverseValidation  # of h^r
     label_error: float  # of h on the target rows that have a label; 0 if none has
     forward_error: float  # of h on all labelled rows
@@ -87,38 +89,43 @@ def figure_1(candidate: Hyperparameters, fold: Fold, last: RoundTrip | None) -> 
     space = fold.space
     starts = (last.forward, last.reverse) if last else (None, None)
     # 1. Learn h with Problem (3).
-    forward = candidate.solve(space.labelled.only(~fold.labelled), space.costs, starts[0])
+    forward = candidate.solve(space, starts[0])
     # 2. Label the target with h.
     labels = np.where(space.y_target == UNKNOWN, forward.predict(space.target), space.y_target)
-    self_labelled = WeightedRows(space.target, labels, space.class_weight[labels]).only(
-        ~fold.target
-    )
+    self_labelled = WeightedRows(space.target, labels, space.class_weight[labels] * ~fold.target)
     # 3. Learn h^r from those labels with Problem (2). `_evaluate` is step 4.
-    reverse = problem_2(self_labelled, fold.first_costs, fold.reverse_penalty, starts[1])
+    reverse = problem_2(self_labelled, fold.reverse_penalties, 1.0, starts[1])
     return RoundTrip(forward, labels, reverse)
 
 
-def make_folds(space: Space, rng: np.random.Generator) -> list[Fold]:
+def make_folds(space: Space, h_0: np.ndarray, rng: np.random.Generator) -> list[Fold]:
     """Split both domains. A target row that has a label is held out of both fits together."""
-    space = space.thinned(VALIDATION_ROWS, rng)
     target = assign_folds(space.y_target, N_FOLDS, rng)
     labelled = np.r_[assign_folds(space.y_source, N_FOLDS, rng), target[space.y_target != UNKNOWN]]
-    penalty = REVERSE_PENALTY * penalty_scale(space.labelled, space.costs)
-    return [Fold(labelled == k, target == k, space, space.costs, penalty) for k in range(N_FOLDS)]
+    costs = space.costs.copy()
+    costs[:, rng.permutation(space.projection.size)[REVERSE_LANDMARKS:]] = np.inf
+    folds = []
+    for k in range(N_FOLDS):
+        seen = space.without(labelled == k, target == k)
+        penalty = REVERSE_PENALTY * penalty_scale(seen.labelled, costs)
+        folds.append(Fold(labelled == k, target == k, seen, h_0, penalty * costs))
+    return folds
 
 
-def select(
-    paths: list[list[Hyperparameters]], folds: list[Fold], n_jobs: int | None, description: str
-) -> Validation:
-    """The candidate with the lowest estimate of nu. Each starts warm from the last on its path."""
-    work = [(path, fold) for path in paths for fold in folds]
-    followed = iter(parallel_map(_follow, work, n_jobs, description))
-    validations = []
-    for path in paths:
-        by_fold = [next(followed) for _ in folds]
-        for candidate, *trips in zip(path, *by_fold, strict=True):
-            validations.append(_evaluate(candidate, folds, trips))
-    return min(validations, key=lambda each: (each.criterion, round(each.forward_error, 12)))
+def validate(
+    space: Space, folds: list[Fold], grids: list[Grid], n_jobs: int | None, description: str
+) -> list[Validation]:
+    """The errors of each candidate, path after path. Each fold has its own form of the grid."""
+    work = [(path, fold) for fold, grid in zip(folds, grids, strict=True) for path in grid]
+    trips = list(chain(*parallel_map(_follow, work, n_jobs, description)))
+    size = len(trips) // len(folds)
+    return [_evaluate(space, folds, tuple(trips[at::size])) for at in range(size)]
+
+
+def select(validations: list[Validation]) -> int:
+    """The index of the lowest estimate of nu. Ties go to the lower error of h."""
+    keys = [(each.criterion, round(each.forward_error, 12)) for each in validations]
+    return keys.index(min(keys))
 
 
 def _follow(work: tuple[list[Hyperparameters], Fold]) -> list[RoundTrip]:
@@ -129,9 +136,8 @@ def _follow(work: tuple[list[Hyperparameters], Fold]) -> list[RoundTrip]:
     return trips
 
 
-def _evaluate(candidate: Hyperparameters, folds: list[Fold], trips: list[RoundTrip]) -> Validation:
+def _evaluate(space: Space, folds: list[Fold], trips: tuple[RoundTrip, ...]) -> Validation:
     """Score each row by the trip that held it out."""
-    space = folds[0].space
     labels, weights = space.labelled.labels, space.labelled.weights
     scores = np.empty((len(labels), len(space.costs)))
     returned = np.empty_like(labels)
@@ -141,6 +147,7 @@ def _evaluate(candidate: Hyperparameters, folds: list[Fold], trips: list[RoundTr
         returned[fold.labelled] = trip.reverse.predict(space.labelled.features)[fold.labelled]
         self_labels[fold.target] = trip.self_labels[fold.target]
         repeated[fold.target] = trip.reverse.predict(space.target)[fold.target]
+    self_labels = np.where(space.y_target == UNKNOWN, self_labels, space.y_target)
     in_source = np.arange(len(labels)) < space.n_source
     reverse = estimate_nu(
         error_rate(returned, labels, weights * in_source),
@@ -151,4 +158,4 @@ def _evaluate(candidate: Hyperparameters, folds: list[Fold], trips: list[RoundTr
     predicted = best_class(scores)
     label_error = error_rate(predicted, labels, weights * ~in_source)
     forward_error = error_rate(predicted, labels, weights)
-    return Validation(candidate, trips, reverse, label_error, forward_error, scores)
+    return Validation(trips, reverse, label_error, forward_error, scores)

@@ -36,16 +36,28 @@ def fit_sf(
     trial = space.thinned(VALIDATION_ROWS, rng)
     labels, weights = trial.labelled.labels, trial.labelled.weights
     folds = assign_folds(labels, N_FOLDS, rng)
-    held_out = [folds == fold for fold in range(N_FOLDS)]
-    paths = parallel_map(partial(_path, trial, penalties), held_out, n_jobs, "Cross-validating")
-    scores = np.empty((len(penalties), len(labels), len(space.costs)))
-    for held, path in zip(held_out, paths, strict=True):
-        scores[:, held] = path
+    scores = held_out_scores(trial, penalties, folds, n_jobs, "Cross-validating")
     best = np.argmin([round(error_rate(best_class(g), labels, weights), 12) for g in scores])
     with stage("Solving on all rows"):
         solution = problem_2(space.labelled, space.costs, penalties[best], n_jobs=n_jobs)
     temperature = fit_temperature(scores[best], labels)
     return SFFit(Calibrated(space.model(solution.coef), temperature), penalties[best])
+
+
+def held_out_scores(
+    space: Space,
+    penalties: list[float],
+    folds: np.ndarray,
+    n_jobs: int | None,
+    description: str | None = None,
+) -> np.ndarray:
+    """Problem (2)'s scores on rows that it did not see, of shape (penalties, rows, outputs)."""
+    held_out = [folds == fold for fold in range(N_FOLDS)]
+    paths = parallel_map(partial(_path, space, penalties), held_out, n_jobs, description)
+    scores = np.empty((len(penalties), len(folds), len(space.costs)))
+    for held, path in zip(held_out, paths, strict=True):
+        scores[:, held] = path
+    return scores
 
 
 def _path(space: Space, penalties: list[float], held: np.ndarray) -> list[np.ndarray]:

@@ -59,6 +59,11 @@ class Space:
         np.divide(weights.max(axis=1, keepdims=True), weights, out=costs, where=weights > 0)
         return replace(self, costs=costs)
 
+    def without(self, labelled: np.ndarray, target: np.ndarray) -> "Space":
+        """The same rows, with the labels hidden where these masks are true."""
+        y_target = np.where(target, UNKNOWN, self.y_target)
+        return replace(self, labelled=self.labelled.only(~labelled), y_target=y_target)
+
     def thinned(self, n_rows: int, rng: np.random.Generator) -> "Space":
         """About `n_rows` of each domain, with every class and every labelled target row."""
         if max(self.n_source, len(self.target)) <= n_rows:

@@ -39,9 +39,8 @@ def make_estimator(method: str, request: Request, data: Dataset) -> Any:
             cause = Message("only {} can use it.", Option("method", "auto"))
             raise InputError(Option("proportion"), cause)
         estimator.set_params(class_proportions=_proportions(request.proportions, data))
-    if "fit_intercept" in estimator.get_params() and len(data.classes.values) > 2:
-        # One class against the rest is lopsided, and without an intercept rare classes win rows.
-        estimator.set_params(fit_intercept=True)
+    if method in ("sf", "dasf"):
+        estimator.set_params(similarity="auto")
     return estimator
 
 

@@ -1,0 +1,97 @@
+"""`similarity="auto"`: the choice of K, by cross-validating Problem (2) on the labelled rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from dasf.core.domains import Domains
+from dasf.core.folds import N_FOLDS, assign_folds
+from dasf.core.heads import best_class
+from dasf.core.rows import Rows, sample, sample_by_class
+from dasf.core.similarity import median_gamma
+from dasf.paper.landmarks import Landmarks, candidate_projection
+from dasf.paper.problems import penalty_scale
+from dasf.paper.sf import held_out_scores
+from dasf.paper.space import project_domains
+from dasf.utils.parallel import parallel_map
+
+# Gamma, in units of 1 / the median squared distance, as for the SVM. The first is preferred.
+WIDTHS = (1.0, 0.25, 4.0)
+
+# Rows of each domain, and lambda as a fraction of `penalty_scale`, on which choices are compared.
+TRIAL_ROWS = 500
+TRIAL_PENALTY = 0.03
+
+# The lead, in standard errors, that overturns a preference. The source says little about the
+# target, and one of several equals always leads by chance.
+LEAD = 2.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A similarity and its scale, and whether a constant stands beside the landmarks."""
+
+    similarity: str
+    gamma: float
+    fit_intercept: bool
+
+
+def choose_similarity(
+    domains: Domains,
+    gamma: float | None,
+    fit_intercept: bool | None,
+    landmarks: Landmarks,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> Choice:
+    """The plain Gaussian with no intercept, unless another choice is clearly better.
+
+    Its labels survive a shift that lowers all of a row's similarities alike. The normalised
+    Gaussian is centred, so it is tried with an intercept. What is not None is kept as given.
+    """
+    unit = median_gamma([domains.X_source, domains.X_target], rng)
+    gammas = [unit * width for width in WIDTHS] if gamma is None else [gamma]
+    choices = [
+        Choice(name, each, name == "normalized" if fit_intercept is None else fit_intercept)
+        for name in ("gaussian", "normalized")
+        for each in gammas
+    ]
+    trial = _thinned(domains, rng)
+    errors_of = partial(_errors, trial, landmarks.draw(trial, rng), int(rng.integers(2**31)))
+    errors = parallel_map(errors_of, choices, n_jobs, "Choosing the similarity")
+    best = first_unless_beaten(errors)
+    if fit_intercept is not None:
+        return choices[best]
+    other = replace(choices[best], fit_intercept=not choices[best].fit_intercept)
+    return (choices[best], other)[first_unless_beaten([errors[best], errors_of(other)])]
+
+
+def first_unless_beaten(errors: list[np.ndarray]) -> int:
+    """The index of the least mean of rows' `errors`, if it is clearly below the first; else 0."""
+    best = int(np.argmin(np.round(np.mean(errors, axis=1), 12)))
+    gains = errors[0] - errors[best]
+    return best if gains.mean() > LEAD * gains.std() / np.sqrt(len(gains)) else 0
+
+
+def _errors(domains: Domains, landmarks: Rows, seed: int, choice: Choice) -> np.ndarray:
+    """Each labelled row's weight if it is mistaken when held out, and otherwise 0."""
+    rng = np.random.default_rng(seed)
+    projection = candidate_projection(domains, choice.similarity, choice.gamma, landmarks, rng)
+    space = project_domains(domains.labelled_only(), projection, choice.fit_intercept)
+    labels, penalty = space.labelled.labels, penalty_scale(space.labelled, space.costs)
+    folds = assign_folds(labels, N_FOLDS, np.random.default_rng(seed))
+    (scores,) = held_out_scores(space, [TRIAL_PENALTY * penalty], folds, 1)
+    return space.labelled.weights * (best_class(scores) != labels)
+
+
+def _thinned(domains: Domains, rng: np.random.Generator) -> Domains:
+    """Fewer rows, so fewer landmarks.
+
+    Thinning the landmarks alone would hide that a narrow Gaussian learns its own rows by heart.
+    """
+    source, shares = sample_by_class(domains.y_source, TRIAL_ROWS, rng)
+    target = np.union1d(sample(domains.n_target, TRIAL_ROWS, rng), domains.labelled)
+    class_shares = np.ones(domains.n_classes)
+    class_shares[domains.y_source[source]] = shares
+    return replace(domains.take(source, target), class_weight=domains.class_weight / class_shares)

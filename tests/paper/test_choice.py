@@ -1,0 +1,83 @@
+"""`similarity="auto"`."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from sklearn.datasets import make_blobs
+
+from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier
+from dasf.datasets import make_rotated_moons
+from dasf.paper.choice import first_unless_beaten
+
+both = pytest.mark.parametrize("method", [SFClassifier, DASFClassifier])
+MOONS = make_rotated_moons(20, n_source=150, n_target=150, random_state=0)
+
+
+def fit(method, X, y, X_target, y_target=None, **options):
+    model = method(similarity="auto", random_state=0, **options)
+    return model.fit(X, y, X_target=X_target, y_target=y_target)
+
+
+def rows_of(X):
+    return set(map(tuple, X))
+
+
+@both
+def test_where_all_choices_tie_it_is_the_plain_gaussian_without_an_intercept(method):
+    X, y = make_blobs(240, centers=8 * np.eye(3), random_state=0)
+    model = fit(method, X[:120], y[:120], X[120:])
+    assert model.similarity_ == "gaussian"
+    assert model.gamma_ == pytest.approx(1 / np.median(pdist(X, "sqeuclidean")))
+    assert not model.intercept_.any()
+    assert model.score(X[120:], y[120:]) == 1
+
+
+@both
+def test_a_fine_pattern_gets_a_narrow_gaussian(method):
+    X = np.random.default_rng(0).uniform(0, 3, (600, 2))
+    y = X.astype(int).sum(axis=1) % 2
+    model = fit(method, X[:300], y[:300], X[300:])
+    assert model.gamma_ == pytest.approx(4 / np.median(pdist(X, "sqeuclidean")))
+    assert model.score(X[300:], y[300:]) > 0.8
+
+
+@both
+def test_an_intercept_is_chosen_where_the_landmarks_cannot_do_without(method):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = np.linalg.norm(X, axis=1) < 0.7
+    given = X[:300], y[:300], X[300:]
+    model = fit(method, *given, landmarks=[[0, 0]])
+    assert model.intercept_.any()
+    assert model.score(X[300:], y[300:]) > 0.95
+    assert not fit(method, *given, landmarks=[[0, 0]], fit_intercept=False).intercept_.any()
+
+
+@both
+def test_a_given_gamma_is_kept_and_sparse_rows_agree(method):
+    given = MOONS.X_source, MOONS.y_source, MOONS.X_target
+    model = fit(method, *given, gamma=3)
+    assert model.gamma_ == 3
+    packed = fit(method, sparse.csr_array(given[0]), given[1], sparse.csr_array(given[2]), gamma=3)
+    np.testing.assert_array_equal(packed.predict(given[2]), model.predict(given[2]))
+
+
+def test_dasf_takes_its_landmarks_from_the_target_if_that_is_large_enough():
+    X, y, X_target = MOONS.X_source, MOONS.y_source, MOONS.X_target
+    assert rows_of(fit(DASFClassifier, X, y, X_target).landmarks_) <= rows_of(X_target)
+    assert rows_of(fit(SFClassifier, X, y, X_target).landmarks_) <= rows_of(X)
+    assert fit(DASFClassifier, X, y, X_target[:2]).score(X, y) > 0.95
+
+
+def test_a_lead_within_chance_does_not_overturn_the_first_choice():
+    def errors(count):
+        return 1.0 * (np.arange(100) < count)
+
+    # A lead of k rows in 100 has a standard error of about sqrt(k) rows.
+    assert first_unless_beaten([errors(10), errors(7), errors(12)]) == 0
+    assert first_unless_beaten([errors(10), errors(7), errors(5)]) == 2
+
+
+def test_only_the_papers_methods_take_it():
+    with pytest.raises(ValueError, match="similarity must be"):
+        fit(AutoDASFClassifier, MOONS.X_source, MOONS.y_source, MOONS.X_target)
