@@ -63,7 +63,8 @@ def fit(method, X, y, X_target):
         return SVC().fit(X, y)
     if not method.startswith("skada"):
         make = {"SF": SFClassifier, "DASF": DASFClassifier}.get(method, AutoDASFClassifier)
-        return make(random_state=0, n_jobs=2).fit(X, y, X_target=X_target)
+        options = {} if make is AutoDASFClassifier else {"similarity": "auto"}
+        return make(random_state=0, n_jobs=2, **options).fit(X, y, X_target=X_target)
     skada, sizes = import_skada(), [len(y), len(X_target)]
     both, masked = np.vstack([X, X_target]), np.r_[y, np.full(sizes[1], -1)]
     domain = np.repeat([1, -2], sizes)

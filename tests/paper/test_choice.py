@@ -33,13 +33,14 @@ def test_where_all_choices_tie_it_is_the_plain_gaussian_without_an_intercept(met
     assert model.score(X[120:], y[120:]) == 1
 
 
-@both
-def test_a_fine_pattern_gets_a_narrow_gaussian(method):
-    X = np.random.default_rng(0).uniform(0, 3, (600, 2))
+@pytest.mark.parametrize(("squares", "width"), [(3, 1), (5, 4)])
+def test_a_chessboard_gets_the_normalised_gaussian_and_a_finer_one_a_narrower(squares, width):
+    X = np.random.default_rng(0).uniform(0, squares, (700, 2))
     y = X.astype(int).sum(axis=1) % 2
-    model = fit(method, X[:300], y[:300], X[300:])
-    assert model.gamma_ == pytest.approx(4 / np.median(pdist(X, "sqeuclidean")))
-    assert model.score(X[300:], y[300:]) > 0.8
+    model = fit(SFClassifier, X[:400], y[:400], X[400:])
+    assert model.similarity_ == "normalized"
+    assert model.gamma_ == pytest.approx(width / np.median(pdist(X, "sqeuclidean")))
+    assert model.score(X[400:], y[400:]) > 0.8
 
 
 @both
