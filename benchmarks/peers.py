@@ -126,21 +126,10 @@ class Adapted:
             self.adapter.set_params(n_components=size, random_state=0)
         domain = np.repeat([1, -2], [len(y), X_target.shape[0]])
         masked = np.concatenate([y, np.full(X_target.shape[0], -1)])
-        mapped = self._map(both, masked, domain)
+        mapped = map_with(self.adapter, both, masked, domain)
         self.svc_ = TunedSVC().fit(mapped[: len(y)], y)
         self.n_landmarks_, self.classes_ = self.svc_.n_landmarks_, self.svc_.classes_
         return self
-
-    def _map(self, X, y, domain):
-        # Linear OT's default ridge is lost in round-off when a covariance is singular.
-        while True:
-            try:
-                return self.adapter.fit_transform(X, y, sample_domain=domain)
-            except ValueError:
-                ridge = self.adapter.get_params().get("reg")
-                if not isinstance(ridge, float) or ridge >= 1:
-                    raise
-                self.adapter.set_params(reg=100 * ridge)
 
     def predict(self, X):
         return self.svc_.predict(self._mapped(X))
@@ -151,6 +140,19 @@ class Adapted:
     def _mapped(self, X):
         domain = np.full(X.shape[0], -2)
         return self.adapter.transform(self.reduce_.transform(X), sample_domain=domain)
+
+
+def map_with(adapter, X, y, domain):
+    """Both domains as a skada adapter maps them."""
+    # Linear OT's default ridge is lost in round-off when a covariance is singular.
+    while True:
+        try:
+            return adapter.fit_transform(X, y, sample_domain=domain)
+        except ValueError:
+            ridge = adapter.get_params().get("reg")
+            if not isinstance(ridge, float) or ridge >= 1:
+                raise
+            adapter.set_params(reg=100 * ridge)
 
 
 def dense_features(X):

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from dasf.encode.transformer import TableEncoder
     from dasf.estimators.auto import AutoDASFClassifier
     from dasf.estimators.dasf import DASFClassifier
+    from dasf.estimators.regressor import AutoDASFRegressor
     from dasf.estimators.sf import SFClassifier
     from dasf.estimators.suggestion import suggest
     from dasf.estimators.transformer import LandmarkTransformer
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AutoDASFClassifier",
+    "AutoDASFRegressor",
     "DASFClassifier",
     "LandmarkTransformer",
     "SFClassifier",
@@ -34,6 +36,7 @@ __all__ = [
 # Imported on first use, so that `--help` and prediction never pay for the fitting code.
 _HOMES = {
     "AutoDASFClassifier": "dasf.estimators.auto",
+    "AutoDASFRegressor": "dasf.estimators.regressor",
     "DASFClassifier": "dasf.estimators.dasf",
     "LandmarkTransformer": "dasf.estimators.transformer",
     "SFClassifier": "dasf.estimators.sf",

@@ -24,8 +24,6 @@ def give_account(
     source_only: np.ndarray,
 ) -> Adaptation:
     """The account of a fit that had a target. The code c stands for `labels[c]`."""
-    ids, source = np.unique(domains.source_ids, return_inverse=True)
-    shares = np.bincount(source, fit.source_weights) / fit.source_weights.sum()
     predicted = best_class(fit.learned.model.scores(domains.X_target))
     return Adaptation(
         shift=findings.shift.size,
@@ -35,8 +33,15 @@ def give_account(
         source_only_labels=labels[source_only],
         disagreements=np.flatnonzero(predicted != source_only),
         verdict=_verdict(predicted, source_only),
-        source_weights=dict(zip(ids.tolist(), shares.tolist(), strict=True)),
+        source_weights=source_shares(domains, fit.source_weights),
     )
+
+
+def source_shares(domains: Domains, weights: np.ndarray) -> dict[int, float]:
+    """Each source's share of its rows' `weights`, by its id."""
+    ids, source = np.unique(domains.source_ids, return_inverse=True)
+    shares = np.bincount(source, weights) / weights.sum()
+    return dict(zip(ids.tolist(), shares.tolist(), strict=True))
 
 
 def _kind(findings: Findings, domains: Domains) -> ShiftKind:

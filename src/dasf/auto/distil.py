@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 from dasf.auto.beliefs import decision_weights, tilt
-from dasf.auto.landmarks import centres, find_clusters, medoids
-from dasf.auto.refit import LandmarkSoftmax, fit_coefficients, fit_gaussian
+from dasf.auto.landmarks import centres, find_clusters, medoids, standardised
+from dasf.auto.refit import CrossEntropy, LandmarkFit, fit_coefficients, fit_gaussian
 from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
 from dasf.auto.views import median_distance
@@ -65,23 +65,23 @@ def distil(
     rng: np.random.Generator,
 ) -> Calibrated:
     """Fit the smallest model that gives the `training` beliefs nearly as well as a larger one."""
-    similarity = choices.similarity
+    similarity, loss = choices.similarity, CrossEntropy(training, settings)
     if choices.learns_weights:
         with stage("Weighing the columns"):
-            similarity = _weigh_columns(training, settings, rng)
+            similarity = _weigh_columns(training, loss, settings, rng)
     with stage("Choosing landmarks"):
         pool = _candidates(training, replace(choices, similarity=similarity), settings, rng)
-        fit = _select(pool, training, settings, n_jobs)
+        fit = _select(pool, training, loss, settings, n_jobs)
     with stage("Fitting the probabilities"):
         if not (choices.learns_weights and fit.projection.size):
             plain = replace(fit.projection, similarity=choices.similarity)
-            fit = fit_coefficients(plain, training, settings, settings.steps)
+            fit = fit_coefficients(plain, loss, settings.steps)
         elif _is_wide(training, settings):  # each step is costly, and the weights hardly change
-            fit = fit_coefficients(fit.projection, training, settings, settings.steps)
-            fit = fit_gaussian(fit, training, settings, settings.steps // 12)
+            fit = fit_coefficients(fit.projection, loss, settings.steps)
+            fit = fit_gaussian(fit, loss, settings, settings.steps // 12)
         else:
             ours = choices.landmarks is None
-            fit = fit_gaussian(fit, training, settings, settings.steps, move=ours)
+            fit = fit_gaussian(fit, loss, settings, settings.steps, move=ours)
     return _decide(fit, training, class_weight)
 
 
@@ -90,7 +90,7 @@ def _is_wide(training: TrainingSet, settings: Settings) -> bool:
 
 
 def _weigh_columns(
-    training: TrainingSet, settings: Settings, rng: np.random.Generator
+    training: TrainingSet, loss: CrossEntropy, settings: Settings, rng: np.random.Generator
 ) -> Similarity:
     """A Gaussian with a first weight for each column, from a rough fit on coarse clusters."""
     some = training.X[sample(len(training.labels), settings.subsample_rows // 2, rng)]
@@ -100,9 +100,9 @@ def _weigh_columns(
         clusters = find_clusters(training.vectors, training.labels, levels, settings, rng)
         clusters = clusters[: settings.subsample_rows]
         similarity = Similarity("gaussian", gamma=gamma / unit)
-        coarse = _standardised(similarity, centres(training.X, clusters), training)
-        start = LandmarkSoftmax.blank(coarse, training)
-        fits.append(fit_gaussian(start, training, settings, settings.steps // 4))
+        coarse = standardised(similarity, centres(training.X, clusters), training.X)
+        start = LandmarkFit.blank(coarse, loss)
+        fits.append(fit_gaussian(start, loss, settings, settings.steps // 4))
         # Only classes of many small clusters need the second, finer start.
         if _divergence(fits[0], training) < _divergence(start, training) / 2:
             break
@@ -129,18 +129,16 @@ def _candidates(
         # A user's own function may be defined only on real rows.
         real = similarity.function is not None
         landmarks = X[medoids(points, clusters)] if real else centres(X, clusters)
-    return _standardised(similarity, landmarks, training)
-
-
-def _standardised(similarity: Similarity, landmarks: Rows, training: TrainingSet) -> Projection:
-    values = Projection.plain(similarity, landmarks)(training.X)
-    # The cut keeps one wild row from owning a landmark, yet spares the peak of a small cluster.
-    return Projection.standardised(similarity, landmarks, values, clip=10.0)
+    return standardised(similarity, landmarks, training.X)
 
 
 def _select(
-    pool: Projection, training: TrainingSet, settings: Settings, n_jobs: int | None
-) -> LandmarkSoftmax:
+    pool: Projection,
+    training: TrainingSet,
+    loss: CrossEntropy,
+    settings: Settings,
+    n_jobs: int | None,
+) -> LandmarkFit:
     """Walk down the path of lambda until more landmarks cost more than they gain."""
     labels, n_classes = training.labels, training.beliefs.shape[1]
     features = np.ones((len(labels), pool.size + 1), dtype=np.float32)
@@ -152,7 +150,7 @@ def _select(
     classes = [
         code for code in output_classes(n_classes) if 0 < np.sum(labels == code) < len(labels)
     ]
-    best, lowest = LandmarkSoftmax.blank(pool.take(np.arange(0)), training), np.inf
+    best, lowest = LandmarkFit.blank(pool.take(np.arange(0)), loss), np.inf
     tilted = tilt(training.beliefs, decision_weights(training.beliefs, training.beliefs))
     solved: list[HingeResult] = []
     for penalty in settings.penalties:
@@ -163,7 +161,7 @@ def _select(
             break
         if len(used) > best.projection.size:
             fit = fit_coefficients(
-                pool.take(used), training, settings, settings.steps // 4, features[:, used + 1]
+                pool.take(used), loss, settings.steps // 4, features[:, used + 1]
             )
             if (cost := _divergence(fit, training) + price * len(used)) < lowest:
                 best, lowest = fit, cost
@@ -187,15 +185,15 @@ def _solve(
     return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
 
 
-def _divergence(fit: LandmarkSoftmax, training: TrainingSet) -> float:
+def _divergence(fit: LandmarkFit, training: TrainingSet) -> float:
     """The mean Kullback-Leibler divergence of the model from the beliefs."""
-    each = rel_entr(training.beliefs, softmax(fit.logits, axis=1) + 1e-12).sum(axis=1)
+    each = rel_entr(training.beliefs, softmax(fit.outputs, axis=1) + 1e-12).sum(axis=1)
     return float(np.average(each, weights=half_balanced(training.labels, training.weights)))
 
 
-def _decide(fit: LandmarkSoftmax, training: TrainingSet, class_weight: np.ndarray) -> Calibrated:
+def _decide(fit: LandmarkFit, training: TrainingSet, class_weight: np.ndarray) -> Calibrated:
     """Raise the scores of rare classes, and keep the offsets that undo it for probabilities."""
-    factors = decision_weights(softmax(fit.logits, axis=1), training.beliefs, training.weights)
+    factors = decision_weights(softmax(fit.outputs, axis=1), training.beliefs, training.weights)
     raised = np.log(factors / factors.max() * class_weight / class_weight.max() + 1e-12)
     coef, intercept = fit.coef.T.astype(float), fit.intercept + raised
     if len(intercept) == 2:

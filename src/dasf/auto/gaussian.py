@@ -88,18 +88,31 @@ class TrainableGaussian:
         return Projection(similarity, landmarks, mean, spread)
 
     def summary(
-        self, logs: np.ndarray, moves: np.ndarray, coef: np.ndarray, logits: np.ndarray
+        self,
+        logs: np.ndarray,
+        moves: np.ndarray,
+        coef: np.ndarray,
+        outputs: np.ndarray,
+        trend: np.ndarray | None = None,
     ) -> ColumnSummary:
-        """A column's importance is the slope of the winner's lead times the row's deviation."""
+        """A column's importance is the row's deviation times a slope.
+
+        That is the slope of the winning class's lead, or of a lone output plus its linear `trend`.
+        """
         weights, landmarks, K = self._evaluate(logs, moves)
         # A wild row is like no landmark, and must not move the mean.
         rows = np.flatnonzero(K.any(axis=1)) if K.any() else np.arange(len(K))
         middle = np.asarray(self.X[rows].mean(axis=0, dtype=float)).ravel()
         rows = rows[:: len(rows) * len(self.used) // 5_000_000 + 1]
-        second, first = np.argsort(logits[rows], axis=1)[:, -2:].T
-        pulls = (coef.T[first] - coef.T[second]) * K[rows] / (K.std(axis=0) + 1e-6)
+        leads = coef.T
+        if len(leads) > 1:
+            second, first = np.argsort(outputs[rows], axis=1)[:, -2:].T
+            leads = leads[first] - leads[second]
+        pulls = leads * K[rows] / (K.std(axis=0) + 1e-6)
         X = dense(self.X[rows])
         slopes = weights * (X * pulls.sum(axis=1, keepdims=True) - pulls @ landmarks)
+        if trend is not None:  # the slopes above are each -1/2 of the true one
+            slopes = slopes - trend[self.used] / self.unit / 2
         typical, importance = self.origin.copy(), np.zeros(len(self.first))
         typical[self.used] += middle / self.unit
         importance[self.used] = np.abs(slopes * (X - middle)).mean(axis=0)

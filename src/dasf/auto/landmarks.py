@@ -10,8 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from dasf.auto.settings import Settings
+from dasf.core.model import Projection
 from dasf.core.rows import Rows, dense, sample
-from dasf.core.similarity import squared_distances
+from dasf.core.similarity import Similarity, squared_distances
 from dasf.utils.parallel import one_openmp_thread
 
 
@@ -44,6 +45,13 @@ def medoids(points: Rows, clusters: list[np.ndarray]) -> np.ndarray:
     """The distinct rows that lie nearest the clusters' centres."""
     gaps = squared_distances(points, centres(points, clusters))
     return np.unique([rows[gaps[rows, number].argmin()] for number, rows in enumerate(clusters)])
+
+
+def standardised(similarity: Similarity, landmarks: Rows, X: Rows) -> Projection:
+    """The projection on `landmarks` in which each has mean 0 and variance 1 over `X`."""
+    values = Projection.plain(similarity, landmarks)(X)
+    # The cut keeps one wild row from owning a landmark, yet spares the peak of a small cluster.
+    return Projection.standardised(similarity, landmarks, values, clip=10.0)
 
 
 def _partitions(

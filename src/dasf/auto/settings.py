@@ -108,3 +108,21 @@ class Settings:
     shrinkage: float = 0.03
     # Steps of L-BFGS for the final fit; the rough fits before it take a quarter as many.
     steps: int = 120
+
+    # --- Regression
+
+    # Each learner is fitted without each fold, which gives both its held-out errors and an average.
+    value_folds: int = 4
+    # A learner's weight falls by e as its absolute error rises by this share of the best.
+    error_step: float = 0.25
+    # Boosting is slow on wide rows, so it sees only this many columns: those the trees use most.
+    boosted_columns: int = 64
+    # How far the mean must move in the typical direction, in standard deviations, to start to
+    # show a new instrument, and to show it in full. Other rows seldom move it by more than 1.
+    instrument_ratio: tuple[float, float] = (2.0, 4.0)
+    # The ratio between the spreads of the domains' predictions that starts to show other samples.
+    spread_ratio: tuple[float, float] = (1.25, 1.6)
+    # As `price`. It is lower since landmarks are judged before they move.
+    value_price: float = 0.001
+    # The times that the trend and the Gaussians are each fitted to what the other leaves.
+    turns: int = 3

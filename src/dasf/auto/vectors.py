@@ -26,9 +26,11 @@ def as_vectors(
     some = [X[sample(X.shape[0], settings.subsample_rows // 2, rng)] for X in both]
     scale = np.sqrt(typical_distance(squared_distances(stack(some), stack(some))))
     if is_narrow(stack(some), domains.n_source + domains.n_target, settings):
-        source, target = _fenced(both, [dense(X) for X in some], scale, settings.fence)
+        some = list(map(dense, some))
+        limits, origin = fences(some, scale, settings.fence), np.mean(usual_range(some[0]), axis=0)
+        source, target = (fenced(*pair, origin, scale) for pair in zip(both, limits, strict=True))
     else:
-        source, target = (_capped(X, scale, settings.fence) for X in both)
+        source, target = (capped(X, scale, settings.fence) for X in both)
     return replace(domains, X_source=source, X_target=target)
 
 
@@ -39,23 +41,27 @@ def is_narrow(X: Rows, n_rows: int, settings: Settings) -> bool:
     return not sparse.issparse(X) or (width <= settings.dense_columns and small)
 
 
-def _fenced(both: list[Rows], some: list[np.ndarray], scale: float, fence: float) -> list[Rows]:
-    """Each domain has fences of its own, since a whole target may lie far from the source."""
+def fences(some: list[np.ndarray], scale: float, fence: float) -> list[np.ndarray]:
+    """The least and greatest value that is not wild, in each column of each domain.
+
+    Each domain has fences of its own, since a whole target may lie far from the source.
+    """
     ranges = [usual_range(X if len(X) else some[0]) for X in some]
     widths = np.max([high - low for low, high in ranges], axis=0)
     # A column that is mostly one value has no range of its own to go by.
     margin = fence * np.maximum(widths, widths.mean() or scale)
-    origin, fenced = np.mean(ranges[0], axis=0), []
-    for X, (low, high) in zip(both, ranges, strict=True):
-        fenced.append(np.empty(X.shape, dtype=np.float32))
-        for rows in blocks(X, X.shape[1]):
-            fenced[-1][rows] = (
-                np.clip(dense(X[rows]), low - margin, high + margin) - origin
-            ) / scale
-    return fenced
+    return [np.array([low - margin, high + margin]) for low, high in ranges]
 
 
-def _capped(X: Rows, scale: float, fence: float) -> Rows:
+def fenced(X: Rows, limits: np.ndarray, origin: np.ndarray, scale: np.ndarray | float) -> Rows:
+    """Dense float32 rows, within `limits`, and measured from `origin` in units of `scale`."""
+    rows = np.empty(X.shape, dtype=np.float32)
+    for block in blocks(X, X.shape[1]):
+        rows[block] = (np.clip(dense(X[block]), *limits) - origin) / scale
+    return rows
+
+
+def capped(X: Rows, scale: float, fence: float) -> Rows:
     """Sparse rows, whose cells are small beside the distance between two rows unless wild."""
     cells = np.clip(X.data / scale, -(fence**2), fence**2).astype(np.float32)
     # scikit-learn's trees take only 32-bit indices.

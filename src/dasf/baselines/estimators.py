@@ -13,7 +13,7 @@ from dasf.baselines.tsvm import transductive_svm
 from dasf.baselines.tuning import Setting, rank_settings
 from dasf.core.domains import Domains
 from dasf.core.model import Calibrated
-from dasf.estimators.base import LandmarkClassifier
+from dasf.estimators.classifier import LandmarkClassifier
 from dasf.estimators.parameters import check_number
 
 

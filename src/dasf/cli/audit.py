@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from dasf.cli.command import as_flag, run_words, shell_word
-from dasf.cli.console import say, say_result, warn
+from dasf.cli.console import say, say_result, warn, what_to_write
 from dasf.cli.options import LayoutOptions, Seed
-from dasf.utils.errors import counted, listed
+from dasf.utils.errors import counted
 
 
 def audit(
@@ -44,6 +44,6 @@ def audit(
         say(f"Wrote {', '.join(outcome.files)} in {run}.")
     if out is not None:
         rows = counted(outcome.drawn, "row")
-        say(f"Wrote {rows} to label in {out}. The classes: {listed(outcome.classes)}.")
+        say(f"Wrote {rows} to label in {out}. {what_to_write(outcome.classes)}")
         command = f"dasf audit {names['run']} {names['target']} --labels {shell_word(out)}"
         say(f"Next, fill in the empty column from the top, and run: {command}")

@@ -68,11 +68,13 @@ def shell_word(value: object) -> str:
 
 
 def run_words(run: Path, target: Path, options: Sequence[Option]) -> dict[str, str]:
-    """What to type for a run, its source-only model, and its target with its `options`."""
+    """What to type for a run, its models, and its target with its `options`."""
     return {
         "run": shell_word(run),
         "new_sheet": _unused("audit"),
         "new_labels": _unused("labels"),
+        "model": shell_word(run / "model.dasf"),
+        "new_values": _unused("values"),
         "source_only": shell_word(run / "source_only.dasf"),
         "target": " ".join([shell_word(target), *map(as_flag, options)]),
     }

@@ -28,7 +28,7 @@ def inspect(
     from dasf.persist.model_file import open_model
     from dasf.report.importance import important_columns
     from dasf.report.saved import fields_of, landmarks_of
-    from dasf.report.wording import number, percent
+    from dasf.report.wording import about_intervals, number, percent
 
     saved = open_model(model)
     if batch is not None and batch not in saved.batches:
@@ -49,14 +49,19 @@ def inspect(
         return
     projection = saved.projection
     similarity = projection.similarity.kind + (", normalised" if projection.mean.any() else "")
+    similarity += ", with a linear trend" * projection.trend
     say(f"{model}: {saved.method}, with {size}. Similarity: {similarity}.", "bold")
     say()
     say("Columns", "bold")
     for line in _column_lines(saved, field_map):
         say(line)
     say()
-    say("Classes", "bold")
-    say(", ".join(map(str, saved.classes_)))
+    if intervals := about_intervals(saved):
+        say("Regression", "bold")
+        say(f"A weight is the typical size of an effect, in the outcome's units. {intervals[0]}")
+    else:
+        say("Classes", "bold")
+        say(", ".join(map(str, saved.classes_)))
     if important := important_columns(saved.landmark_model, field_map):
         say()
         shares = [(one.column, percent(one.share)) for one in important]
@@ -64,7 +69,7 @@ def inspect(
     if saved.n_landmarks_:
         say()
         show_table(
-            ["Landmark", "Speaks", "Weight", "What sets it apart"],
+            ["Landmark", "Effect" if intervals else "Speaks", "Weight", "What sets it apart"],
             [
                 (m.number, m.role, number(m.weight), m.headline)
                 for m in landmarks_of(saved, field_map)
@@ -98,7 +103,13 @@ def _show_landmark(saved: "Model", field_map: "FieldMap", wanted: int) -> None:
     landmark = landmarks_of(saved, field_map)[wanted - 1]
     say(f"Landmark {wanted}: {landmark.headline}", "bold")
     say()
-    show_table(["Class", "Weight"], [(pull.label, number(pull.weight)) for pull in landmark.pulls])
+    if landmark.trend:
+        effects = zip(landmark.columns, map(figure, landmark.values), strict=True)
+        title = "The trend's largest effects, from a column's 10th to its 90th centile"
+        show_table(["Column", "Effect"], effects, title)
+        return
+    pulls = [(pull.label, number(pull.weight)) for pull in landmark.pulls]
+    show_table(["Added to" if saved.projection.trend else "Class", "Weight"], pulls)
     if not landmark.fields:
         return
     row = saved.landmarks_[landmark.index : landmark.index + 1]

@@ -20,6 +20,11 @@ class Method(StrEnum):
     DASVM = "dasvm"
 
 
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
 class Decimal(StrEnum):
     POINT = "point"
     COMMA = "comma"
@@ -160,7 +165,10 @@ class FitOptions:
     seed: Seed = 0
     max_landmarks: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="Cap the candidate landmarks of auto, dasf and sf."),
+        Option(min=1, metavar="N", help="Cap the landmarks of auto, dasf and sf."),
     ] = None
     jobs: Jobs = None
     scheduler: Scheduler = None
+    task: Annotated[Task, Option(help="Whether the labels are classes or values.")] = (
+        Task.CLASSIFICATION
+    )

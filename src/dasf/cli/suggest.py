@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from dasf.cli.console import say
+from dasf.cli.console import say, what_to_write
 from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile, Seed
-from dasf.utils.errors import counted, listed
+from dasf.utils.errors import counted
 
 
 def suggest(
@@ -40,5 +40,5 @@ def suggest(
         ignore=ignore,
     )
     rows = counted(sheet.count, "row")
-    say(f"Wrote {rows} to label in {out}. The classes: {listed(sheet.classes)}.")
+    say(f"Wrote {rows} to label in {out}. {what_to_write(sheet.classes)}")
     say(f"Fill in the empty column, then run dasf fit again with --target-labels {out}")

@@ -11,7 +11,7 @@ Verdict = Literal["likely helped", "little changed", "cannot tell"]
 
 @dataclass(frozen=True, eq=False)
 class Adaptation:
-    """What `AutoDASFClassifier` found, and what it did about it.
+    """What `AutoDASFClassifier` or `AutoDASFRegressor` found, and what it did about it.
 
     Attributes
     ----------
@@ -21,13 +21,16 @@ class Adaptation:
     kind : {"none", "proportions", "features", "both"}
         What moved: nothing, the class proportions, the rows themselves, or both.
     class_proportions : ndarray of shape (n_classes,)
-        The estimated share of each class in the target, in the order of ``classes_``.
+        The estimated share of each class in the target, in the order of ``classes_``. It is empty
+        for a regressor.
     trust : float
-        The weight given to adapted beliefs against source-only ones, from 0 to 1.
+        The weight given to adapted beliefs against source-only ones, from 0 to 1. For a regressor,
+        the weight given to aligning the domains.
     source_only_labels : ndarray of shape (n_target,)
         What a model that never saw the target calls each target row.
     disagreements : ndarray of int
-        The target rows that the fitted model labels otherwise.
+        The target rows that the fitted model labels otherwise. For a regressor, those that it moves
+        by more than a tenth of their interval's half-width.
     verdict : {"likely helped", "little changed", "cannot tell"}
         A forecast, made without true labels, of how the model compares with the source-only one.
         "likely helped" is not given, since no rule for it has proved reliable.

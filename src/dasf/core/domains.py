@@ -10,13 +10,17 @@ from dasf.core.rows import Rows
 # The code of a target row without a label. Users' labels are coded 0, 1, ..., so none collides.
 UNKNOWN = -1
 
+# The ranges that an outcome is cut into, where a step needs classes.
+RANGES = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Domains:
     """A labelled source and a target, which has no rows if none was given.
 
     Classes are coded in the order in which the source first shows them, so no method can depend on
-    how they are named.
+    how they are named. In regression the classes are ranges of the outcome, for the steps that
+    draw, weigh or compare rows by class.
     """
 
     X_source: Rows
@@ -57,6 +61,16 @@ class Domains:
     def labelled_only(self) -> "Domains":
         """Without the target rows that have no label."""
         return self.take(slice(None), self.labelled)
+
+
+def range_edges(values: np.ndarray) -> np.ndarray:
+    """The lower limits of up to `RANGES` ranges that each hold about as many of the `values`."""
+    return np.unique(np.quantile(values, np.arange(RANGES) / RANGES, method="lower"))
+
+
+def range_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The range of each value, or UNKNOWN for NaN."""
+    return np.where(np.isnan(values), UNKNOWN, np.searchsorted(edges[1:], values, side="right"))
 
 
 def split_domains(sample_domain: Any, n_rows: int, X_target: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from dasf.core.adaptation import Adaptation
-from dasf.core.heads import ClassHead
+from dasf.core.heads import ClassHead, Head, ValueHead, uncertainty
 from dasf.core.inputs import Inputs, is_missing
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.profile import Profile
@@ -20,7 +20,8 @@ class Explanation:
     """Each landmark's part in the scores of some rows.
 
     There is one output for two classes, positive for ``classes_[1]``, and one for each class
-    otherwise. ``contributions.sum(axis=2) + intercept`` equals ``scores``.
+    otherwise. A regressor's one output is its prediction. ``contributions.sum(axis=2) + intercept``
+    equals ``scores``.
 
     Attributes
     ----------
@@ -42,6 +43,8 @@ class Training:
     forecasts: bool = False
     adaptation: Adaptation | None = None
     given_proportions: bool = False
+    # Of a regressor: its error on the target's labels, each left out in turn, and the source-only.
+    label_errors: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ class Baseline:
     """A source-only model of the same inputs. If nothing was adapted, its parts are the model's."""
 
     landmark_model: LandmarkModel
-    head: ClassHead
+    head: Head
     method: str
 
 
@@ -63,6 +66,7 @@ class Model:
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        Only if it is a classifier.
     batches_ : dict of str to Model
         Only if it was fitted with `batch`: each batch's own model. Rows are then predicted by their
         batch, while landmarks, projections and explanations belong to these models.
@@ -71,7 +75,7 @@ class Model:
     # These fields are for the package's own use.
     inputs: Inputs
     landmark_model: LandmarkModel
-    head: ClassHead
+    head: Head
     method: str  # the class name of the estimator
     training: Training | None = None
     baseline: Baseline | None = None
@@ -80,7 +84,7 @@ class Model:
 
     def __repr__(self) -> str:
         size = counted(self.n_landmarks_, "landmark")
-        return f"<dasf model from {self.method}: {len(self.classes_)} classes, {size}>"
+        return f"<dasf model from {self.method}: {outcome_of(self)}, {size}>"
 
     @property
     def projection(self) -> Projection:
@@ -88,11 +92,11 @@ class Model:
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.head.classes
+        return self._class_head("classes_").classes
 
     @classes_.setter
     def classes_(self, classes: np.ndarray) -> None:
-        self.head = replace(self.head, classes=classes)
+        self.head = replace(self._class_head("classes_"), classes=classes)
 
     @property
     def landmarks_(self) -> Rows:
@@ -133,7 +137,9 @@ class Model:
         """The model that learned its labels from the source alone, if the fit made one."""
         if (own := self.baseline) is None:
             raise AttributeError("This model holds no source-only model.")
-        head = replace(own.head, classes=self.classes_)
+        head = own.head
+        if isinstance(head, ClassHead):
+            head = replace(head, classes=self.classes_)
         return Model(self.inputs, own.landmark_model, head, own.method, None, own, self.profile)
 
     def project(self, X: Any) -> np.ndarray:
@@ -146,15 +152,28 @@ class Model:
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the label of each row of `X`."""
+        """Return the label or the value of each row of `X`."""
         return self.head.predict(self._scores(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each class, in the order of ``classes_``, for each row."""
-        return self.head.probabilities(self._scores(X))
+        self._class_head("predict_proba")
+        return self._uncertainty(X)
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """Return the lower and upper limits of each row's 90% interval, of shape (n_rows, 2)."""
+        if not isinstance(self.head, ValueHead):
+            raise AttributeError("A classifier has no predict_interval. Use predict_proba.")
+        return self._uncertainty(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of the labels of `X`, whose true labels are `y`."""
+        """Return the accuracy on `X`, whose true labels are `y`; for a regressor, R²."""
+        if isinstance(self.head, ValueHead):
+            from sklearn.metrics import r2_score
+
+            return float(
+                r2_score(self.inputs.values(y), self.predict(X), sample_weight=sample_weight)
+            )
         truth, predicted = self.inputs.labels(y, self.classes_), self.predict(X)
         if len(truth) != len(predicted) or any(map(is_missing, truth)):
             raise ValueError(f"y must have a label for each of the {len(predicted)} rows.")
@@ -169,11 +188,24 @@ class Model:
         scores = features @ self.coef_.T + self.intercept_
         return Explanation(features[:, None, :] * self.coef_, self.intercept_.copy(), scores)
 
+    def _class_head(self, wanted: str) -> ClassHead:
+        if not isinstance(self.head, ClassHead):
+            raise AttributeError(f"A regressor has no {wanted}. Use predict or predict_interval.")
+        return self.head
+
+    def _uncertainty(self, X: Any) -> np.ndarray:
+        return uncertainty(self.head, self._scores(X))
+
     def _scores(self, X: Any) -> np.ndarray:
         rows = self.inputs.rows(X)
         if self.profile is not None:
             self.inputs.warn_of_drift(rows, self.profile)
         return self.landmark_model.scores(rows)
+
+
+def outcome_of(model: Model) -> str:
+    """What it predicts, in a word or two."""
+    return "regression" if isinstance(model.head, ValueHead) else f"{len(model.classes_)} classes"
 
 
 def adapts(model: Model) -> bool:
@@ -209,15 +241,15 @@ def model_of(holder: Any) -> Model:
     *before, last = (step for step in steps if step not in (None, "passthrough"))
     if not isinstance(last, HoldsModel):
         raise TypeError(
-            "Expected one of dasf's classifiers, a loaded model, or a Pipeline of TableEncoder and "
-            f"a classifier, not a {type(last).__name__}. Pass the model of a run, or the "
+            "Expected one of dasf's estimators, a loaded model, or a Pipeline of TableEncoder and "
+            f"an estimator, not a {type(last).__name__}. Pass the model of a run, or the "
             "best_estimator_ of a search."
         )
     if len(before) > 1 or not all(isinstance(step, HoldsInputs) for step in before):
         names = ", ".join(type(step).__name__ for step in before)
         raise TypeError(
-            f"Only one TableEncoder may come before the classifier, but this pipeline has {names}. "
-            "Pass the classifier itself, which takes the rows as they reach it."
+            f"Only one TableEncoder may come before the estimator, but this pipeline has {names}. "
+            "Pass the estimator itself, which takes the rows as they reach it."
         )
     model = last.fitted_model()
     return replace(model, inputs=before[0].fitted_inputs()) if before else model

@@ -36,6 +36,9 @@ class Inputs(Protocol):
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
         """Labels as objects, spelled as in `classes`; None or NaN marks one that is missing."""
 
+    def values(self, y: Any, name: str = "y") -> np.ndarray:
+        """A regressor's labels as floats, with NaN for one that is missing."""
+
     def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
         """Name the columns in which `rows` are unlike those that `profile` describes."""
 
@@ -69,6 +72,9 @@ class ArrayInputs:
 
     def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
         return label_entries(y, "y")
+
+    def values(self, y: Any, name: str = "y") -> np.ndarray:
+        return label_values(y, name)
 
     def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
         """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""
@@ -190,3 +196,17 @@ def label_entries(values: Any, name: str) -> np.ndarray:
     if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be a sequence with one label for each row.")
     return entries.ravel()
+
+
+def label_values(values: Any, name: str) -> np.ndarray:
+    """A regressor's labels as floats, with NaN where missing. Text or infinity names its row."""
+    entries = label_entries(values, name)
+    numbers = np.full(len(entries), np.nan)
+    for row, entry in enumerate(entries):
+        try:
+            numbers[row] = np.nan if is_missing(entry) else float(entry)
+        except (TypeError, ValueError):
+            raise ValueError(f"{name} has {entry!r} in row {row}, which is not a number.") from None
+    if (infinite := np.isinf(numbers)).any():
+        raise ValueError(f"{name} has infinity in row {infinite.argmax()}. Values must be finite.")
+    return numbers

@@ -10,19 +10,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.core.rows import Rows, blocks
+from dasf.core.rows import Rows, blocks, dense
 from dasf.core.similarity import Similarity
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """The map phi from rows to their normalised similarities to the landmarks."""
+    """The map phi from rows to their normalised similarities to the landmarks.
+
+    With a `trend`, the first landmark is a direction, and the similarity to it is the dot product.
+    """
 
     similarity: Similarity
     landmarks: Rows
     mean: np.ndarray
     scale: np.ndarray
     clip: float = np.inf
+    trend: bool = False
 
     @classmethod
     def plain(cls, similarity: Similarity, landmarks: Rows) -> "Projection":
@@ -48,7 +52,10 @@ class Projection:
         """Project `X`, a block of rows at a time."""
         features = np.empty((X.shape[0], self.size))
         for rows in blocks(X, self.size):
-            features[rows] = self.normalise(self.similarity(X[rows], self.landmarks))
+            values = self.similarity(X[rows], self.landmarks)
+            if self.trend:
+                values[:, 0] = X[rows] @ dense(self.landmarks[:1])[0]
+            features[rows] = self.normalise(values)
         return features
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
@@ -59,9 +66,8 @@ class Projection:
 
     def take(self, kept: np.ndarray) -> "Projection":
         """The projection on the landmarks with the indices `kept`."""
-        return replace(
-            self, landmarks=self.landmarks[kept], mean=self.mean[kept], scale=self.scale[kept]
-        )
+        parts = self.similarity, self.landmarks[kept], self.mean[kept], self.scale[kept]
+        return Projection(*parts, self.clip, self.trend and list(kept[:1]) == [0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,7 @@ class ColumnSummary:
 
 @dataclass(frozen=True, eq=False)
 class LandmarkModel:
-    """A linear classifier in a projection space. Classes are coded 0, 1, ..."""
+    """A linear model in a projection space. Classes are coded 0, 1, ..."""
 
     projection: Projection
     coef: np.ndarray  # (outputs, landmarks)

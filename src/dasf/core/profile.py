@@ -88,6 +88,11 @@ class Profile:
     new: np.ndarray  # for each centre, whether no source class resembles its cluster
     radius: float  # rows farther than this from every centre are remote
 
+    @property
+    def spans(self) -> np.ndarray:
+        """Each feature's range between its inner cuts, which are the 10th and 90th centiles."""
+        return np.ptp(self.cuts[2:-1] if len(self.cuts) > 3 else self.cuts, axis=0)
+
     def count(self, X: Rows) -> Counts:
         """What `drift` needs of one or more rows."""
         parts = []

@@ -80,7 +80,9 @@ class Strata:
 
     def accuracy(self) -> Interval:
         """The model's accuracy on all rows."""
-        parts = [(s.rows / self.rows, _share(s.right, s)) for s in (self.disagree, self.agree)]
+        parts = [
+            (s.rows / self.rows, share_interval(s.right, s)) for s in (self.disagree, self.agree)
+        ]
         estimate = sum(weight * share.estimate for weight, share in parts)
         below = math.hypot(*(weight * (share.estimate - share.low) for weight, share in parts))
         above = math.hypot(*(weight * (share.high - share.estimate) for weight, share in parts))
@@ -89,7 +91,10 @@ class Strata:
     def gain(self) -> Interval:
         """Its accuracy less the source-only model's, to which rows that agree add nothing."""
         stratum, weight = self.disagree, self.disagree.rows / self.rows
-        ours, theirs = _share(stratum.right, stratum), _share(stratum.source_only_right, stratum)
+        ours, theirs = (
+            share_interval(stratum.right, stratum),
+            share_interval(stratum.source_only_right, stratum),
+        )
         # A row that one gets right the other gets wrong, so their errors add up in full.
         estimate = ours.estimate - theirs.estimate
         low, high = ours.low - theirs.high, ours.high - theirs.low
@@ -98,10 +103,7 @@ class Strata:
 
     def choice(self) -> Choice:
         """The model to use."""
-        gain = self.gain()
-        if max(-gain.low, gain.high) <= NEGLIGIBLE:
-            return "either"
-        return "adapted" if gain.low > 0 else "source-only" if gain.high < 0 else "undecided"
+        return choose(self.gain(), NEGLIGIBLE)
 
     def labels_needed(self) -> int:
         """About how many more labels would settle the choice, if they fell as the others did."""
@@ -112,6 +114,13 @@ class Strata:
         return more
 
 
+def choose(gain: Interval, negligible: float) -> Choice:
+    """The model to use, given the adapted one's `gain`."""
+    if max(-gain.low, gain.high) <= negligible:
+        return "either"
+    return "adapted" if gain.low > 0 else "source-only" if gain.high < 0 else "undecided"
+
+
 def draw(disagrees: np.ndarray, counts: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     """Draw `counts` places from each stratum, mixed so that any first part is a fair sample too."""
     strata = np.flatnonzero(disagrees), np.flatnonzero(~disagrees)
@@ -120,7 +129,7 @@ def draw(disagrees: np.ndarray, counts: tuple[int, int], rng: np.random.Generato
 
 
 @lru_cache(maxsize=4096)
-def _share(hits: int, stratum: Stratum) -> Interval:
+def share_interval(hits: int, stratum: Stratum) -> Interval:
     """The limits are the outermost totals in the stratum that a one-sided test would not reject."""
     size, n, tail = stratum.rows, stratum.labelled, (1 - LEVEL) / 2
     if size == 0:

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from dasf.core.fitted import Baseline, Model, Training, adapts
-from dasf.core.heads import best_class
+from dasf.core.fitted import Baseline, Model, Training, adapts, outcome_of
+from dasf.core.heads import uncertainty
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding, encoding_of
 from dasf.exceptions import DriftWarning
@@ -46,7 +46,7 @@ class BatchModel(Model):
 
     def __repr__(self) -> str:
         batches = counted(len(self.batches), "batch", "batches")
-        return f"<dasf model from {self.method}: {len(self.classes_)} classes, {batches}>"
+        return f"<dasf model from {self.method}: {outcome_of(self)}, {batches}>"
 
     @property
     def batches_(self) -> dict[str, Model]:
@@ -56,11 +56,8 @@ class BatchModel(Model):
     def n_landmarks_(self) -> int:
         return self.projection.size + sum(one.n_landmarks_ for one in self.batches.values())
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[best_class(self._route(X)[1])]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return routed_probabilities(*self._route(X))
+    def _uncertainty(self, X: Any) -> np.ndarray:
+        return routed_uncertainty(*self._route(X))
 
     def _scores(self, X: Any) -> np.ndarray:
         return self._route(X)[1]
@@ -121,8 +118,8 @@ def routed_scores(ways: Sequence[Route]) -> np.ndarray:
     return _in_order(ways, [way.model.landmark_model.scores(way.X) for way in ways])
 
 
-def routed_probabilities(ways: Sequence[Route], scores: np.ndarray) -> np.ndarray:
-    return _in_order(ways, [way.model.head.probabilities(scores[way.rows]) for way in ways])
+def routed_uncertainty(ways: Sequence[Route], scores: np.ndarray) -> np.ndarray:
+    return _in_order(ways, [uncertainty(way.model.head, scores[way.rows]) for way in ways])
 
 
 def routed_familiarity(ways: Sequence[Route]) -> np.ndarray | None:

@@ -19,8 +19,10 @@ from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.embedding import Images
 from dasf.encode.labels import Classes
+from dasf.encode.values import Values
 from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, cell_text, name_key
+from dasf.read.columns import from_numpy
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
 from dasf.read.single_cell import from_anndata, is_anndata, with_markers
@@ -96,6 +98,12 @@ class Encoding:
         for label in set(entries) - set(find):
             find[label] = known.find(cell_text(label))
         return np.array([find[label] for label in entries], dtype=object)
+
+    def values(self, y: Any, name: str = "y") -> np.ndarray:
+        """A regressor's labels, read as the source's were."""
+        cells = from_numpy(label_entries(y, name))
+        table = Table(name, (name,), (cells,), np.arange(1, len(cells) + 1))
+        return Values(self.missing_in(self.label or name)).numbers(table, name)
 
     def warn_of_drift(self, rows: Rows, profile: Profile, batch: str = "") -> None:
         """Name the columns in which `rows` are unlike those that `profile` describes."""

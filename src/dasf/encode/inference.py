@@ -40,8 +40,13 @@ _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]
 Fit = Callable[[str, list[Table], frozenset[str], ColumnNotes], Column | None]
 
 
-def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNotes]:
-    """Fit every column to the sources and the target, which is last."""
+def fit_encoding(
+    tables: list[Table], roles: Roles, outcome: np.ndarray | None = None
+) -> tuple[Encoding, ColumnNotes]:
+    """Fit every column to the sources and the target, which is last.
+
+    In regression, `outcome` holds the values of all sources' rows.
+    """
     first, target, notes = tables[0], tables[-1], ColumnNotes()
     missing, column_missing = roles.missing_keys(tables)
     encoding = Encoding(
@@ -63,6 +68,9 @@ def fit_encoding(tables: list[Table], roles: Roles) -> tuple[Encoding, ColumnNot
     if not (columns := list(filter(None, fitted))):
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
         raise InputError(first.origin, f"no column is left to learn from.{why}")
+    for at, column in enumerate(columns):
+        if outcome is not None and isinstance(column, Number) and column.knee is not None:
+            columns[at] = column.for_outcome(tables, encoding.missing_in(column.name), outcome)
     indicators = sum(column.width for column in columns if column.width > 1 and column.one_field)
     is_sparse = indicators > DENSE_INDICATORS or any(column.is_sparse for column in columns)
     return replace(encoding, columns=columns, sparse=is_sparse), notes

@@ -18,6 +18,7 @@ from dasf.read.cells import (
     value_key,
 )
 from dasf.read.columns import distinct
+from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
 from dasf.utils.limits import MAX_CLASSES
@@ -27,7 +28,7 @@ FEW_CLASSES = 20
 
 ORDER = "Labelled files come first, and the one to label comes last."
 
-LABEL = Option("label")
+LABEL, REGRESSION = Option("label"), Option("task", "regression")
 
 _MERGE_OR_KEEP = Message(
     "Give {} if they are one class, or {} if they are two.",
@@ -84,6 +85,39 @@ def find_classes(
 ) -> Classes:
     """Find the classes. `similar` is "merge" or "keep" for labels such as Yes and yes."""
     missing, origin = NO_LABEL | frozenset(own_missing), ", ".join(t.origin for t in sources)
+    try:
+        return _find_classes(sources, name, missing, similar, origin)
+    except InputError:
+        # Whatever else is wrong with a measurement as classes, this is what its user must hear.
+        if all(name in table for table in sources):
+            _refuse_continuous(sources, name, missing, origin)
+        raise
+
+
+def _refuse_continuous(
+    sources: list[Table], name: str, missing: frozenset[str], origin: str
+) -> None:
+    values, status = map(
+        np.concatenate, zip(*(t.parsed(name, missing) for t in sources), strict=True)
+    )
+    count, n_rows = len(np.unique(values[status == NUMBER])), np.sum(status != EMPTY)
+    measured = np.any(values > np.floor(values)) or count > min(n_rows / 2, MAX_CLASSES)
+    if count > FEW_CLASSES and measured and np.sum(status == NOT_A_NUMBER) < n_rows / 2:
+        raise _continuous(origin, name, count, n_rows) from None
+
+
+def _continuous(origin: str, name: str, count: int, n_rows: int) -> InputError:
+    return InputError(
+        origin,
+        f"column {quoted(name)} looks continuous: it has {count:,} different numbers in "
+        f"{n_rows:,} rows.",
+        Message("To predict its values, give {}. Or else choose another {}.", REGRESSION, LABEL),
+    )
+
+
+def _find_classes(
+    sources: list[Table], name: str, missing: frozenset[str], similar: str | None, origin: str
+) -> Classes:
     counts, owners = Counter[str](), defaultdict(set)
     for table in sources:
         if name not in table:
@@ -164,12 +198,7 @@ def _check_count(origin: str, name: str, spellings: list[str], n_rows: int) -> N
     if count > FEW_CLASSES and all(map(is_plain_number, spellings)):
         fractions = any("." in value_key(text) for text in spellings)
         if fractions or count > n_rows / 2:
-            raise InputError(
-                origin,
-                f"{column} looks continuous: it has {count:,} different numbers in {n_rows:,} "
-                "rows.",
-                Message("dasf predicts classes, so group the values or choose another {}.", LABEL),
-            )
+            raise _continuous(origin, name, count, n_rows)
     if count > MAX_CLASSES:
         cause = f"{column} has {count:,} classes and the limit is {MAX_CLASSES}."
         raise InputError(origin, cause, Message("Check {}.", LABEL))

@@ -27,6 +27,9 @@ KNEE_QUANTILE = 0.1
 # The usual mark of a highly skewed sample.
 HIGH_SKEW = 1.0
 
+# Twice the log of a likelihood ratio, at which chance alone gives it about one time in twenty.
+CLEARLY_BETTER = 4.0
+
 # A cell is wild if it lies this many times the usual range outside that range.
 FENCE = 10.0
 
@@ -72,12 +75,7 @@ class Number(Column):
             notes.separates(name)
         if len(target) == 0 < len(parts[-1]):
             notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
-        wild = _wild_cells(parts)
-        sentinels = _sentinels(np.r_[source, target])
-        for table, part, far in zip(tables, parts, wild, strict=True):
-            if (cells := far | np.isin(part, sentinels)).any():
-                _name_wild(table, name, cells, notes)
-        return cls.scaled(name, np.concatenate(parts)[~np.concatenate(wild)])
+        return cls.scaled(name, np.concatenate(parts)[~name_far_cells(name, tables, parts, notes)])
 
     @classmethod
     def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
@@ -85,15 +83,29 @@ class Number(Column):
         return table.numbers(name, missing, remedy)
 
     @classmethod
-    def scaled(cls, name: str, values: np.ndarray) -> Self:
+    def scaled(cls, name: str, values: np.ndarray, *, bend: bool = True) -> Self:
         """The column whose features of `values` have mean 0 and variance 1."""
         fill = float(np.nanmedian(values))
-        knee = _knee(values[~np.isnan(values)])
+        knee = _knee(values[~np.isnan(values)]) if bend else None
         filled = np.where(np.isnan(values), fill, values)
         bent = filled if knee is None else _asinh(filled, knee)
         size = np.abs(bent).max()  # so that no square overflows
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
         return cls(name, float(centre), float(scale) or 1.0, knee, fill)
+
+    def for_outcome(self, tables: list[Table], missing: frozenset[str], y: np.ndarray) -> Self:
+        """The column without its knee, unless that clearly straightens its relation to `y`.
+
+        A trend that is straight in the user's units must stay so, to go on beyond the source.
+        """
+        parts = [self.values(table, self.name, missing, _NOT_NUMBERS) for table in tables]
+        values, tame = np.concatenate(parts), ~np.concatenate(_wild_cells(parts))
+        straight, rows = self.scaled(self.name, values[tame], bend=False), tame[: len(y)]
+        bent_misfit, misfit = (
+            _unexplained(column.encode(values[: len(y)][rows])[:, 0], y[rows])
+            for column in (self, straight)
+        )
+        return self if len(y) * np.log(misfit / bent_misfit) > CLEARLY_BETTER else straight
 
     @property
     def width(self) -> int:
@@ -125,9 +137,27 @@ class Number(Column):
         return values if self.knee is None else self.knee * np.sinh(values)
 
 
+def name_far_cells(
+    name: str, tables: list[Table], parts: list[np.ndarray], notes: ColumnNotes
+) -> np.ndarray:
+    """Warn of each table's values that lie far from the rest. Returns which of all are wild."""
+    wild, values = _wild_cells(parts), np.concatenate(parts)
+    sentinels = _sentinels(values[~np.isnan(values)])
+    for table, part, far in zip(tables, parts, wild, strict=True):
+        if (cells := far | np.isin(part, sentinels)).any():
+            _name_wild(table, name, cells, notes)
+    return np.concatenate(wild)
+
+
 def _asinh(values: np.ndarray, knee: float) -> np.ndarray:
     with np.errstate(over="ignore"):
         return np.arcsinh(np.clip(values / knee, -1e300, 1e300))
+
+
+def _unexplained(x: np.ndarray, y: np.ndarray) -> float:
+    """1 - the squared correlation, kept above 0."""
+    x, y = x - x.mean(), y - y.mean()
+    return max(1 - (x @ y) ** 2 / ((x @ x) * (y @ y) or 1), 1e-12)
 
 
 def _knee(values: np.ndarray) -> float | None:

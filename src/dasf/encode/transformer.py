@@ -6,18 +6,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dasf.core.domains import split_domains
-from dasf.core.inputs import as_frame, check_width
+from dasf.core.inputs import as_frame, check_width, label_entries, label_values
 from dasf.core.rows import Rows
 from dasf.encode.encoding import Encoding, by_position
 from dasf.encode.inference import fit_encoding
 from dasf.encode.roles import Roles
+from dasf.encode.values import TASKS
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.options import decimal_mark
 from dasf.read.table import Table
+from dasf.utils.errors import check_choice
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -40,6 +42,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     decimal : {"point", "comma"}, optional
         The decimal mark of numbers that are held as text, if they do not show it.
+    task : {"classification", "regression"}, default="classification"
+        For regression, a long tail is drawn in only if that makes the column more linear in `y`.
 
     Attributes
     ----------
@@ -72,6 +76,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoder: Any = None,
         missing: Any = None,
         decimal: str | None = None,
+        task: str = "classification",
     ) -> None:
         self.id = id
         self.ignore = ignore
@@ -81,6 +86,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.encoder = encoder
         self.missing = missing
         self.decimal = decimal
+        self.task = task
 
     def fit(
         self, X: Any, y: Any = None, *, X_target: Any = None, sample_domain: Any = None
@@ -91,7 +97,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ----------
         X : data frame, array or sparse matrix
             The source without its labels, or both domains if `sample_domain` is given.
-        y : ignored
+        y : array-like, optional
+            Used only for regression.
         X_target, sample_domain : optional
             The target, as for a classifier's `fit`.
 
@@ -105,12 +112,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         target = source.take(slice(0)) if X_target is None else self._read("X_target", X_target)
         if not target.header:
             target = by_position(target, [list(source.names)])
+        check_choice("task", self.task, TASKS)
+        outcome = None if y is None or self.task != "regression" else label_entries(y, "y")
+        check_consistent_length(source.rows, outcome)
         if sample_domain is not None:
             ids = split_domains(sample_domain, len(source), X_target)
             source, target = (source.take(np.flatnonzero(rows)) for rows in (ids >= 0, ids < 0))
-        roles = Roles.given(**{k: v for k, v in self.get_params().items() if k != "decimal"})
+            outcome = None if outcome is None else outcome[ids >= 0]
+        options = {k: v for k, v in self.get_params().items() if k not in ("decimal", "task")}
+        roles = Roles.given(**options)
         roles.check([source, target])
-        encoding, notes = fit_encoding([source, target], roles)
+        values = None if outcome is None else label_values(outcome, "y")
+        encoding, notes = fit_encoding([source, target], roles, values)
         for warning in notes.warnings:
             warnings.warn(str(warning), stacklevel=2)
         validate_data(self, X, skip_check_array=True)  # records the columns' names

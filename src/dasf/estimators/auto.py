@@ -6,7 +6,7 @@ import numpy as np
 
 from dasf.auto.account import give_account
 from dasf.auto.distil import Choices
-from dasf.auto.method import AutoFit, fit_auto
+from dasf.auto.method import fit_auto
 from dasf.auto.settings import Settings
 from dasf.core.adaptation import Adaptation
 from dasf.core.domains import Domains
@@ -78,6 +78,7 @@ class AutoDASFClassifier(SparseClassifier):
     """
 
     _settings: ClassVar[Settings] = Settings()
+    _halves: ClassVar[dict[str, bool]] = {}
 
     def __init__(
         self,
@@ -110,20 +111,19 @@ class AutoDASFClassifier(SparseClassifier):
         proportions = check_proportions(self.class_proportions, labels, domains.y_target, origin)
         if self.class_proportions is not None and not domains.n_target:
             raise InputError(origin, "it describes the target, but no target rows were given.")
-        fit = self._run(domains, proportions, choices, self._settings, self.n_jobs, rng)
+        fit = fit_auto(
+            domains, proportions, choices, self._settings, self.n_jobs, rng, **self._halves
+        )
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
-            given = domains, labels, self._source_only_codes(fit.learned, domains, labels)
-            self.adaptation_ = give_account(fit, fit.findings, *given)
+            scores = (fit.learned.source_only or fit.learned).model.scores(domains.X_target)
+            theirs, order = self._source_only_labels(labels[best_class(scores)]), np.argsort(labels)
+            codes = order[np.searchsorted(labels[order], theirs)]
+            self.adaptation_ = give_account(fit, fit.findings, domains, labels, codes)
         return fit.learned
 
-    def _run(self, *given: Any) -> AutoFit:
-        return fit_auto(*given)
-
-    def _source_only_codes(
-        self, learned: Calibrated, domains: Domains, labels: np.ndarray
-    ) -> np.ndarray:
-        return best_class((learned.source_only or learned).model.scores(domains.X_target))
+    def _source_only_labels(self, own: np.ndarray) -> np.ndarray:
+        return own
 
     def _training(self) -> Training:
         told = self.class_proportions is not None and len(self.class_proportions) > 0

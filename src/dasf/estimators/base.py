@@ -3,23 +3,19 @@
 import warnings
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dasf.core.domains import Domains
-from dasf.core.fitted import Baseline, Explanation, Model, Training
-from dasf.core.heads import ClassHead
+from dasf.core.fitted import Explanation, Model
 from dasf.core.inputs import ArrayInputs, check_table, column_names
-from dasf.core.model import Calibrated, LandmarkModel
 from dasf.core.rows import Rows, check_objects
-from dasf.estimators.inputs import gather_domains, holds_objects
+from dasf.estimators.inputs import Samples, holds_objects, split_samples
 from dasf.estimators.parameters import make_rng
-from dasf.estimators.profiling import make_profile
 from dasf.exceptions import NoTargetWarning
 from dasf.utils.parallel import single_threaded
 from dasf.utils.progress import listening, print_step
@@ -30,11 +26,11 @@ UNTRANSFORMED = (
 )
 
 
-class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier that ends in a landmark model.
+class LandmarkEstimator(BaseEstimator, ABC):
+    """An estimator that ends in a landmark model.
 
-    A subclass stores `class_weight`, `random_state` and `verbose` among its parameters, and
-    implements `_check_parameters` and `_learn`.
+    A subclass stores `random_state` and `verbose` among its parameters, and implements
+    `_check_parameters` and `_fit`.
     """
 
     # No method weighs rows. With None, a pipeline that has weights raises instead of dropping them.
@@ -47,7 +43,6 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     _adapts: ClassVar[bool] = True
 
-    class_weight: Any
     random_state: Any
     verbose: bool | int
 
@@ -68,7 +63,7 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
             The source, or both domains if `sample_domain` is given. With a callable similarity,
             any sequence of objects.
         y : array-like of shape (n_rows,)
-            Labels of any one type. Whatever it holds on target rows is ignored.
+            Labels of any one type, or a regressor's values. Those of target rows are ignored.
         X_target : array-like or sparse matrix of shape (n_target, n_features), optional
             The target. scikit-learn's splitters cut it if it happens to be as long as `X`, so
             under cross-validation use `sample_domain`.
@@ -89,53 +84,19 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         X, self._inputs = self._check_source(X, X_target)
         if X_target is not None:
             X_target = self._check_target(X, X_target)
-        domains, labels = gather_domains(X, y, X_target, y_target, sample_domain, self.class_weight)
-        if self._adapts and domains.n_target == 0:
-            warnings.warn(
-                f"{type(self).__name__} was given no target rows (X_target or sample_domain), so "
-                "it learns from the source alone.",
-                NoTargetWarning,
-                stacklevel=2,
-            )
+        given = split_samples(X, y, X_target, y_target, sample_domain)
         with single_threaded(), listening(print_step) if self.verbose else nullcontext():
-            rng = make_rng(self.random_state)
-            learned = self._learn(domains, labels, rng)
-            profile = make_profile(domains, rng) if self._inputs.numeric else None
-        if not (learned.model.coef.any() or self._has_one_class()):
-            warnings.warn(
-                "No landmark was kept, so every row gets the same label. Either the similarity "
-                "does not tell the classes apart, or a penalty is too large.",
-                stacklevel=2,
-            )
-        self.classes_ = np.sort(labels)
-        parts, method = _in_order(learned, labels), type(self).__name__
-        baseline, training = None, self._training()
-        if len(domains.labelled):
-            training = replace(training, adapts=True)
-        if learned.source_only is not None and learned.source_only.model is not learned.model:
-            baseline = Baseline(*_in_order(learned.source_only, labels), method)
-        elif learned.source_only is not None or not training.adapts:
-            baseline = Baseline(*parts, method)
-        self._model = Model(self._inputs, *parts, method, training, baseline, profile)
+            self._model = self._fit(given, make_rng(self.random_state))
         return self
 
     def fitted_model(self) -> Model:
         """Return the object that makes this estimator's predictions, as `dasf.load` would."""
         check_is_fitted(self)
-        self._model.classes_ = self.classes_  # which a user may have renamed
         return self._model
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the label of each row of `X`."""
+        """Return the label or the value of each row of `X`."""
         return self.fitted_model().predict(X)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the probability of each class, in the order of ``classes_``, for each row."""
-        return self.fitted_model().predict_proba(X)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
-        return self.fitted_model().decision_function(X)
 
     def project(self, X: Any) -> np.ndarray:
         """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""
@@ -170,15 +131,17 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Raise `ValueError` for a constructor argument that makes no sense."""
 
     @abstractmethod
-    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
-        """Run the method and store its own fitted attributes. Code c stands for `labels[c]`."""
+    def _fit(self, given: Samples, rng: np.random.Generator) -> Model:
+        """Check the labels, run the method and store its own fitted attributes."""
 
-    def _training(self) -> Training:
-        return Training(self._adapts)
-
-    def _has_one_class(self) -> bool:
-        """Whether the target is known to be all of one class."""
-        return False
+    def _warn_without_target(self, domains: Domains) -> None:
+        if self._adapts and domains.n_target == 0:
+            warnings.warn(
+                f"{type(self).__name__} was given no target rows (X_target or sample_domain), so "
+                "it learns from the source alone.",
+                NoTargetWarning,
+                stacklevel=4,
+            )
 
     def _check_source(self, X: Any, X_target: Any) -> tuple[Rows, ArrayInputs]:
         own = callable(getattr(self, "similarity", None))
@@ -215,14 +178,6 @@ class LandmarkClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _in_order(learned: Calibrated, labels: np.ndarray) -> tuple[LandmarkModel, ClassHead]:
-    """The model and its head, with the classes sorted."""
-    order = np.argsort(labels)
-    offsets = None if learned.offsets is None else learned.offsets[order]
-    head = ClassHead(labels[order], learned.temperature, offsets)
-    return learned.model.pruned().reordered(order), head
 
 
 def _dwarfs(target: Rows, source: Rows) -> bool:

@@ -1,31 +1,47 @@
 """The default method in two halves, so that many batches can share one source-only model."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from dasf.auto.method import AutoFit, fit_auto
-from dasf.core.domains import Domains
-from dasf.core.model import Calibrated
 from dasf.estimators.auto import AutoDASFClassifier
+from dasf.estimators.regressor import AutoDASFRegressor
 
 
-class SourceOnlyHalf(AutoDASFClassifier):
+class _SourceOnlyHalf:
     """Makes only the source-only model."""
 
-    def _run(self, *given: Any) -> AutoFit:
-        return fit_auto(*given, adapt=False)
+    _halves: ClassVar[dict[str, bool]] = {"adapt": False}
 
 
-class AdaptedHalf(AutoDASFClassifier):
+class _AdaptedHalf:
     """Makes the very model that the whole method would, and compares it with `source_only`."""
 
-    source_only: np.ndarray  # a label for each target row
+    _halves: ClassVar[dict[str, bool]] = {"baseline": False}
 
-    def _run(self, *given: Any) -> AutoFit:
-        return fit_auto(*given, baseline=False)
+    source_only: np.ndarray  # a prediction for each target row
 
-    def _source_only_codes(
-        self, learned: Calibrated, domains: Domains, labels: np.ndarray
-    ) -> np.ndarray:
-        return np.argmax(self.source_only[:, None] == labels, axis=1)
+    def _source_only_labels(self, own: np.ndarray) -> np.ndarray:
+        return self.source_only
+
+
+class SourceOnlyClassifier(_SourceOnlyHalf, AutoDASFClassifier):
+    pass
+
+
+class AdaptedClassifier(_AdaptedHalf, AutoDASFClassifier):
+    pass
+
+
+class SourceOnlyRegressor(_SourceOnlyHalf, AutoDASFRegressor):
+    pass
+
+
+class AdaptedRegressor(_AdaptedHalf, AutoDASFRegressor):
+    pass
+
+
+HALVES: dict[type, tuple[Any, Any]] = {
+    AutoDASFClassifier: (SourceOnlyClassifier, AdaptedClassifier),
+    AutoDASFRegressor: (SourceOnlyRegressor, AdaptedRegressor),
+}

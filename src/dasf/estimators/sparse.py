@@ -6,7 +6,7 @@ import numpy as np
 
 from dasf.core.rows import Rows
 from dasf.core.similarity import NAMES
-from dasf.estimators.base import LandmarkClassifier
+from dasf.estimators.classifier import LandmarkClassifier
 from dasf.estimators.parameters import check_count, check_similarity
 
 

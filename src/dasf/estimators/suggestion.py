@@ -9,9 +9,10 @@ from dasf.auto.graph import neighbour_links
 from dasf.auto.settings import Settings
 from dasf.auto.views import as_given
 from dasf.core.domains import UNKNOWN
-from dasf.core.fitted import model_of
+from dasf.core.fitted import Model, model_of
+from dasf.core.heads import ValueHead
 from dasf.core.rows import is_zero, sample
-from dasf.estimators.inputs import code_target_labels
+from dasf.estimators.inputs import code_target_labels, target_entries
 from dasf.estimators.parameters import check_count, make_rng
 from dasf.utils.parallel import single_threaded
 
@@ -30,7 +31,8 @@ def suggest(
     """Choose target rows whose labels should most improve the next fit.
 
     The default method spreads labels along the target's neighbour graph. Each row in turn is the
-    one whose label would settle the most of that graph.
+    one whose label would settle the most of that graph. For a regressor, the rows are spread evenly
+    over the predicted values and are otherwise random, so that they can calibrate the intervals.
 
     Parameters
     ----------
@@ -40,7 +42,7 @@ def suggest(
         How many rows to choose.
     y_target : array-like of shape (n_target,), optional
         The labels that are known already, and None or NaN elsewhere. Those rows are passed over,
-        and the rows near them are less likely to be chosen.
+        and for a classifier the rows near them are less likely to be chosen.
     random_state : int, RandomState or None, default=None
 
     Returns
@@ -51,15 +53,16 @@ def suggest(
     check_count("count", count)
     model = model_of(model)
     rows, rng = model.inputs.rows(X_target), make_rng(random_state)
-    if y_target is not None:
-        y_target = model.inputs.labels(y_target, model.classes_)
-    known = code_target_labels(y_target, model.classes_, rows.shape[0]) != UNKNOWN
+    known = _has_label(model, y_target, rows.shape[0])
     free = np.flatnonzero(~known)
     if count > len(free):
         raise ValueError(f"count is {count}, but only {len(free)} rows have no label yet.")
     # A row with nothing in it lies amid all the others, yet nobody could label it.
     if rows.ndim == 2 and count <= len(filled := free[~is_zero(rows)[free]]):
         free = filled
+    if isinstance(model.head, ValueHead):
+        ranked = free[np.argsort(model.landmark_model.scores(rows[free])[:, 0], kind="stable")]
+        return rng.permutation([rng.choice(part) for part in np.array_split(ranked, count)])
     anchors = np.flatnonzero(known)
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]
@@ -69,3 +72,11 @@ def suggest(
             points = projection(points)
         links = neighbour_links(as_given(points), len(model.classes_), Settings())
         return pool[most_telling(links, np.arange(len(anchors)), count, Settings())]
+
+
+def _has_label(model: Model, y_target: Any, n_rows: int) -> np.ndarray:
+    if isinstance(model.head, ValueHead):
+        return ~np.isnan(model.inputs.values(target_entries(y_target, n_rows), "y_target"))
+    if y_target is not None:
+        y_target = model.inputs.labels(y_target, model.classes_)
+    return code_target_labels(y_target, model.classes_, n_rows) != UNKNOWN

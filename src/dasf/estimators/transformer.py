@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dasf.estimators.auto import AutoDASFClassifier
-from dasf.estimators.base import LandmarkClassifier
+from dasf.estimators.classifier import LandmarkClassifier
 
 
 class LandmarkTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -24,8 +24,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : fitted dasf classifier, Pipeline or Model
-        A pipeline must be a `TableEncoder` and then a classifier.
+    model : fitted dasf estimator, Pipeline or Model
+        A pipeline must be a `TableEncoder` and then an estimator.
     path : str or path-like
 
     Raises

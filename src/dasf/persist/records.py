@@ -1,11 +1,13 @@
 """A model as the schema's records and some arrays, and back."""
 
+from typing import Any
+
 import msgspec
 import numpy as np
 
 from dasf import __version__
 from dasf.core.fitted import Baseline, Model, is_source_only
-from dasf.core.heads import ClassHead, output_classes
+from dasf.core.heads import ClassHead, Head, ValueHead, output_classes
 from dasf.core.model import ColumnSummary, LandmarkModel, Projection
 from dasf.core.profile import Profile
 from dasf.core.similarity import Similarity, SimilarityFunction
@@ -25,7 +27,9 @@ SOURCE_ONLY, PROFILE, BATCH = "source_only_", "profile_", "batch_{}_"
 
 def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
     """All that prediction needs."""
-    encoding, arrays = encoding_of(model), {"classes": _plain_classes(model.classes_)}
+    encoding, arrays = encoding_of(model), {}
+    if isinstance(model.head, ClassHead):
+        arrays["classes"] = _plain_classes(model.classes_)
     record = schema.ModelRecord(
         **msgspec.structs.asdict(
             _store_scorer(model.source_only_ if model.batches else model, "", arrays)
@@ -52,8 +56,7 @@ def from_record(
     record: schema.ModelRecord, arrays: Arrays, function: SimilarityFunction | None
 ) -> Model:
     """The model, or a `ValueError` that names the part which does not fit the others."""
-    classes, width = arrays["classes"], record.n_features
-    require(classes.ndim == 1 and len(np.unique(classes)) == len(classes) > 1, "classes")
+    classes, width = _read_classes(record, arrays), record.n_features
     own = _read_scorer(record, arrays, classes, width, function)
     model = Model(read_inputs(record, arrays), own.landmark_model, own.head, own.method)
     if isinstance(record.source_only, schema.ScorerRecord):
@@ -69,7 +72,7 @@ def from_record(
     for at, (name, stored) in enumerate(record.batches.items()):
         require(stored.encoder and stored.batches is None, "batches")
         batches[name] = from_record(stored, _part(arrays, BATCH.format(at)), function)
-        require(np.array_equal(batches[name].classes_, classes), "batches")
+        require(batches[name].head.output_names == own.head.output_names, "batches")
     return BatchModel.of(model, batches)
 
 
@@ -98,17 +101,46 @@ def _store_scorer(model: Model | Baseline, prefix: str, arrays: Arrays) -> schem
             weighted="column_weights" in own,
         ),
         clip=float(projection.clip) if np.isfinite(projection.clip) else None,
-        temperature=float(head.temperature),
-        offsets=None if head.offsets is None else head.offsets.tolist(),
+        **_store_head(head),
         landmarks=store_rows(projection.landmarks, f"{prefix}landmarks", arrays),
         captions=list(scorer.captions),
+        trend=projection.trend,
     )
+
+
+def _store_head(head: Head) -> dict[str, Any]:
+    if isinstance(head, ClassHead):
+        offsets = None if head.offsets is None else head.offsets.tolist()
+        return {"temperature": float(head.temperature), "offsets": offsets}
+    ends = tuple(head.knots.tolist()), tuple(head.half_widths.tolist())
+    intervals = schema.IntervalsRecord(*ends, head.target_labels)
+    return {"temperature": 1.0, "offsets": None, "intervals": intervals}
+
+
+def _read_classes(record: schema.ModelRecord, arrays: Arrays) -> np.ndarray | None:
+    if record.intervals is not None:
+        return None
+    classes = arrays["classes"]
+    require(classes.ndim == 1 and len(np.unique(classes)) == len(classes) > 1, "classes")
+    return classes
+
+
+def _read_head(record: schema.ScorerRecord, classes: np.ndarray | None) -> Head:
+    if classes is None:
+        own = record.intervals
+        require(own and own.knots[0] <= own.knots[1], "intervals")
+        assert own is not None
+        return ValueHead(np.array(own.knots), np.array(own.half_widths), own.target_labels)
+    offsets = None if record.offsets is None else np.array(record.offsets)
+    require(offsets is None or len(offsets) == len(classes), "offsets")
+    require(record.intervals is None, "intervals")
+    return ClassHead(classes, record.temperature, offsets)
 
 
 def _read_scorer(
     record: schema.ScorerRecord,
     arrays: Arrays,
-    classes: np.ndarray,
+    classes: np.ndarray | None,
     width: int | None,
     function: SimilarityFunction | None,
 ) -> Baseline:
@@ -116,7 +148,8 @@ def _read_scorer(
     require((gamma is not None) == (kind == "gaussian"), "gamma")
     landmarks = read_rows(record.landmarks, "landmarks", arrays)
     require(rows_fit(landmarks, kind, width), "landmarks")
-    outputs, size = len(output_classes(len(classes))), landmarks.shape[0]
+    outputs, size = 1 if classes is None else len(output_classes(len(classes))), landmarks.shape[0]
+    require(not record.trend or (kind == "gaussian" and size), "trend")
     shapes: dict[str, tuple[int, ...]] = {
         "coef": (outputs, size),
         "intercept": (outputs,),
@@ -133,14 +166,14 @@ def _read_scorer(
         weights = arrays["column_weights"]
         summary = ColumnSummary(arrays["typical"], arrays["importance"])
         require(kind == "gaussian" and weights.min() >= 0, "column_weights")
-    offsets = None if record.offsets is None else np.array(record.offsets)
-    require(offsets is None or len(offsets) == len(classes), "offsets")
     similarity = Similarity(kind, gamma, function if kind == "callable" else None, weights)
     clip = record.clip or np.inf
-    projection = Projection(similarity, landmarks, arrays["mean"], arrays["scale"], clip)
+    projection = Projection(
+        similarity, landmarks, arrays["mean"], arrays["scale"], clip, record.trend
+    )
     return Baseline(
         LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary, record.captions),
-        ClassHead(classes, record.temperature, offsets),
+        _read_head(record, classes),
         record.method,
     )
 

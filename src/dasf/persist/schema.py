@@ -121,6 +121,12 @@ class LandmarksRecord(StrictRecord, omit_defaults=True):
     values: list = []
 
 
+class IntervalsRecord(StrictRecord):
+    knots: tuple[Finite, Finite]
+    half_widths: tuple[Positive, Positive]
+    target_labels: Annotated[int, Meta(ge=0)]
+
+
 class ScorerRecord(StrictRecord):
     """A landmark model and its head."""
 
@@ -131,6 +137,8 @@ class ScorerRecord(StrictRecord):
     offsets: list[Finite] | None
     landmarks: LandmarksRecord
     captions: list[str] = []
+    intervals: IntervalsRecord | None = None  # only a regressor has them, and it has no classes
+    trend: bool = False
 
 
 class ProfileRecord(StrictRecord):

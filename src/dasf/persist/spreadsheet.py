@@ -75,6 +75,12 @@ def decimals(shares: np.ndarray) -> Cells:
     return fixed.cast(pa.string())
 
 
+def rounded(values: np.ndarray, precision: float) -> Cells:
+    """Numbers as text, to about seven digits of `precision`."""
+    places = min(7 - int(np.floor(np.log10(precision))), 200)
+    return pa.array(np.round(values, places) + 0.0).cast(pa.string())
+
+
 def join_columns(columns: Sequence[Cells]) -> bytes:
     """Columns of finished cells as the lines of a file."""
     wide = [column.cast(pa.large_string()) for column in columns]

@@ -10,11 +10,13 @@ from dasf.report.fields import FieldMap, holds_vectors, mean_row
 from dasf.report.importance import Importance, important_columns
 from dasf.report.landmarks import Landmark, list_landmarks, numbers
 from dasf.report.neighbours import Neighbour, neighbours
-from dasf.report.result import Result, from_forecast, from_scores
+from dasf.report.result import Result, from_forecast, from_scores, from_values
 from dasf.report.scores import Scores, score
 from dasf.report.shift import DomainComparison, compare_domains
 from dasf.report.study import Study
+from dasf.report.value_scores import Scatter, ValueScores, score_values
 from dasf.report.verdict import Forecast, make_forecast
+from dasf.report.wording import about_intervals
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +24,14 @@ class Answers:
     study: Study
     field_map: FieldMap
     forecast: Forecast
-    scores: Scores | None
+    scores: Scores | ValueScores | None
+    scatter: Scatter | None
+    result: Result
     shift: DomainComparison
     weights: list[tuple[str, float]]  # of the sources, if there are several
     important: list[Importance]
     landmarks: list[tuple[Landmark, list[Neighbour], list[Cell]]]  # and a typical row's values
     detailed: int  # the landmarks that get a table of their own; the rest get a line
-
-    @property
-    def result(self) -> Result:
-        if self.scores is not None and self.scores.strangers < self.scores.rows:
-            return from_scores(self.scores, self.forecast)
-        return from_forecast(self.forecast, self.study.target.size)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -47,27 +45,45 @@ class Answers:
         }
 
 
-def answer(model: Model, study: Study, first_row: int, detailed: int) -> Answers:
-    """Unnamed columns are numbered from `first_row`."""
+def answer(
+    model: Model, study: Study, first_row: int, detailed: int, forecast: Forecast | None = None
+) -> Answers:
+    """Unnamed columns are numbered from `first_row`. A `forecast` replaces the model's own."""
     field_map = _fields(model, study, first_row)
     typical = mean_row(study.some_target.X) if field_map.vectors else None
-    landmarks = list_landmarks(study.model, study.classes, field_map, typical)
+    landmarks = list_landmarks(
+        study.model, [] if study.outcomes else study.classes, field_map, typical
+    )
     averages = [
         field_map.cells(typical, one.fields) if typical is not None and at < detailed else []
         for at, one in enumerate(landmarks)
     ]
     nearest = neighbours(study, field_map, landmarks, detailed)
+    forecast = forecast or make_forecast(model, study)
     return Answers(
         study,
         field_map,
-        make_forecast(model, study),
-        score(study, model.classes_),
+        forecast,
+        *_measure(model, study, forecast),
         compare_domains(study, field_map, numbers(study.model)),
         _source_weights(study),
         important_columns(study.model, field_map),
         list(zip(landmarks, nearest, averages, strict=True)),
         detailed,
     )
+
+
+def _measure(
+    model: Model, study: Study, forecast: Forecast
+) -> tuple[Scores | ValueScores | None, Scatter | None, Result]:
+    """Any true scores, a regression's plot of them, and the answer."""
+    if study.outcomes is not None:
+        scored = score_values(study, study.outcomes, adapted=forecast.adapted)
+        result = from_values(forecast, scored, about_intervals(model), told=bool(study.given.any()))
+        return (scored.scores, scored.scatter, result) if scored else (None, None, result)
+    if (scores := score(study, model.classes_)) is not None and scores.strangers < scores.rows:
+        return scores, None, from_scores(scores, forecast)
+    return scores, None, from_forecast(forecast, study.target.size)
 
 
 def _fields(model: Model, study: Study, first: int) -> FieldMap:

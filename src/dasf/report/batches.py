@@ -4,11 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from dasf.core.fitted import Model
 from dasf.encode.batches import BatchModel, routes
 from dasf.report.answers import Answers, answer
 from dasf.report.study import Study, make_study
-from dasf.report.verdict import Forecast
+from dasf.report.verdict import Forecast, make_forecast
 from dasf.utils.errors import counted
 
 # Fewer than for one model, so that fifty batches make a page of a few MB.
@@ -31,19 +33,26 @@ def batch_rows(model: Model, whole: Study, first_row: int) -> list[BatchRow]:
     """Study each batch of the target under its own model."""
     if not isinstance(model, BatchModel):
         return []
-    rows, theirs = [], whole.predicted if whole.source_only is None else whole.source_only
+    rows, theirs = [], _source_only_labels(model, whole)
     for way in routes(model, whole.target.table, whole.target.X):
         samples = [*whole.sources, whole.target.take(way.rows)]
         *sources, target = (one.encoded_for(way.model) if way.fitted else one for one in samples)
         compared = way.model.training is not None and way.model.training.adaptation is not None
-        labels = None if compared else model.classes_[theirs[way.rows]]
+        labels = None if compared else theirs[way.rows]
         study = make_study(way.model, sources, target, whole.given[way.rows], labels)
-        answers = answer(way.model, study, first_row, DETAILED_LANDMARKS)
+        forecast = make_forecast(way.model, study)
         if not way.fitted:
             meaning = "This batch has no model of its own, so the source-only model labels it."
-            answers = replace(answers, forecast=replace(answers.forecast, meaning=meaning))
+            forecast = replace(forecast, meaning=meaning)
+        answers = answer(way.model, study, first_row, DETAILED_LANDMARKS, forecast)
         rows.append(BatchRow(way.batch, way.fitted, answers))
     return rows
+
+
+def _source_only_labels(model: Model, study: Study) -> np.ndarray:
+    if (own := study.outcomes) is not None:
+        return own.predicted if own.source_only is None else own.source_only
+    return model.classes_[study.predicted if study.source_only is None else study.source_only]
 
 
 def overall_forecast(pooled: Forecast, rows: list[BatchRow]) -> Forecast:

@@ -19,6 +19,7 @@ from dasf.report.picture import draw
 from dasf.report.result import Result
 from dasf.report.sample import Sample
 from dasf.report.study import make_study
+from dasf.report.verdict import make_forecast
 from dasf.utils.errors import Option, Spelling, as_keyword
 
 # Landmarks that get a table of their own; the rest get a line. 600 then make a page of 0.6 MB.
@@ -59,17 +60,18 @@ def build_report(
         *sources, target = (sample.read_with(encoding) for sample in (*sources, target))
     model = with_captions(model, sources, target)
     study = make_study(model, sources, target, given, source_only)
-    whole = answer(model, study, first_row, DETAILED_LANDMARKS)
     batches = batch_rows(model, study, first_row)
-    if batches:
-        whole = replace(whole, forecast=overall_forecast(whole.forecast, batches))
-    checks, pins = choose_checks(study), [] if batches else [one for one, *_ in whole.landmarks]
+    forecast = overall_forecast(make_forecast(model, study), batches) if batches else None
+    whole, checks = (
+        answer(model, study, first_row, DETAILED_LANDMARKS, forecast),
+        choose_checks(study),
+    )
+    pins = [] if batches else [one for one, *_ in whole.landmarks if not one.trend]
     html = render(
         **vars(whole),
         method=model.method,
         n_landmarks=model.n_landmarks_,
         batches=batches,
-        result=whole.result,
         spelling=spelling,
         picture=draw(study, whole.field_map, pins),
         checks=checks,
@@ -86,7 +88,8 @@ def build_report(
         "estimator": model.method,
         "sources": [{"name": source.name, "rows": source.size} for source in sources],
         "target": {"name": target.name, "rows": target.size, "given": int(study.given.sum())},
-        "classes": study.classes,
+        "task": "regression" if study.outcomes else "classification",
+        "classes": [] if study.outcomes else study.classes,
         **whole.summary(),
         "checks": asdict(checks),
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.report.study import Study
+from dasf.report.study import Outcomes, Study
 from dasf.report.wording import short
 
 # Rows in each list: the three together are an hour's checking.
@@ -26,30 +26,53 @@ class Check:
 
 
 @dataclass(frozen=True)
+class ValueCheck:
+    """The same, in a regression."""
+
+    row: str
+    position: int
+    prediction: float
+    lower: float
+    upper: float
+    source_only: float | None
+    text: list[str]
+
+
+@dataclass(frozen=True)
 class Checks:
     """Three kinds of doubtful row. None is listed twice, or at all if its label was given."""
 
-    closest_calls: list[Check]
-    changed: list[Check]
-    remote: list[Check]
+    closest_calls: list[Check | ValueCheck]  # in a regression, the most extreme predictions
+    changed: list[Check | ValueCheck]
+    remote: list[Check | ValueCheck]
 
 
 def choose_checks(study: Study) -> Checks:
     """List unfamiliar rows, narrow wins, and the surest departures from the source-only model."""
-    top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
-    lead = top_two[:, 1] - top_two[:, 0]
+    if (own := study.outcomes) is None:
+        top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
+        doubt = top_two[:, 0] - top_two[:, 1]
+        departure, differs = (
+            -doubt,
+            study.source_only is not None and study.source_only != study.predicted,
+        )
+    else:
+        doubt, differs = np.abs(own.predicted - np.median(np.concatenate(own.sources))), own.changed
+        departure = doubt if own.source_only is None else np.abs(own.predicted - own.source_only)
     free = ~study.given
 
-    def take(eligible: np.ndarray | bool, rank: np.ndarray) -> list[Check]:
+    def take(eligible: np.ndarray | bool, rank: np.ndarray) -> list[Check | ValueCheck]:
         rows = np.flatnonzero(free & eligible)
         rows = rows[np.argsort(rank[rows], kind="stable")[:LISTED_ROWS]]
         free[rows] = False
-        return [_check(study, int(row)) for row in rows]
+        return [
+            _value_check(study, own, row) if own else _check(study, row) for row in rows.tolist()
+        ]
 
-    kinds = np.zeros(len(lead)) if study.familiarity is None else study.familiarity
+    kinds = np.zeros(len(doubt)) if study.familiarity is None else study.familiarity
     remote = take(kinds > 0, -kinds)
-    closest_calls = take(True, lead)
-    changed = take(study.source_only is not None and study.source_only != study.predicted, -lead)
+    closest_calls = take(True, -doubt)
+    changed = take(differs, -departure)
     return Checks(closest_calls, changed, remote)
 
 
@@ -64,5 +87,17 @@ def _check(study: Study, row: int) -> Check:
         runner_up=study.classes[second],
         runner_up_probability=float(chances[second]),
         source_only=None if study.source_only is None else study.classes[study.source_only[row]],
-        text=[short(text, 300) for text in study.target.texts(row)[:3] if text.strip()],
+        text=_texts(study, row),
     )
+
+
+def _value_check(study: Study, own: Outcomes, row: int) -> ValueCheck:
+    theirs = (
+        None if own.source_only is None or not own.changed.any() else float(own.source_only[row])
+    )
+    values = float(own.predicted[row]), float(own.limits[row, 0]), float(own.limits[row, 1]), theirs
+    return ValueCheck(study.target.row_name(row), row, *values, _texts(study, row))
+
+
+def _texts(study: Study, row: int) -> list[str]:
+    return [short(text, 300) for text in study.target.texts(row)[:3] if text.strip()]

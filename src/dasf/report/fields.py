@@ -30,6 +30,9 @@ class FieldMap:
     numbered: bool = False  # whether the columns' names are their positions
     spread: np.ndarray | None = None  # of each feature, unless they are standardised
     levels: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of two-valued numbers
+    spans: Mapping[int, float] = field(
+        default_factory=dict
+    )  # from a feature's 10th to 90th centile
 
     @classmethod
     def of_encoding(cls, encoding: Encoding) -> "FieldMap":
@@ -50,12 +53,14 @@ class FieldMap:
         return cls([Number(str(name)) for name in given], vectors, names is None, spread)
 
     def knowing(self, profile: Profile | None) -> "FieldMap":
-        """The same fields, with the numbers that have two values marked."""
+        """The same fields, with their spans, and with the numbers that have two values marked."""
         if profile is None:
             return self
         ends = zip(profile.features, profile.low, profile.high, profile.two_valued, strict=True)
         numbers = (e for e in ends if e[-1] and isinstance(self.locate(e[0])[0], Number))
-        return replace(self, levels={int(at): (low, high) for at, low, high, _ in numbers})
+        levels = {int(at): (low, high) for at, low, high, _ in numbers}
+        spans = dict(zip(profile.features.tolist(), profile.spans.tolist(), strict=True))
+        return replace(self, levels=levels, spans=spans)
 
     def level_name(self, field: int, level: float) -> str:
         """One of a two-valued number's `levels`: 0 and 1 read as no and yes."""
@@ -104,6 +109,12 @@ class FieldMap:
         """What to call a field."""
         column, place = self.locate(field)
         return column.field_name(place, self.title(column))
+
+    def feature_name(self, feature: int) -> str:
+        """What to call one feature, which may be a category of a field."""
+        column, place = self.locate(feature)
+        term = column.term(place) if column.one_field else None
+        return self.name(feature) if term is None else f"{self.name(feature)} = {term}"
 
     def in_units(self, field: int, value: float) -> float:
         """A feature's value in the user's units, with the digits that its spread calls for."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dasf.core.heads import class_scores
+from dasf.core.fitted import Model
+from dasf.core.heads import ClassHead, class_scores
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows
 from dasf.encode.column import Cell
@@ -27,7 +28,7 @@ class Importance:
 
 @dataclass(frozen=True)
 class Driver:
-    """One of a row's values, and the lead that its class would lose if that value were typical."""
+    """One of a row's values, and the lead or prediction that would be lost if it were typical."""
 
     column: str
     value: Cell
@@ -44,17 +45,19 @@ def important_columns(model: LandmarkModel, field_map: FieldMap) -> list[Importa
     return [Importance(field_map.name(f), float(shares[f])) for f in fields if shares[f] > 1e-4]
 
 
-def drivers(
-    model: LandmarkModel, field_map: FieldMap, row: Rows, typical: np.ndarray
-) -> list[Driver]:
-    """The values of a sample of one row that most change its class's lead on the runner-up."""
-    first, second = np.argsort(-class_scores(model.scores(row))[0], kind="stable")[:2]
+def drivers(fitted: Model, field_map: FieldMap, row: Rows, typical: np.ndarray) -> list[Driver]:
+    """The values of a sample of one row that most change its value, or its class's lead."""
+    model = fitted.landmark_model
     fields, values = field_map.telling(row, typical, TRIED_FIELDS, model.columns), flat(row)
     changed = [
         sparse.csr_array(np.where(field_map.owners == f, typical, values)[None]) for f in fields
     ]
-    scores = class_scores(model.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr")))
-    leads = scores[:, first] - scores[:, second]
+    scores = model.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr"))
+    leads = scores[:, 0]
+    if isinstance(fitted.head, ClassHead):
+        scores = class_scores(scores)
+        first, second = np.argsort(-scores[0], kind="stable")[:2]
+        leads = scores[:, first] - scores[:, second]
     effects = leads[0] - leads[1:]
     strongest = np.argsort(-np.abs(effects), kind="stable")[:LISTED_FIELDS]
     shown = [fields[at] for at in strongest]

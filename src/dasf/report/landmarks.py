@@ -16,10 +16,12 @@ SHOWN_FIELDS = 15
 # Its line names this many columns, and this many words on each side.
 HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 5
 
+PREDICTION = "prediction"
+
 
 @dataclass(frozen=True)
 class Pull:
-    """A landmark's weight in one class's score."""
+    """A landmark's weight in one class's score, or in a regression's prediction."""
 
     label: str
     weight: float
@@ -39,16 +41,12 @@ class Landmark:
     words_for: list[str]  # those that it has more of than a typical row
     words_against: list[str]
     headline: str  # what most sets it apart
+    role: str  # the class that being like it speaks most for or against, or what it does to a value
+    trend: bool = False  # if so, its `values` are how far each column moves the prediction
 
     @property
     def weight(self) -> float:
         return abs(self.pulls[0].weight)
-
-    @property
-    def role(self) -> str:
-        """The class that being like this landmark speaks most for, or against."""
-        strongest = self.pulls[0]
-        return f'{"for" if strongest.weight > 0 else "against"} "{short(strongest.label)}"'
 
 
 def numbers(model: LandmarkModel) -> np.ndarray:
@@ -62,14 +60,23 @@ def list_landmarks(
     field_map: FieldMap,
     typical: np.ndarray | None,
 ) -> list[Landmark]:
-    """Describe each landmark by the fields that matter and are far from `typical`."""
+    """Describe each landmark by the fields that matter and are far from `typical`.
+
+    A regression has no `classes`.
+    """
     landmarks = []
     for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
         row = model.projection.landmarks[index : index + 1]
         pulls = _pulls(model.coef[:, index], classes)
+        role = _role(pulls[0], classes)
+        if model.projection.trend and index == 0:
+            landmarks.append(
+                _trend(number, pulls, flat(row) / model.projection.scale[0], field_map)
+            )
+            continue
         if model.projection.similarity.kind == "projected":
             headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
-            landmarks.append(Landmark(number, index, pulls, [], [], [], [], [], [], headline))
+            landmarks.append(Landmark(number, index, pulls, [], [], [], [], [], [], headline, role))
             continue
         fields = field_map.readable(field_map.telling(row, typical, SHOWN_FIELDS, model.columns))
         columns, values = list(map(field_map.name, fields)), field_map.cells(row, fields)
@@ -84,9 +91,33 @@ def list_landmarks(
         if model.captions:
             parts.insert(0, f'like "{model.captions[index]}"')
         headline = "; ".join(parts) or ("an encoder's vector" if field_map.opaque else "all zero")
-        described = fields, columns, values, plain, *words, headline
+        described = fields, columns, values, plain, *words, headline, role
         landmarks.append(Landmark(number, index, pulls, *described))
     return landmarks
+
+
+def _trend(number: int, pulls: list[Pull], direction: np.ndarray, field_map: FieldMap) -> Landmark:
+    """The columns that move the linear part most, each from its 10th to its 90th centile."""
+    shown = field_map.readable(field_map.spans)
+    effects = {at: pulls[0].weight * direction[at] * field_map.spans[at] for at in shown}
+    fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))[:SHOWN_FIELDS]
+    columns = list(map(field_map.feature_name, fields))
+    values: list[Cell] = [float(f"{effects[at]:.3g}") for at in fields]
+    first = list(zip(fields, columns, strict=True))[:HEADLINE_WORDS]
+    sides = {
+        verb: [short(name) for at, name in first if sign * effects[at] > 0]
+        for verb, sign in (("rises", 1), ("falls", -1))
+    }
+    parts = [f"{verb} with {', '.join(names)}" for verb, names in sides.items() if names]
+    described = fields, columns, values, list(range(len(fields)))
+    headline = "; ".join(parts) or "a straight line through all the columns"
+    return Landmark(number, 0, pulls, *described, [], [], headline, "trend", trend=True)
+
+
+def _role(strongest: Pull, classes: Sequence[str]) -> str:
+    if not classes:
+        return "raises it" if strongest.weight > 0 else "lowers it"
+    return f'{"for" if strongest.weight > 0 else "against"} "{short(strongest.label)}"'
 
 
 def _words(
@@ -103,6 +134,8 @@ def _words(
 
 
 def _pulls(weights: np.ndarray, classes: Sequence[str]) -> list[Pull]:
+    if not classes:
+        return [Pull(PREDICTION, float(weights[0]))]
     if len(classes) == 2:  # against one class is for the other
         return [Pull(classes[int(weights[0] > 0)], abs(float(weights[0])))]
     order = np.argsort(-np.abs(weights), kind="stable")[: max(np.count_nonzero(weights), 1)]

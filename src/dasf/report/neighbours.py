@@ -106,16 +106,16 @@ def neighbours(
 ) -> list[list[Neighbour]]:
     """Each landmark's nearest rows, with their values for the first `detailed` landmarks."""
     in_sources = [search(study.model.projection, source) for source in study.sources]
-    domains = {
-        "target": [(study.target, study.predicted, search(study.model.projection, study.target))],
-        "source": list(zip(study.sources, study.source_codes, in_sources, strict=True)),
+    domains: dict[str, list[tuple[Sample, int | None, Search]]] = {
+        "target": [(study.target, None, search(study.model.projection, study.target))],
+        "source": list(zip(study.sources, range(len(in_sources)), in_sources, strict=True)),
     }
 
     def near(landmark: Landmark, domain: str) -> list[Neighbour]:
         at, full = landmark.index, landmark.number <= detailed
         candidates = [
-            (distance, row, sample, codes)
-            for sample, codes, found in domains[domain]
+            (distance, row, sample, source)
+            for sample, source, found in domains[domain]
             for distance, row in zip(found.distances[:, at], found.rows[:, at], strict=True)
         ]
         nearest = sorted(candidates, key=lambda candidate: candidate[0])[:NEAREST]
@@ -124,14 +124,14 @@ def neighbours(
                 domain,
                 sample.name,
                 sample.row_name(row),
-                study.classes[codes[row]],
+                study.label(source, row),
                 field_map.cells(sample.as_given(slice(row, row + 1)), landmark.fields)
                 if full
                 else [],
                 sample.texts(row) if full else [],
                 sample.thumbnail(row) if full or (domain, rank) == ("target", 0) else None,
             )
-            for rank, (_, row, sample, codes) in enumerate(nearest)
+            for rank, (_, row, sample, source) in enumerate(nearest)
         ]
 
-    return [near(landmark, "target") + near(landmark, "source") for landmark in landmarks]
+    return [[] if one.trend else near(one, "target") + near(one, "source") for one in landmarks]

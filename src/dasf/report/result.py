@@ -4,13 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from dasf.core.heads import COVERAGE
 from dasf.core.sampling import LEVEL, NEGLIGIBLE, Interval, Strata, Stratum
+from dasf.core.value_sampling import NEGLIGIBLE_SHARE, Errors
 from dasf.report.scores import Scores
+from dasf.report.value_scores import Scored
 from dasf.report.verdict import Forecast
-from dasf.report.wording import disagreement
+from dasf.report.wording import disagreement, number
 from dasf.utils.errors import Option, Spelling, as_keyword, counted
 
-Step = Literal["use", "source-only", "audit", "more labels"]
+Tone = Literal["good", "bad", "same", "unknown"]
+Step = Literal["use", "source-only", "audit", "more labels", "suggest"]
 
 # Each step for a command, for `dasf.fit`, and for an estimator.
 _ADVICE: dict[Step, tuple[str, ...]] = {
@@ -29,6 +35,13 @@ _ADVICE: dict[Step, tuple[str, ...]] = {
         "to measure it, label up to 40 rows: dasf.audit(run, target).sheet",
         "to measure it, label some rows at random, and give them as y_true=.",
     ),
+    "suggest": (
+        "measure 20 rows, and fit again with them: "
+        "dasf suggest {model} {target} {twenty} {out} {new_values}",
+        "measure 20 rows, and give them as target_labels=: "
+        "dasf.suggest(run.model, target, count=20)",
+        "measure 20 rows, such as those of dasf.suggest, and give them as y_target=.",
+    ),
     "more labels": (
         "draw them: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
         "draw them: dasf.audit(run, target, labels=sheet, count={count}).sheet",
@@ -41,7 +54,7 @@ class Result:
     """Whether adapting helped, and what to do next."""
 
     headline: str
-    tone: Literal["good", "bad", "same", "unknown"]
+    tone: Tone
     statements: list[str]
     step: Step
     measured: bool = True
@@ -53,6 +66,8 @@ class Result:
         words = {"run": "RUN", "target": "TARGET", "sheet": "SHEET", "count": str(self.more_labels)}
         words |= {"source_only": "RUN/source_only.dasf", "new_labels": "CSV", "new_sheet": "CSV"}
         words |= {name: (spelling or as_keyword)(Option(name)) for name in ("out", "labels")}
+        words |= {"model": "RUN/model.dasf", "new_values": "CSV"}
+        words["twenty"] = (spelling or as_keyword)(Option("count", 20))
         template = _ADVICE[self.step][2 if spelling is None else int(spelling is as_keyword)]
         return "Next, " + template.format_map(words | names)
 
@@ -96,7 +111,7 @@ def from_scores(scores: Scores, forecast: Forecast) -> Result:
 
 def from_audit(strata: Strata, cautions: Sequence[str]) -> Result:
     """The answer of an audit."""
-    accuracy, gain, choice = strata.accuracy(), strata.gain(), strata.choice()
+    accuracy, gain = strata.accuracy(), strata.gain()
     statements = [
         f"Audited with {counted(strata.labelled, 'label')}: the model's accuracy on the target is "
         f"{_with_interval(accuracy, '.1f', '%')}."
@@ -107,13 +122,53 @@ def from_audit(strata: Strata, cautions: Sequence[str]) -> Result:
     statements.append(
         f"Its gain over the source-only model is {_with_interval(gain, '+.1f', ' points')}."
     )
-    if choice == "adapted":
+    return _decided(strata, statements, cautions)
+
+
+def from_values(
+    forecast: Forecast, scored: Scored | None, intervals: list[str], *, told: bool
+) -> Result:
+    """The answer for a regression, which was `told` some target values or not."""
+    step: Step = "use" if told else "suggest"
+    if scored is None:
+        tone: Tone = "unknown" if forecast.adapted else "same"
+        statements = [forecast.meaning, *intervals]
+        return Result(forecast.headline, tone, statements, "audit" if told else step, False)
+    errors, statements = scored.errors, [scored.scores.line, *intervals]
+    if not forecast.adapted:
+        return Result(forecast.headline, "same", statements, step)
+    if scored.scores.source_only is None:
+        return Result("Cannot tell without a source-only model", "unknown", statements, step)
+    if errors.labelled < 2 or errors.choice() == "undecided":
+        return Result("Too few rows have labels to tell", "unknown", statements, "audit")
+    if abs(errors.gain().estimate) <= NEGLIGIBLE_SHARE * errors.theirs.mean():
+        return Result("It made little difference", "same", statements, step)
+    return _decided(errors, statements, ())
+
+
+def from_value_audit(errors: Errors, cautions: Sequence[str]) -> Result:
+    """The answer of a regression's audit."""
+    statements = [
+        f"Audited with {counted(errors.labelled, 'label')}: the model's mean absolute error on the "
+        f"target is {_in_units(errors.error())}.",
+        f"Its {COVERAGE:.0%} intervals hold {_with_interval(errors.coverage(), '.0f', '%')} of the "
+        "true values.",
+    ]
+    if np.array_equal(errors.ours, errors.theirs):
+        statements.append("The source-only model predicts the same.")
+        return Result("It changed no prediction", "same", statements, "use", cautions=cautions)
+    statements.append(f"Its gain over the source-only model is {_in_units(errors.gain())}.")
+    return _decided(errors, statements, cautions)
+
+
+def _decided(sample: Strata | Errors, statements: list[str], cautions: Sequence[str]) -> Result:
+    if (choice := sample.choice()) == "adapted":
         return Result("Yes, it helped", "good", statements, "use", cautions=cautions)
     if choice == "source-only":
         return Result("No, it did harm", "bad", statements, "source-only", cautions=cautions)
     if choice == "either":
         return Result("It made little difference", "same", statements, "use", cautions=cautions)
-    more = strata.labels_needed()
+    more = sample.labels_needed()
     statements.append(
         f"About {counted(more, 'more label')} would decide, if they fall as these did."
     )
@@ -130,3 +185,8 @@ def _may_be_chance(scores: Scores) -> bool:
 def _with_interval(share: Interval, form: str, unit: str) -> str:
     estimate, low, high = (format(100 * x, form) for x in (share.estimate, share.low, share.high))
     return f"{estimate}{unit} ({LEVEL:.0%} interval: {low} to {high})"
+
+
+def _in_units(error: Interval) -> str:
+    estimate, low, high = (number(x, 3) for x in (error.estimate, error.low, error.high))
+    return f"{estimate} ({LEVEL:.0%} interval: {low} to {high})"

@@ -28,5 +28,5 @@ def typical_row(model: Model) -> np.ndarray | None:
 
 def landmarks_of(model: Model, field_map: FieldMap) -> list[Landmark]:
     """Each landmark, described by how it differs from a typical row."""
-    classes = [str(label) for label in model.classes_]
+    classes = [str(label) for label in getattr(model, "classes_", [])]
     return list_landmarks(model.landmark_model, classes, field_map, typical_row(model))

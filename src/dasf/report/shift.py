@@ -169,7 +169,7 @@ def _proportions(study: Study) -> list[Proportion]:
             name,
             float(source[code]),
             float(predicted[code]),
-            None if account is None else float(account.class_proportions[code]),
+            None if account is None or study.outcomes else float(account.class_proportions[code]),
         )
         for code, name in enumerate(study.classes)
     ]

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from dasf.core.adaptation import Adaptation
+from dasf.core.domains import range_codes, range_edges
 from dasf.core.fitted import Model, is_source_only
-from dasf.core.heads import best_class, class_scores
+from dasf.core.heads import ValueHead, best_class, class_scores, uncertainty
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, stack
-from dasf.encode.batches import routed_familiarity, routed_probabilities, routed_scores, routes
+from dasf.encode.batches import routed_familiarity, routed_scores, routed_uncertainty, routes
 from dasf.report.sample import Sample
+from dasf.report.wording import number
 
 # Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
 SAMPLE_ROWS = (200, 5000)
@@ -31,8 +34,22 @@ class Draw:
 
 
 @dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A regression's values: those of each source, and each model's for the target."""
+
+    sources: list[np.ndarray]
+    predicted: np.ndarray
+    limits: np.ndarray
+    source_only: np.ndarray | None
+    changed: np.ndarray  # whether the two models differ notably on each row
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
-    """All that the label-free sections draw on. Classes are positions in `classes`."""
+    """All that the label-free sections draw on. Classes are positions in `classes`.
+
+    A regression has `outcomes`, and its classes are ranges of the source's values.
+    """
 
     model: LandmarkModel
     classes: list[str]
@@ -49,10 +66,17 @@ class Study:
     adaptation: Adaptation | None  # None too if it is an account of other target rows
     some_source: Draw
     some_target: Draw
+    outcomes: Outcomes | None
 
     @property
     def has_holes(self) -> bool:
         return any(s.holes is not None and s.holes.nnz for s in (*self.sources, self.target))
+
+    def label(self, source: int | None, row: int) -> str:
+        """That of a row of one source, or the prediction for a row of the target."""
+        if (own := self.outcomes) is not None:
+            return number((own.predicted if source is None else own.sources[source])[row])
+        return self.classes[(self.predicted if source is None else self.source_codes[source])[row]]
 
     @property
     def n_source(self) -> int:
@@ -65,27 +89,34 @@ def make_study(
     """Predict the target once, and draw the samples that the costlier statistics use."""
     ways = routes(model, target.table, target.X)
     scores = routed_scores(ways)
-    predicted = best_class(scores)
-    adaptation = _account_of(model, model.classes_[predicted])
+    calls, spread = model.head.predict(scores), routed_uncertainty(ways, scores)
+    adaptation = _account_of(model, calls)
     if adaptation is not None:
         if source_only is not None:
             raise ValueError(
                 "This model has its own source-only labels, which its verdict is about. Pass none."
             )
         source_only = adaptation.source_only_labels
-    theirs = None
+    theirs = outcomes = None
     if (own := model.baseline) and (
         adaptation or (source_only is None and not is_source_only(model))
     ):
         their_scores = own.landmark_model.scores(target.X)
-        source_only = model.classes_[best_class(their_scores)]
-        theirs = own.head.probabilities(their_scores)
-    if source_only is not None:
-        source_only = _codes(source_only, model.classes_, target.size, "the source-only labels")
-    source_codes = [
-        _codes(source.labels, model.classes_, source.size, "the source labels")
-        for source in sources
-    ]
+        source_only = model.head.predict(their_scores)
+        theirs = uncertainty(own.head, their_scores)
+    if isinstance(model.head, ValueHead):
+        outcomes = _outcomes(model.head, sources, calls, spread, source_only)
+        edges = range_edges(np.concatenate(outcomes.sources))
+        classes, predicted, source_only = _range_names(edges), range_codes(calls, edges), None
+        source_codes = [range_codes(values, edges) for values in outcomes.sources]
+    else:
+        classes, predicted = [str(label) for label in model.classes_], best_class(scores)
+        if source_only is not None:
+            source_only = _codes(source_only, model.classes_, target.size, "the source-only labels")
+        source_codes = [
+            _codes(source.labels, model.classes_, source.size, "the source labels")
+            for source in sources
+        ]
     is_given = np.zeros(target.size, dtype=bool)
     if given is not None and len(given):
         is_given[np.asarray(given)] = True
@@ -93,12 +124,12 @@ def make_study(
     rng = np.random.default_rng(0)
     return Study(
         model=model.landmark_model,
-        classes=[str(label) for label in model.classes_],
+        classes=classes,
         sources=sources,
         source_codes=source_codes,
         target=target,
         scores=class_scores(scores),
-        probabilities=routed_probabilities(ways, scores),
+        probabilities=spread,
         predicted=predicted,
         source_only=source_only,
         source_only_probabilities=theirs,
@@ -107,6 +138,7 @@ def make_study(
         adaptation=adaptation,
         some_source=_draw(sources, source_codes, rng),
         some_target=_draw([target], [predicted], rng),
+        outcomes=outcomes,
     )
 
 
@@ -115,8 +147,32 @@ def _account_of(model: Model, labels: np.ndarray) -> Adaptation | None:
     adaptation = None if model.training is None else model.training.adaptation
     if adaptation is None or len(adaptation.source_only_labels) != len(labels):
         return None
-    changed = np.flatnonzero(labels != adaptation.source_only_labels)
+    differ = model.head.differ if isinstance(model.head, ValueHead) else np.not_equal
+    changed = np.flatnonzero(differ(labels, adaptation.source_only_labels))
     return adaptation if np.array_equal(changed, adaptation.disagreements) else None
+
+
+def _outcomes(
+    head: ValueHead, sources: Sequence[Sample], ours: np.ndarray, limits: np.ndarray, theirs: Any
+) -> Outcomes:
+    known = [_numbers(source.labels, source.size, "the source labels") for source in sources]
+    if theirs is not None:
+        theirs = _numbers(theirs, len(ours), "the source-only labels")
+    changed = head.differ(ours, ours if theirs is None else theirs)
+    return Outcomes(known, ours, limits, theirs, changed)
+
+
+def _numbers(labels: Any, n_rows: int, what: str) -> np.ndarray:
+    values = np.asarray(labels, dtype=float).ravel()
+    if len(values) != n_rows or not np.isfinite(values).all():
+        raise ValueError(f"Expected {n_rows} of {what}: a number for each row.")
+    return values
+
+
+def _range_names(edges: np.ndarray) -> list[str]:
+    cuts = [number(edge) for edge in edges[1:]]
+    between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+    return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["all values"]
 
 
 def _codes(labels: Any, classes: np.ndarray, n_rows: int, what: str) -> np.ndarray:

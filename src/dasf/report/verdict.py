@@ -8,8 +8,8 @@ from importlib.resources import files
 import numpy as np
 
 from dasf.core.fitted import Model, adapts, is_source_only
-from dasf.report.study import Study
-from dasf.report.wording import describe, disagreement, percent
+from dasf.report.study import Outcomes, Study
+from dasf.report.wording import describe, describe_values, disagreement, number, percent
 from dasf.utils.errors import counted
 
 # The classes, and the changes of label, that are listed when the two models are compared.
@@ -21,6 +21,11 @@ MEANING = {
     "cannot tell": "The model may label the target better or worse than a source-only model, one "
     "that learns its labels from the source alone.",
 }
+
+VALUES_MEANING = (
+    "The model may predict the target better or worse than a source-only model, one that learns "
+    "from the source alone."
+)
 
 UNADAPTED = (
     "The target gave no reason to depart from the source's rule, so this is a source-only model. "
@@ -92,6 +97,8 @@ def verdict_record(verdict: str) -> Record:
 
 def make_forecast(model: Model, study: Study) -> Forecast:
     """State the model's own verdict, or why there is none."""
+    if study.outcomes is not None:
+        return _value_forecast(model, study, study.outcomes)
     account = study.adaptation
     changes = _changes(study)
     n_changed = None if study.source_only is None else sum(change.rows for change in changes)
@@ -120,6 +127,43 @@ def make_forecast(model: Model, study: Study) -> Forecast:
         disagreements=n_changed,
         tallies=_tallies(study),
         changes=changes[:LISTED],
+    )
+
+
+def _value_forecast(model: Model, study: Study, outcomes: Outcomes) -> Forecast:
+    """A regression has no record to go by, so it only says whether anything was adapted."""
+    account, theirs = study.adaptation, outcomes.source_only
+    verdict = "cannot tell" if account is None else account.verdict
+    adapted = not is_source_only(model) and verdict != "little changed"
+    meaning = _why_not(model) if account is None else VALUES_MEANING if adapted else UNADAPTED
+    evidence = [] if account is None else describe_values(account)
+    if model.training is not None and account is not None and (own := model.training.label_errors):
+        ours, without = (number(error, 3) for error in own)
+        meaning += (
+            f" On the target's labels, each left out in turn, its mean absolute error is {ours}, "
+            f"and the source-only model's {without}."
+        )
+    if theirs is not None and adapted:
+        change = outcomes.predicted - theirs
+        evidence.append(
+            f"Adapting {'raised' if change.mean() > 0 else 'lowered'} the mean prediction by "
+            f"{number(abs(change.mean()), 3)}, and moved a row's by "
+            f"{number(np.abs(change).mean(), 3)} on average."
+        )
+    return Forecast(
+        verdict=verdict,
+        adapts=True,
+        adapted=adapted,
+        meaning=meaning,
+        record=None,
+        record_text=None,
+        evidence=evidence,
+        shift=None if account is None else float(account.shift),
+        kind=None if account is None else account.kind,
+        trust=None if account is None else float(account.trust),
+        disagreements=None if theirs is None else int(outcomes.changed.sum()),
+        tallies=[],
+        changes=[],
     )
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from dasf.core.adaptation import Adaptation
+from dasf.core.fitted import Model
+from dasf.core.heads import COVERAGE, FEWEST_LABELS, ValueHead
 from dasf.utils.errors import counted
 
 # Longer names and cells are cut, so that no one cell can swell a page.
@@ -52,6 +54,19 @@ def describe(
     ]
 
 
+def describe_values(adaptation: Adaptation) -> list[str]:
+    """State a regression's shift, and whether the domains were aligned."""
+    found = FOUND["none"] if adaptation.kind == "none" else "The measurements have shifted."
+    aligned = "The domains were not aligned: nothing showed that the instrument had changed."
+    if adaptation.trust >= 0.005:
+        aligned = (
+            f"Moving the target's mean onto the source's was given {percent(adaptation.trust)} of "
+            "the weight. That undoes an instrument's offset, and any real change in the mean too."
+        )
+    size = number(max(adaptation.shift, 0), digits=2)
+    return [f"{found} The gap between the domains is {size} times what chance would give.", aligned]
+
+
 def disagreement(n_changed: int, n_target: int) -> str:
     """How many target rows the model and the source-only model label differently."""
     if n_changed == 0:
@@ -72,6 +87,31 @@ def true_scores(rows: str, pairs: Sequence[tuple[float, float]], strangers: int)
         lost = counted(strangers, "row")
         text += f". The source lacks the true class of {lost}, which no model could get right"
     return f"{text}."
+
+
+def true_errors(rows: str, errors: Sequence[float], covered: float) -> str:
+    """`errors` are the mean absolute errors of the model, and of any source-only one."""
+    text = "; the source-only model has ".join(number(error, 3) for error in errors)
+    return (
+        f"True scores on {rows}: mean absolute error {text}. The {COVERAGE:.0%} intervals hold "
+        f"{percent(covered)} of the true values."
+    )
+
+
+def about_intervals(model: Model) -> list[str]:
+    """What a regressor's intervals rest on; nothing for a classifier."""
+    heads = [own.head for own in model.batches.values() or [model]]
+    counts = [head.target_labels for head in heads if isinstance(head, ValueHead)]
+    intervals = f"The {COVERAGE:.0%} intervals"
+    assumed = "calibrated on the source, so they hold only if the rule has not changed"
+    if not any(counts):
+        return [f"{intervals} are {assumed}."] if counts else []
+    text = f"{intervals} are calibrated on {counted(sum(counts), 'target label')}."
+    if min(filter(None, counts)) < FEWEST_LABELS:
+        text += f" A model needs {FEWEST_LABELS} or more for that, so they may be too narrow."
+    if model.batches:
+        text += f" Those of a batch with no label are {assumed}."
+    return [text]
 
 
 def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dasf.core.fitted import Model, model_of
+from dasf.core.heads import ClassHead
 from dasf.encode.encoding import encoding_of
 from dasf.persist.output import write_files
 from dasf.report.build import build_report
@@ -33,15 +34,15 @@ def write_report(
 
     Parameters
     ----------
-    model : fitted classifier, Pipeline or Model
-        Any of this package's classifiers. Only `AutoDASFClassifier` forecasts whether it helped.
+    model : fitted estimator, Pipeline or Model
+        Any of this package's estimators. Only `AutoDASFClassifier` forecasts whether it helped.
     X_source, y_source, X_target
         The data as `fit` took it. Several sources are stacked.
     path : str or path-like
         The file to write. An earlier one is replaced only by a whole new page.
     y_true : array-like of shape (n_target,), optional
-        The target's true labels, with None or NaN where unknown. They serve only for scores and a
-        confusion matrix.
+        The target's true labels, with None or NaN where unknown. They serve only for scores and
+        their plots.
     y_target : array-like of shape (n_target,), optional
         The target labels that `fit` was given, so that their rows are left out of the scores.
     source_only_labels : array-like of shape (n_target,), optional
@@ -55,7 +56,7 @@ def write_report(
         _labels(model, values, name, n_target)
         for values, name in ((y_true, "y_true"), (y_target, "y_target"))
     )
-    if y_true is not None:
+    if y_true is not None and isinstance(model.head, ClassHead):
         seen = set(y_true[is_known(y_true)])
         if seen and seen.isdisjoint(model.classes_.tolist()):
             raise ValueError(
@@ -64,7 +65,7 @@ def write_report(
             )
     report = build_report(
         model,
-        [replace(source, labels=model.inputs.labels(y_source, model.classes_))],
+        [replace(source, labels=_read(model, y_source, "y_source"))],
         replace(target, labels=y_true),
         given=None if y_target is None else is_known(y_target),
         source_only=source_only_labels,
@@ -73,10 +74,16 @@ def write_report(
     write_files({Path(path): report.html.encode()})
 
 
+def _read(model: Model, values: Any, name: str) -> np.ndarray:
+    if isinstance(model.head, ClassHead):
+        return model.inputs.labels(values, model.classes_)
+    return model.inputs.values(values, name)
+
+
 def _labels(model: Model, values: Any, name: str, n_target: int) -> np.ndarray | None:
     if values is None:
         return None
-    labels = model.inputs.labels(values, model.classes_)
+    labels = _read(model, values, name)
     if len(labels) != n_target:
         raise ValueError(f"{name} has {len(labels)} entries for {n_target} target rows.")
     return labels

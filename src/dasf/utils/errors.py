@@ -1,6 +1,6 @@
 """Errors and warnings whose advice is data, so that each interface can spell its own options."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 # Enough of a cell, and enough items of a list, to recognise them on one line.
@@ -110,3 +110,9 @@ def listed(values: Iterable[object], most: int = LISTED_ITEMS) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """A count and its noun, as in "1 row" and "2 rows"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    """Refuse an option's value unless it is one of `choices`."""
+    if value not in choices:
+        raise InputError(Option(name, value), f"it must be one of {listed(filter(None, choices))}.")

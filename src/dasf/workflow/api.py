@@ -21,6 +21,7 @@ def fit(
     target: Any = None,
     *,
     label: str | None = None,
+    task: str = "classification",
     id: str | None = None,
     batch: str | None = None,
     ignore: Names = None,
@@ -66,7 +67,9 @@ def fit(
         The rows to label. If it has the `label` column, that serves only for scores. By default,
         the rows of `source` that have no label.
     label : str
-        The source's column of classes.
+        The source's column of classes, or of values.
+    task : {"classification", "regression"}, default="classification"
+        With "regression" the labels are numbers, and each prediction has a 90% interval.
     id : str, optional
         A column, or a pandas index, that names the rows. It is carried to the predictions.
     batch : str, optional
@@ -96,7 +99,7 @@ def fit(
     seed : int, default=0
         Seeds all random choices.
     max_landmarks : int, optional
-        Caps the candidate landmarks of "auto", "dasf" and "sf".
+        Caps the candidate landmarks of "auto", "dasf" and "sf", or the landmarks of a regression.
     jobs : int, optional
         The cores to use; by default, all. The model does not depend on it.
     scheduler : str, optional
@@ -170,6 +173,7 @@ def fit(
         max_landmarks,
         jobs,
         scheduler,
+        task,
     )
     return Run(run_fit(request, method, None if out is None else Path(out), _warn), request)
 

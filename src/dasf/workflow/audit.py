@@ -9,18 +9,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from dasf.core.heads import best_class
+from dasf.core.heads import ValueHead
 from dasf.core.sampling import LEVEL, Strata, Stratum, draw
-from dasf.encode.batches import routed_scores, routes
+from dasf.core.value_sampling import Errors
+from dasf.encode.batches import routed_scores, routed_uncertainty, routes
 from dasf.persist.output import check_outputs, write_files
 from dasf.report.page import with_result
-from dasf.report.result import Result, from_audit
+from dasf.report.result import Result, from_audit, from_value_audit
 from dasf.utils.errors import InputError, Option, Spelling, counted
 from dasf.workflow import run_folder
 from dasf.workflow.inputs import read_given_labels, read_input
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader, View
-from dasf.workflow.predictions import source_only_codes
+from dasf.workflow.predictions import source_only_scores
 from dasf.workflow.run_folder import AUDIT, DRAWN, FIT_AGAIN, REPORT, Drawn, SavedRun
 from dasf.workflow.sheet import Sheet, check_table_output, make_sheet, sheet_bytes
 
@@ -83,25 +84,28 @@ def audit_run(
     view = reader.view(read_input(request.target, "target", reader.options))
     table, X = view.shown, view.model.inputs.rows(view.features)
     _check_target(run, view, X)
-    scores = routed_scores(routes(run.model, view.features, X))
-    if (theirs := source_only_codes(run.model, X, scores)) is None:
+    ways, head = routes(run.model, view.features, X), run.model.head
+    ours = routed_scores(ways)
+    if (theirs := source_only_scores(run.model, X, ours)) is None:
         raise InputError(run.name, "it has no source-only model to compare with.", FIT_AGAIN)
-    ours, free = best_class(scores), ~np.isin(np.arange(len(table)), run.target.given_positions)
+    free = ~np.isin(np.arange(len(table)), run.target.given_positions)
     if not free.any():
         raise InputError(run.name, "every target row's label went into the fit.")
-    disagrees = ours != theirs
+    calls = [head.predict(scores) for scores in (ours, theirs)]
+    # Any two values differ, so a regression's rows are all in one stratum.
+    disagrees = (calls[0] != calls[1]) | isinstance(head, ValueHead)
     design = run_folder.digest(np.c_[disagrees, free].astype(float))
     drawn = _drawn_before(run, design)
 
-    outcome = Outcome(reader.classes.values)
+    outcome = Outcome(reader.classes)
     labels, origin, blank = np.full(len(table), None, dtype=object), "", 0
     if has_labels:
         options = request.layout.for_files(1, with_sheet=True)[-1]
-        given = request.labels, "labels", options, table, reader.classes
+        given = request.labels, "labels", options, table, reader.outcome
         with request.layout.advising([table.origin], request.labels):
             labels, origin, blank = read_given_labels(*given, reader.label, view.id_column)
     known = np.array([label is not None for label in labels])
-    rights = [labels == run.model.classes_.astype(object)[codes] for codes in (ours, theirs)]
+    rights = [labels == own.astype(object) for own in calls]
     strata = Strata(
         *(
             Stratum(*(int(np.sum(rows & free & marked)) for marked in (free, known, *rights)))
@@ -112,8 +116,14 @@ def audit_run(
         _check_labels(strata, origin)
         others = int(np.sum(known & free & ~np.isin(np.arange(len(table)), drawn)))
         cautions = _cautions(strata, blank, int(np.sum(known & ~free)), others)
-        outcome.result = from_audit(strata, cautions)
-        outcome.summary = _summary(strata, outcome.result)
+        if isinstance(head, ValueHead):
+            limits = routed_uncertainty(ways, ours)
+            errors = _errors(strata, origin, labels, known & free, calls, limits)
+            outcome.result = from_value_audit(errors, cautions)
+            outcome.summary = _summary(errors, outcome.result)
+        else:
+            outcome.result = from_audit(strata, cautions)
+            outcome.summary = _summary(strata, outcome.result)
         outcome.files[AUDIT] = json.dumps(outcome.summary, indent=2).encode() + b"\n"
         if page := with_result(run.page, outcome.result, spelling):
             outcome.files[REPORT] = page.encode(errors="replace")
@@ -170,6 +180,21 @@ def _check_labels(strata: Strata, origin: str) -> None:
             raise InputError(origin, cause, "Fill in more of a sheet that the audit drew.")
 
 
+def _errors(
+    strata: Strata,
+    origin: str,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    calls: list[np.ndarray],
+    limits: np.ndarray,
+) -> Errors:
+    if strata.labelled < min(2, strata.rows):
+        raise InputError(origin, "one label cannot measure an error.", "Fill in more of the sheet.")
+    return Errors.of(
+        strata.rows, labels[rows].astype(float), calls[0][rows], calls[1][rows], limits[rows]
+    )
+
+
 def _cautions(strata: Strata, blank: int, used: int, others: int) -> list[str]:
     cautions = []
     if blank:
@@ -187,14 +212,17 @@ def _cautions(strata: Strata, blank: int, used: int, others: int) -> list[str]:
     return cautions
 
 
-def _summary(strata: Strata, result: Result) -> dict[str, Any]:
-    return {
-        "accuracy": asdict(strata.accuracy()),
-        "gain": asdict(strata.gain()),
+def _summary(sample: Strata | Errors, result: Result) -> dict[str, Any]:
+    own: dict[str, Any] = (
+        {"accuracy": sample.accuracy(), "strata": sample}
+        if isinstance(sample, Strata)
+        else {"error": sample.error(), "coverage": sample.coverage()}
+    )
+    return {name: asdict(part) for name, part in own.items()} | {
+        "gain": asdict(sample.gain()),
         "level": LEVEL,
-        "use": strata.choice(),
+        "use": sample.choice(),
         "more_labels": result.more_labels,
-        "labels": strata.labelled,
-        "strata": asdict(strata),
+        "labels": sample.labelled,
         "warnings": list(result.cautions),
     }

@@ -77,8 +77,9 @@ def audit(
 ) -> Audit:
     """Measure a run on a few target rows that you label, exactly as ``dasf audit`` does.
 
-    Without `labels`, it draws the rows. With them, it gives the model's accuracy and its gain over
-    the source-only model, each with a 90% interval, and puts that at the top of the run's report.
+    Without `labels`, it draws the rows. With them, it gives the model's accuracy, or a regressor's
+    error, and its gain over the source-only model. Each has a 90% interval, and they go at the top
+    of the run's report.
 
     Parameters
     ----------

@@ -18,7 +18,7 @@ from dasf.core.fitted import Model
 from dasf.encode.batches import LEAST_ROWS, BatchModel
 from dasf.encode.inference import fit_encoding
 from dasf.encode.roles import BATCH
-from dasf.estimators.batches import AdaptedHalf, SourceOnlyHalf
+from dasf.estimators.batches import HALVES
 from dasf.utils.errors import InputError, Message, Option, Phrase, counted, listed
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import silently
@@ -62,7 +62,8 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
     plain = make_estimator(
         SOURCE_ONLY.get(method, method), replace(request, proportions=None), data
     )
-    whole = SourceOnlyHalf(**plain.get_params()) if method == "auto" else plain
+    halves = HALVES.get(type(estimator))
+    whole = halves[0](**plain.get_params()) if halves else plain
     source_only = fit_estimator(whole, data).fitted_model()
     theirs = source_only.head.predict(source_only.landmark_model.scores(data.target.X))
     batches, encodings = _large_enough(data), []
@@ -74,8 +75,8 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
         for rows in batches.values():
             own = _alone(data, rows)
             encodings.append(own.encoding)
-            if method == "auto":
-                one = AdaptedHalf(**options)
+            if halves:
+                one = halves[1](**options)
                 one.source_only = theirs[rows]
             else:
                 one = clone(estimator).set_params(**options)
@@ -103,7 +104,8 @@ def _alone(data: Dataset, rows: np.ndarray) -> Dataset:
     """The data set whose target is only these rows."""
     table, encoding = data.target.table.take(rows), data.encoding
     with suppress(InputError):  # a column whose kind is clear only from all rows
-        own = fit_encoding([*(part.table for part in data.sources), table], data.roles)[0]
+        values = None if data.classes else np.concatenate([part.labels for part in data.sources])
+        own = fit_encoding([*(part.table for part in data.sources), table], data.roles, values)[0]
         encoding = replace(own, header=encoding.header, one_file=encoding.one_file)
     return replace(
         data,

@@ -18,7 +18,7 @@ from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.methods import fit_estimator, make_estimator
-from dasf.workflow.request import Request
+from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.sheet import check_table_output
 
 
@@ -51,6 +51,8 @@ def run_comparison(
     describe: Callable[[Exception], str],
 ) -> Comparison:
     """Try each method, and save the table. `describe` words the error of one that fails."""
+    if request.regression:
+        raise only_classifies("dasf compare")
     if out is not None:
         check_table_output(out, request.files, request.roles.label)
     with on_cluster(request.scheduler):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from dasf.encode.encoding import Encoding, by_position
 from dasf.encode.inference import fit_encoding
 from dasf.encode.labels import LABEL, ORDER, Classes, find_classes
 from dasf.encode.roles import BATCH, Roles
+from dasf.encode.values import LabelReader, find_values
 from dasf.read.cells import name_key
 from dasf.read.columns import distinct
 from dasf.read.cytometry import by_detector
@@ -26,7 +28,12 @@ from dasf.utils.errors import (
     quoted,
 )
 from dasf.utils.limits import MAX_BATCHES
-from dasf.workflow.label_checks import label_warnings, source_warnings, unscored_folders
+from dasf.workflow.label_checks import (
+    label_warnings,
+    source_warnings,
+    unscored_folders,
+    value_warnings,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,7 @@ class Dataset:
     sources: list[Part]
     target: Part
     encoding: Encoding
-    classes: Classes
+    outcome: LabelReader
     notes: ColumnNotes
     roles: Roles
     given: np.ndarray | None = None  # for each target row, a label to learn from or None
@@ -60,6 +67,11 @@ class Dataset:
         if self.given is None:
             return np.zeros(len(self.target.table), dtype=bool)
         return np.array([label is not None for label in self.given])
+
+    @property
+    def classes(self) -> list[Any]:
+        """The source's classes, which a regression has none of."""
+        return self.outcome.values if isinstance(self.outcome, Classes) else []
 
     def pooled_source(self) -> tuple[Rows, np.ndarray]:
         """The rows and labels of all sources."""
@@ -77,9 +89,14 @@ class Dataset:
 
 
 def prepare(
-    sources: list[Table], target: Table, roles: Roles, similar_labels: str | None = None
+    sources: list[Table],
+    target: Table,
+    roles: Roles,
+    similar_labels: str | None = None,
+    *,
+    regression: bool = False,
 ) -> Dataset:
-    """Find the classes, fit the columns, and encode every table.
+    """Read the labels, fit the columns, and encode every table.
 
     With no `sources`, the rows of `target` that have labels are the source.
     """
@@ -96,32 +113,41 @@ def prepare(
     roles.check([*sources, target])
 
     shared, own = roles.missing_keys([*sources, target])
-    classes = find_classes(sources, label, shared + own.get(name_key(label), []), similar_labels)
-    labels = [classes.read(table, label) for table in sources]
+    missing = shared + own.get(name_key(label), [])
+    outcome: LabelReader = (
+        find_values(sources, label, missing)
+        if regression
+        else find_classes(sources, label, missing, similar_labels)
+    )
+    labels = [outcome.read(table, label) for table in sources]
     known = [np.flatnonzero([value is not None for value in part]) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
     if one_file:
         target = _unlabelled(target, known[0])
     for table in (*tables, target):
         _check_batches(table, roles.batch)
-    encoding, notes = fit_encoding([*tables, target], roles)
-    encoding = replace(encoding, header=first.header, one_file=one_file)
     given = [
         (table, np.array(found[kept].tolist()))
         for table, found, kept in zip(tables, labels, known, strict=True)
     ]
+    values = np.concatenate([own for _, own in given]) if regression else None
+    encoding, notes = fit_encoding([*tables, target], roles, values)
+    encoding = replace(encoding, header=first.header, one_file=one_file)
     parts = [
         _part(encoding, table, kept, 0 if one_file else len(found) - len(kept))
         for (table, kept), found in zip(given, labels, strict=True)
     ]
-    truth = classes.read(target, label) if target.has_labels(label) else None
+    truth = outcome.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
     notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
-    notes.warnings.extend([*label_warnings(label, classes, truth), *source_warnings(given)])
+    if isinstance(outcome, Classes):
+        notes.warnings.extend([*label_warnings(label, outcome, truth), *source_warnings(given)])
+    else:
+        notes.warnings.extend(value_warnings(label, given))
     if target.images is not None and truth is not None:
         notes.warnings.extend(unscored_folders(target, label, truth))
-    data = Dataset(parts, _part(encoding, target, truth), encoding, classes, notes, roles)
+    data = Dataset(parts, _part(encoding, target, truth), encoding, outcome, notes, roles)
     _check_common_ground(data)
     return data
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from dasf.core.fitted import Baseline, Model
-from dasf.core.heads import ClassHead
+from dasf.core.heads import VALUE_COLUMNS, ClassHead
 from dasf.core.profile import Familiarity
 from dasf.encode.batches import Route, routed_familiarity, routed_scores, routes
 from dasf.persist.output import check_outputs
@@ -26,6 +26,7 @@ from dasf.utils.errors import (
     Phrase,
     Spelling,
     as_keyword,
+    check_choice,
     counted,
     listed,
     quoted,
@@ -40,7 +41,7 @@ from dasf.workflow.methods import METHODS, SOURCE_ONLY, fit_estimator, make_esti
 from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
-from dasf.workflow.request import Request, check_choice
+from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, id_digest, target_digest
 from dasf.workflow.sheet import ROW, check_table_output
 
@@ -54,15 +55,19 @@ def run_fit(
 ) -> Outputs:
     """Fit, and write every output or none. `warn` hears about the files before the long part."""
     check_choice("method", method, list(METHODS))
+    if request.regression and method != "auto":
+        raise only_classifies(Option("method", method))
     if out is not None:
         check_outputs([out / name for name in OUTPUTS], request.files)
         check_table_output(out / PREDICTIONS, [], request.roles.label)
     with on_cluster(request.scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No landmark was kept")  # it is an error here
+        warnings.filterwarnings("ignore", "The number of unique classes")  # we say so once
         with stage("Reading"):
             data = read_dataset(request)
-        ids, head = _ids(data), ClassHead(np.array(data.classes.values))
-        header_line(head, list(ids), details=request.details)  # may refuse the id
+        ids, classes = _ids(data), ClassHead(np.array(data.classes))
+        columns = VALUE_COLUMNS if request.regression else classes.output_names
+        header_line(columns, list(ids), details=request.details)  # may refuse the id
         estimator = make_estimator(method, request, data)
         found = data.notes.warnings
         if request.max_landmarks and "max_landmarks" not in estimator.get_params():
@@ -145,14 +150,18 @@ def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
     rows = np.flatnonzero(routed_familiarity(ways) == Familiarity.NEW_CLUSTER)
     if len(rows) == 0:
         return None
+    names, marks = listed(map(target.row_name, rows.tolist()), 4), Option("details", True)
+    if not isinstance(ways[0].model.head, ClassHead):
+        template = "A cluster of {} is unlike the source: rows {}. {} marks them as unfamiliar."
+        return Message(template, counted(len(rows), "target row"), names, marks)
     labels = Counter(ways[0].model.head.predict(routed_scores(ways)[rows]).tolist())
     return Message(
         "A cluster of {} is unlike every source class: rows {}. They are mostly labelled {}, but "
         "may be of a class that the source lacks. {} marks them as unfamiliar.",
         counted(len(rows), "target row"),
-        listed(map(target.row_name, rows.tolist()), 4),
+        names,
         quoted(labels.most_common(1)[0][0]),
-        Option("details", True),
+        marks,
     )
 
 

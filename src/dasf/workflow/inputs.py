@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dasf.core.inputs import is_missing
-from dasf.encode.labels import Classes
+from dasf.encode.values import LabelReader
 from dasf.read.columns import from_numpy
 from dasf.read.files import read_table
 from dasf.read.frames import from_frame
@@ -41,7 +41,9 @@ def read_dataset(request: Request) -> Dataset:
         if sources and sources[0].matrix is not None and "index_offset" not in layout.values:
             for table in (*sources[1:], target):
                 check_numbering(table, sources[0].matrix, f"those of {names[0]}")
-        data = prepare(sources, target, request.roles, request.similar_labels)
+        data = prepare(
+            sources, target, request.roles, request.similar_labels, regression=request.regression
+        )
     if isinstance(request.target, Path):
         data.notes.warnings.extend(layout.warnings(options))
     pairs = zip(request.sources, options, strict=False)
@@ -50,10 +52,10 @@ def read_dataset(request: Request) -> Dataset:
         data.notes.warnings.append(warning)
     if not with_sheet:
         return data
-    given = request.target_labels, "target_labels", for_sheet, data.target.table, data.classes
+    given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
     with layout.advising(names, request.target_labels):
         labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
-    if OTHER not in data.classes.values and (others := labels == OTHER).any():
+    if OTHER not in data.classes and (others := labels == OTHER).any():
         labels[others], count = None, counted(others.sum(), "row")
         data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
     return replace(data, given=labels)
@@ -91,15 +93,15 @@ def read_given_labels(
     name: str,
     options: ReadOptions,
     target: Table,
-    classes: Classes,
+    outcome: LabelReader,
     label: str | None,
     id_column: str | None,
 ) -> tuple[np.ndarray, str, int]:
     """`read_labels` of a sheet or of an entry for each row, its name, and its lines left blank."""
     if (table := as_input(with_index(given, id_column), name)) is not None:
         sheet = read_input(table, name, options)
-        labels = read_labels(sheet, target, classes, label, id_column)
-        return labels, sheet.origin, count_blank(sheet, classes, label)
+        labels = read_labels(sheet, target, outcome, label, id_column)
+        return labels, sheet.origin, count_blank(sheet, outcome, label)
     labels = np.asarray(_aligned(given, name, target), dtype=object)
     if labels.shape != (len(target),):
         raise InputError(
@@ -109,7 +111,7 @@ def read_given_labels(
         )
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
     sheet = Table(name, (ROW, LABEL), (from_numpy(target.rows), from_numpy(labels)), target.rows)
-    return read_labels(sheet, target.select([]), classes, None, None), name, 0
+    return read_labels(sheet, target.select([]), outcome, None, None), name, 0
 
 
 def _aligned(given: Any, name: str, target: Table) -> Any:

@@ -6,8 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from dasf.encode.labels import FEW_CLASSES, LABEL, Classes
-from dasf.read.cells import is_plain_number
+from dasf.encode.column import ColumnNotes
+from dasf.encode.labels import FEW_CLASSES, REGRESSION, Classes
+from dasf.encode.number import name_far_cells
+from dasf.read.cells import is_plain_number, value_key
 from dasf.read.table import Table
 from dasf.utils.errors import (
     Message,
@@ -18,16 +20,21 @@ from dasf.utils.errors import (
     quoted,
 )
 
+# Ratings may go by halves, but more fractions than this are likelier to be measurements.
+FEW_FRACTIONS = 10
+
 
 def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
     values = classes.values
-    if len(values) > FEW_CLASSES and all(is_plain_number(str(value)) for value in values):
+    numbers = [value_key(str(value)) for value in values if is_plain_number(str(value))]
+    most = FEW_FRACTIONS if any("." in number for number in numbers) else FEW_CLASSES
+    if len(numbers) > max(most, len(values) / 2):
         yield Message(
             "Column {} has {} different numbers, and each is taken as a class. If they are "
-            "measurements, group them or choose another {}.",
+            "measurements, give {}.",
             quoted(label),
-            len(values),
-            LABEL,
+            len(numbers),
+            REGRESSION,
         )
     known = {None, *values}
     if truth is not None and (others := [value for value in truth if value not in known]):
@@ -36,6 +43,13 @@ def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> It
             f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
             "both code the classes alike."
         )
+
+
+def value_warnings(label: str, sources: list[tuple[Table, np.ndarray]]) -> list[Phrase]:
+    """Values such as -999, which would be learned from as they are."""
+    notes = ColumnNotes()
+    name_far_cells(label, [table for table, _ in sources], [own for _, own in sources], notes)
+    return notes.warnings
 
 
 def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:

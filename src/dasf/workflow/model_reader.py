@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +14,9 @@ from dasf.core.similarity import scale_columns
 from dasf.encode.batches import routes, without_model
 from dasf.encode.column import ID, IGNORE
 from dasf.encode.encoding import Encoding, encoding_of
-from dasf.encode.labels import Classes
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
+from dasf.encode.values import LabelReader, reader_for
 from dasf.read.cells import is_plain_number, name_key
 from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
@@ -75,8 +76,13 @@ class ModelReader:
         return (own := encoding_of(self.model)) is not None and own.takes_images
 
     @property
-    def classes(self) -> Classes:
-        return Classes.of_model(self.model.classes_)
+    def outcome(self) -> LabelReader:
+        return reader_for(self.model.head)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels to choose from, which a regression has none of."""
+        return list(getattr(self.outcome, "values", []))
 
     def match(self, table: Table) -> tuple[Encoding, Table]:
         """An encoding that gives the model's rows, and `table` under that encoding's names."""
@@ -105,8 +111,8 @@ class ModelReader:
         """A sheet shows the model's names if they cover the file, so that its label is known."""
         encoding, features = self.match(table)
         if encoding.one_file and (label := encoding.label) and label in features:
-            classes = Classes.of_model(self.model.classes_, encoding.missing_in(label))
-            rest = np.flatnonzero([found is None for found in classes.read(features, label)])
+            outcome = reader_for(self.model.head, encoding.missing_in(label))
+            rest = np.flatnonzero([found is None for found in outcome.read(features, label)])
             table, features = table.take(rest), features.take(rest)
         covered = not table.header and len(features.names) == len(table.names)
         shown = features if covered and self.id_column is None else table

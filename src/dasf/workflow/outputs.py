@@ -33,7 +33,7 @@ class Outputs:
         """Write the run's files, and remove any that describe an earlier model."""
         check_outputs([folder / name for name in names.OUTPUTS], self.inputs)
         header = header_line(
-            self.model.head, list(self.ids), details=bool(self.predictions.details)
+            self.model.head.output_names, list(self.ids), details=bool(self.predictions.details)
         )
         contents = {
             names.PREDICTIONS: header

@@ -20,6 +20,7 @@ from dasf.read.columns import strings
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files
 from dasf.read.table import Table
+from dasf.report.wording import about_intervals
 from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
 from dasf.utils.parallel import single_threaded, streaming_map
 from dasf.utils.progress import track
@@ -66,7 +67,7 @@ def predict_files(
         warnings.append(
             f"This model cannot fill in {listed(lacking)}. Run dasf fit for one that can."
         )
-    return tally.lines(file), warnings
+    return [*tally.lines(file), *about_intervals(reader.model)], warnings
 
 
 def _write_file(
@@ -95,7 +96,9 @@ def _predict(
     if file_name is not None:
         carried.insert(0, ("file", strings([file_name]).take(np.zeros(len(table), dtype=int))))
     names, ids = [name for name, _ in carried], [cells for _, cells in carried]
-    header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
+    header = (
+        header_line(model.head.output_names, names, details=details) if table.rows[0] == 1 else b""
+    )
     encoding, table = reader.match(table)
     parsed = encoding.parse(table)
     X = encoding.encode(parsed)
@@ -109,7 +112,7 @@ def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:
     """Chunks of the file, cut again if many categories or classes would make them large."""
     encoding = encoding_of(reader.model)
     features = 1 if encoding is None or encoding.sparse else encoding.width
-    size = max(BLOCK_CELLS // max(features, len(reader.model.classes_)), 1)
+    size = max(BLOCK_CELLS // max(features, len(reader.model.head.output_names) - 1), 1)
     for table in read_chunks(path, reader.options):
         yield table if len(table) <= size else table.take(slice(size))
         for start in range(size, len(table), size):

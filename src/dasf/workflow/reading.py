@@ -25,7 +25,7 @@ def reading_line(data: "Dataset") -> str:
     ]
     if data.encoding.takes_images:
         facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
-        facts.append(f"the classes are {listed(data.classes.values)}")
+        facts.append(f"the classes are {listed(data.classes)}")
     if left_out := data.notes.left_out:
         facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
     if unlabelled := sum(part.unlabelled for part in parts):
@@ -44,8 +44,8 @@ def _n_columns(column: Column) -> int:
 def reading_lines(data: "Dataset") -> list[str]:
     """What was read from each file, and what was made of each column."""
     lines = [_file_line(part, part is data.target) for part in (*data.sources, data.target)]
-    classes = data.classes.values
-    lines.append(f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}.")
+    if classes := data.classes:
+        lines.append(f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}.")
     groups, reasons = defaultdict(list), defaultdict(list)
     for column in data.encoding.columns:
         for heading in column.headings:

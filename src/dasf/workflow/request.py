@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from dasf.core.inputs import as_frame
+from dasf.encode.labels import REGRESSION
 from dasf.encode.roles import Roles
+from dasf.encode.values import TASKS
 from dasf.estimators.parameters import check_count
 from dasf.read.single_cell import from_anndata, is_anndata
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Option, listed
+from dasf.utils.errors import InputError, Message, Option, check_choice
 from dasf.workflow.layout import Layout
 
 
@@ -33,18 +35,35 @@ class Request:
     max_landmarks: int | None = None
     jobs: int | None = None
     scheduler: str | None = None
+    task: str = "classification"
 
     def __post_init__(self) -> None:
         check_choice("similar_labels", self.similar_labels, [None, "merge", "keep"])
+        check_choice("task", self.task, TASKS)
+        for name, value in (
+            ("similar_labels", self.similar_labels),
+            ("proportion", self.proportions),
+        ):
+            if self.regression and value is not None:
+                raise only_classifies(Option(name))
         check_count("seed", self.seed, least=0)
         check_count("max_landmarks", self.max_landmarks, optional=True)
         check_count("jobs", None if self.jobs == -1 else self.jobs, optional=True)
+
+    @property
+    def regression(self) -> bool:
+        return self.task == "regression"
 
     @property
     def files(self) -> list[Path]:
         """The inputs that no output may replace."""
         given = [*self.sources, self.target, self.target_labels]
         return [one for one in given if isinstance(one, Path)]
+
+
+def only_classifies(what: object) -> InputError:
+    """The error for a method, an option or a command that was asked of a regression."""
+    return InputError(what, Message("it is only for classification, not {}.", REGRESSION))
 
 
 def as_input(value: Any, origin: str) -> Any:
@@ -78,9 +97,3 @@ def with_index(value: Any, id: Any) -> Any:
 def as_labels(value: Any) -> Any:
     """Target labels as they were given, but a path as a `Path`."""
     return Path(value) if isinstance(value, str | os.PathLike) else value
-
-
-def check_choice(name: str, value: Any, choices: list[Any]) -> None:
-    """Refuse an option's value unless it is one of `choices`."""
-    if value not in choices:
-        raise InputError(Option(name, value), f"it must be one of {listed(filter(None, choices))}.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dasf.encode.labels import Classes
+from dasf.encode.values import LabelReader
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
 from dasf.persist.spreadsheet import check_csv_name, csv_lines, inert
 from dasf.read.cells import name_key, tidy, value_key
@@ -91,30 +92,30 @@ def _holds_labels(path: Path, label: str | None, encoding: str) -> bool:
     return False
 
 
-def count_blank(sheet: Table, classes: Classes, label: str | None) -> int:
+def count_blank(sheet: Table, outcome: LabelReader, label: str | None) -> int:
     """The lines of a sheet that have no label."""
     heading = _heading(sheet, label) or sheet.spelling(LABEL)
-    return sum(found is None for found in classes.read(sheet, heading))
+    return sum(found is None for found in outcome.read(sheet, heading))
 
 
 def read_labels(
-    sheet: Table, target: Table, classes: Classes, label: str | None, id_column: str | None
+    sheet: Table, target: Table, outcome: LabelReader, label: str | None, id_column: str | None
 ) -> np.ndarray:
-    """An entry for each row of `target`: the class that `sheet` gives it, OTHER or None."""
+    """An entry for each row of `target`: the label that `sheet` gives it, OTHER or None."""
     try:
-        return _read_labels(sheet, target, classes, label, id_column, by_id=True)
+        return _read_labels(sheet, target, outcome, label, id_column, by_id=True)
     except InputError:
         # Ids may repeat, or lose digits in a spreadsheet, while the row numbers still hold.
         if _heading(sheet, id_column) not in (None, _heading(sheet, ROW)) and ROW in sheet:
             with suppress(InputError):
-                return _read_labels(sheet, target, classes, label, id_column, by_id=False)
+                return _read_labels(sheet, target, outcome, label, id_column, by_id=False)
         raise
 
 
 def _read_labels(
     sheet: Table,
     target: Table,
-    classes: Classes,
+    outcome: LabelReader,
     label: str | None,
     id_column: str | None,
     *,
@@ -126,26 +127,25 @@ def _read_labels(
         cause = f"it needs a column of labels, named {wanted}. It has {listed(sheet.names)}."
         raise InputError(sheet.origin, cause)
     key, find = _matcher(sheet, target, id_column if by_id else None)
-    written = {inert(str(value)): value for value in classes.values}
     labels = np.full(len(target), None, dtype=object)
     matched: dict[int, int] = {}  # a line of the sheet: its place in the target
-    lines = zip(sheet.text(key).tolist(), sheet.text(heading).tolist(), strict=True)
-    for line, (name, text) in enumerate(lines):
-        if (found := written.get(text, classes.find(text))) is None:
+    lines = zip(sheet.text(key).tolist(), _entries(sheet, heading, outcome), strict=True)
+    for line, (name, found) in enumerate(lines):
+        if found is None:
             continue
         what, places = f"{key} {quoted(name)}", find.places(name)
         if len(places) != 1:
             count = f"{len(places)} rows" if places else "no row"
             raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
-        if found not in classes.values and value_key(found) == OTHER:
+        if isinstance(outcome, Classes) and found not in outcome.values:
+            if value_key(found) != OTHER:
+                raise InputError(
+                    sheet.origin,
+                    f"{what} has the class {quoted(found)}, which the source lacks. Its classes "
+                    f"are {listed(outcome.values)}.",
+                    f"Correct it, or write {OTHER} if the row is of none of them.",
+                )
             found = OTHER
-        elif found not in classes.values:
-            raise InputError(
-                sheet.origin,
-                f"{what} has the class {quoted(found)}, which the source lacks. Its classes are "
-                f"{listed(classes.values)}.",
-                f"Correct it, or write {OTHER} if the row is of none of them.",
-            )
         if (earlier := labels[places[0]]) not in (None, found):
             raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")
         labels[places[0]], matched[line] = found, places[0]
@@ -155,6 +155,14 @@ def _read_labels(
         rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     return labels
+
+
+def _entries(sheet: Table, heading: str, outcome: LabelReader) -> list[Any]:
+    """The label on each line, or None. A class may be spelled as we write it."""
+    if not isinstance(outcome, Classes):
+        return outcome.read(sheet, heading).tolist()
+    written = {inert(str(value)): value for value in outcome.values}
+    return [written.get(text, outcome.find(text)) for text in sheet.text(heading).tolist()]
 
 
 def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:

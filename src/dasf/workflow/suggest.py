@@ -24,7 +24,7 @@ from dasf.workflow.sheet import (
 
 @dataclass(frozen=True)
 class Suggestion:
-    """How many rows a sheet asks labels for, and the labels to choose from."""
+    """How many rows a sheet asks labels for, and any classes to choose from."""
 
     count: int
     classes: list[object]
@@ -52,15 +52,17 @@ def write_suggestions(
     if target_labels is not None:
         with layout.advising([str(file)], target_labels):
             sheet = read_table(target_labels, layout.for_files(1, with_sheet=True)[-1])
-            known = read_labels(sheet, view.shown, classes, label, view.id_column)
+            known = read_labels(sheet, view.shown, reader.outcome, label, view.id_column)
     labelled = np.flatnonzero([value is not None for value in known])
     if (count := min(count, len(known) - len(labelled))) == 0:
         raise InputError(file, "every row has a label already.")
     # It matters only which rows have a label.
-    stand_ins = np.where(known == OTHER, np.array(classes.values[0], dtype=object), known)
+    stand_ins = np.where(
+        known == OTHER, np.array(classes[0] if classes else None, dtype=object), known
+    )
     chosen = suggest(view.model, view.features, count=count, y_target=stand_ins, random_state=seed)
     rows = np.concatenate([chosen, labelled])
     write_files(
         {out: sheet_bytes(make_sheet(view.shown.take(rows), known[rows], label, view.id_column))}
     )
-    return Suggestion(count, classes.values)
+    return Suggestion(count, classes)

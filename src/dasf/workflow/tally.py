@@ -3,50 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-
-from dasf.core.fitted import Model, is_source_only
-from dasf.core.heads import best_class
+from dasf.core.fitted import Model
 from dasf.core.profile import Counts
 from dasf.core.rows import Rows
 from dasf.encode.batches import Route, without_model
 from dasf.encode.column import Column, Parsed
 from dasf.encode.drift import drift_warnings
 from dasf.encode.encoding import Encoding, encoding_of
-from dasf.encode.labels import Classes
 from dasf.read.table import Table
-from dasf.report.wording import true_scores
 from dasf.utils.errors import counted, listed
-from dasf.utils.limits import MAX_BATCHES, MAX_CLASSES
-from dasf.workflow.predictions import Predictions, source_only_codes
+from dasf.utils.limits import MAX_BATCHES
+from dasf.workflow.marks import Marks, ValueMarks, mark
+from dasf.workflow.predictions import Predictions
 from dasf.workflow.reading import by_column, gaps
-
-
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """Predictions against true labels: the model's, then any source-only model's."""
-
-    true: np.ndarray  # rows of each class, and last those of a class that the source lacks
-    called: np.ndarray  # (models, classes + 1)
-    right: np.ndarray
-    strangers: frozenset[str]  # the classes that the source lacks
-
-    def __add__(self, other: "Marks") -> "Marks":
-        strangers = frozenset(sorted(self.strangers | other.strangers)[:MAX_CLASSES])
-        sums = self.true + other.true, self.called + other.called, self.right + other.right
-        return Marks(*sums, strangers)
-
-    @property
-    def line(self) -> str:
-        n_rows, present = int(self.true.sum()), np.flatnonzero(self.true[:-1])
-        if len(present) == 0:
-            return f"Not scored: the labels, {listed(sorted(self.strangers))}, are not the model's."
-        each = 2 * self.right[:, present] / (self.true + self.called)[:, present]
-        macro = each.sum(axis=1) / (len(present) + len(self.strangers))
-        pairs = list(zip(macro, self.right.sum(axis=1) / n_rows, strict=True))
-        return true_scores(counted(n_rows, "row"), pairs, int(self.true[-1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +41,7 @@ class Tally:
     notes: frozenset[str] = frozenset()  # the reader's warnings
     batches: dict[str, Seen] = field(default_factory=dict)  # a model without any has one, ""
     new_batches: frozenset[str] = frozenset()
-    marks: Marks | None = None
+    marks: Marks | ValueMarks | None = None
     columns: list[Column] = field(default_factory=list)
 
     @classmethod
@@ -104,8 +74,7 @@ class Tally:
                 empty = Counter({c.name: int(one.empty[way.rows].sum()) for c, one in pairs})
                 tally.batches[way.batch] = Seen(profile.count(way.X), empty)
         if (label := encoding.label or table.label) is not None and table.has_labels(label):
-            classes = Classes.of_model(model.classes_, encoding.missing_in(label))
-            tally.marks = _mark(model, *classes.distinct(table, label), X, predictions.scores)
+            tally.marks = mark(model, table, label, encoding.missing_in(label), X, predictions)
         return tally
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -152,22 +121,3 @@ class Tally:
         if others := list(drifted)[1:]:
             found.append(f"These batches have drifted too: {listed(others)}.")
         return found
-
-
-def _mark(
-    model: Model, labels: list[Any], places: np.ndarray, X: Rows, scores: np.ndarray
-) -> Marks | None:
-    code_of = {None: -1} | {label: code for code, label in enumerate(model.classes_.tolist())}
-    size = len(code_of)
-    truth = np.array([code_of.get(label, size - 1) for label in labels])[places]
-    if not (known := truth >= 0).any():
-        return None
-    calls = [best_class(scores)]
-    if not is_source_only(model) and (theirs := source_only_codes(model, X, scores)) is not None:
-        calls.append(theirs)
-    return Marks(
-        np.bincount(truth[known], minlength=size),
-        np.array([np.bincount(codes[known], minlength=size) for codes in calls]),
-        np.array([np.bincount(truth[codes == truth], minlength=size) for codes in calls]),
-        frozenset(label for label in labels if label not in code_of),
-    )

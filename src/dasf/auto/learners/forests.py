@@ -27,7 +27,7 @@ def _fit(forest: Any, source: Source, weights: np.ndarray, settings: Settings) -
     subsample = source.subsample
     # Every node holds a number for each class.
     most = max(settings.most_rows // max(subsample.n_classes // 10, 2), settings.subsample_rows)
-    columns = _commonest(source.X, settings.dense_columns)
+    columns = commonest_columns(source.X, settings.dense_columns)
     forest.set_params(
         n_estimators=settings.trees,
         bootstrap=True,
@@ -47,7 +47,7 @@ def _fit(forest: Any, source: Source, weights: np.ndarray, settings: Settings) -
     return Fitted(partial(_scores, forest, columns), held_out, importances)
 
 
-def _commonest(X: Rows, most: int) -> np.ndarray | slice:
+def commonest_columns(X: Rows, most: int) -> np.ndarray | slice:
     """Of sparse rows, the columns in the most. A tree would spend its time on the empty ones."""
     if not sparse.issparse(X):
         return slice(None)

@@ -1,0 +1,131 @@
+"""Correct the source's predictions with a few target labels, by a Gaussian process.
+
+The correction is a sum of an offset, a slope, a reweighting of the learners and a smooth function
+of the columns. How large each may be, how noisy a label is and whether the domains are aligned are
+averaged over by their evidence.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.special import softmax
+
+from dasf.auto.regression.ensemble import Ensemble
+from dasf.auto.views import median_distance
+from dasf.core.rows import Rows, blocks
+from dasf.core.similarity import scale_columns, squared_distances
+
+# The whole grid is compared on this many labels. With more, only its best few settings are fitted.
+GRID_LABELS, BEST_SETTINGS = 60, 24
+
+# Errors are taken to follow Student's t, so that one mistyped label cannot move every row.
+DEGREES_OF_FREEDOM = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """One account of the shift: each learner's prediction of each row, and its prior weight."""
+
+    predictions: np.ndarray
+    prior: float
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    values: np.ndarray  # of every row
+    left_out: np.ndarray  # of each labelled row, without its own label
+    shares: np.ndarray  # of the hypotheses
+
+
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    """The variances of the offset, slope, reweighting and smooth part, and of the noise."""
+
+    hypothesis: int
+    variances: np.ndarray
+    noise: float
+
+
+class _Parts:
+    """The covariance of each part of the correction, between any rows and the labelled ones."""
+
+    def __init__(
+        self, X: Rows, known: np.ndarray, hypothesis: Hypothesis, ensemble: Ensemble
+    ) -> None:
+        self.mean, self.known = hypothesis.predictions @ ensemble.shares, known
+        gaps = hypothesis.predictions - self.mean[:, None]
+        self.gaps = (gaps - gaps.mean(axis=0)) * np.sqrt(gaps.shape[1] * ensemble.shares)
+        self.centred, self.X = self.mean - self.mean.mean(), X
+        some = X[:: X.shape[0] // 300 + 1]
+        self.unit = median_distance(squared_distances(some, some))
+
+    def __call__(self, rows: np.ndarray | slice) -> np.ndarray:
+        smooth = np.exp(-squared_distances(self.X[rows], self.X[self.known]) / self.unit)
+        slope = np.outer(self.centred[rows], self.centred[self.known])
+        return np.array([1 + 0 * slope, slope, self.gaps[rows] @ self.gaps[self.known].T, smooth])
+
+
+def correct(
+    X: Rows, known: np.ndarray, labels: np.ndarray, hypotheses: list[Hypothesis], ensemble: Ensemble
+) -> Corrected:
+    """The values of the rows `X`, of which those at `known` have these `labels`."""
+    X = scale_columns(X, np.sqrt(ensemble.relevance).astype(np.float32))
+    parts = [_Parts(X, known, hypothesis, ensemble) for hypothesis in hypotheses]
+    covariances, residuals = [own(known) for own in parts], [labels - p.mean[known] for p in parts]
+    priors = np.log([hypothesis.prior for hypothesis in hypotheses])
+    grid = [
+        _Setting(at, np.array(variances), noise)
+        for at, own in enumerate(residuals)
+        for *variances, noise in _grid(own, ensemble.error**2)
+    ]
+
+    def fit(settings: list[_Setting], noises: np.ndarray, rows: slice) -> list[np.ndarray]:
+        fits = [
+            _fit(one, covariances[at][:, rows, rows], residuals[at][rows], noises[rows])
+            for one in settings
+            for at in [one.hypothesis]
+        ]
+        evidence, *others = map(np.array, zip(*fits, strict=True))
+        return [evidence + priors[[one.hypothesis for one in settings]], *others]
+
+    noises = np.ones(len(known))
+    if len(known) > GRID_LABELS:
+        evidence = fit(grid, noises, slice(None, None, -(-len(known) // GRID_LABELS)))[0]
+        grid = [grid[at] for at in np.argsort(-evidence, kind="stable")[:BEST_SETTINGS]]
+    for _ in range(3):
+        evidence, duals, precisions = fit(grid, noises, slice(None))
+        shares, errors = softmax(evidence), duals / precisions
+        surprise = shares @ (errors**2 * precisions)
+        noises = (DEGREES_OF_FREEDOM - 1 + surprise * noises) / DEGREES_OF_FREEDOM
+
+    # Without a label, its part in the evidence goes too.
+    without = softmax(evidence[:, None] + (errors * duals - np.log(precisions)) / 2, axis=0)
+    owners = np.array([one.hypothesis for one in grid])
+    variances, values = np.array([one.variances for one in grid]), np.zeros(X.shape[0])
+    totals = np.bincount(owners, shares, len(parts))
+    for at, own in enumerate(parts):
+        weights = (variances.T * shares * (owners == at)) @ duals
+        values += totals[at] * own.mean
+        for rows in blocks(X, weights.size):
+            values[rows] += np.einsum("prl,pl->r", own(rows), weights)
+    return Corrected(values, labels - np.sum(without * errors, axis=0), totals)
+
+
+def _grid(residuals: np.ndarray, noise: float) -> list[tuple[float, ...]]:
+    """Variances from well below the source's `noise` up to whatever the `residuals` call for."""
+    level, spread = np.median(residuals) ** 2, residuals.var()
+    offsets = 0.05 * noise, noise, max(20 * noise, level)
+    smooth = np.geomspace(0.05 * noise, max(5 * noise, spread), 3)
+    noises = np.geomspace(0.5 * noise, max(10 * noise, spread), 5)
+    return list(product(offsets, (0.01, 0.2, 2.0), (0.05, 1.0), smooth, noises))
+
+
+def _fit(
+    setting: _Setting, covariances: np.ndarray, residuals: np.ndarray, noises: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log evidence, the dual weights, and the precision of each label given the others."""
+    covariance = np.tensordot(setting.variances, covariances, 1) + np.diag(setting.noise * noises)
+    root = np.linalg.inv(np.linalg.cholesky(covariance))
+    duals = root.T @ (root @ residuals)
+    return np.log(root.diagonal()).sum() - residuals @ duals / 2, duals, np.sum(root**2, axis=0)

@@ -1,0 +1,110 @@
+"""The landmark model of some values: a linear trend, and Gaussians for what it leaves."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import orthogonal_mp_gram
+
+from dasf.auto.gaussian import TrainableGaussian
+from dasf.auto.landmarks import centres, find_clusters, standardised
+from dasf.auto.refit import LandmarkFit, SquaredError, fit_coefficients, fit_gaussian
+from dasf.auto.regression.linear import Linear, choose_penalty, fit_ridge
+from dasf.auto.settings import Settings
+from dasf.auto.views import median_distance
+from dasf.core.domains import range_codes, range_edges
+from dasf.core.model import LandmarkModel, Projection
+from dasf.core.rows import Rows, sample, stack
+from dasf.core.similarity import Similarity, scale_columns
+
+
+def distil_values(
+    X: Rows,
+    values: np.ndarray,
+    weights: np.ndarray,
+    relevance: np.ndarray,
+    most: int,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> LandmarkModel:
+    """Copy `values`, whose unit is the noise of a true one, with at most `most` landmarks.
+
+    The trend and the Gaussians are fitted in turn, each to what the other leaves.
+    """
+    penalty = choose_penalty(X, values, settings)
+
+    def trend_beside(gaussians: LandmarkFit) -> Linear:
+        return fit_ridge(X, values - gaussians.outputs[:, 0], weights, penalty)
+
+    def left_by(trend: Linear) -> SquaredError:
+        return SquaredError(X, values - trend(X), weights, settings)
+
+    loss = left_by(fit_ridge(X, values, weights, penalty))
+    similarity = Similarity("gaussian", gamma=1.0, weights=relevance / relevance.mean())
+    coarse = _candidates(loss, similarity, settings.levels[:2], settings, rng)
+    rough = fit_gaussian(LandmarkFit.blank(coarse, loss), loss, settings, settings.steps // 4)
+    # A second look, since the first trend may have bent to follow a curve.
+    penalty = choose_penalty(X, values - rough.outputs[:, 0], settings)
+    pool = _candidates(loss, rough.projection.similarity, settings.levels, settings, rng)
+    fit = fit_coefficients(_select(pool, loss, most - 1, settings), loss, settings.steps // 4)
+    wide = X.shape[1] > settings.dense_columns  # each step is then costly
+    for _ in range(settings.turns if fit.projection.size else 0):
+        steps = settings.steps // (12 if wide else 1) // settings.turns
+        fit = fit_gaussian(fit, left_by(trend_beside(fit)), settings, steps, move=True)
+    return _joined(X, trend_beside(fit), fit, settings)
+
+
+def _candidates(
+    loss: SquaredError,
+    similarity: Similarity,
+    levels: tuple[int, ...],
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Projection:
+    """The centres of clusters of rows that the trend misses by about as much."""
+    X, left = loss.X, loss.values[:, 0]
+    some = X[sample(len(left), settings.subsample_rows // 2, rng)]
+    unit = median_distance(similarity.squared_distances(some, some))
+    gamma = np.clip(unit * (similarity.gamma or 0), *settings.gamma_range) / unit
+    points = scale_columns(X, np.sqrt(similarity.weights, dtype=np.float32))  # type: ignore[arg-type]
+    clusters = find_clusters(points, range_codes(left, range_edges(left)), levels, settings, rng)
+    return standardised(replace(similarity, gamma=gamma), centres(X, clusters), X)
+
+
+def _select(pool: Projection, loss: SquaredError, most: int, settings: Settings) -> Projection:
+    """Add landmarks by orthogonal matching pursuit, until more cost more than they gain."""
+    features = pool(loss.X)
+    features -= loss.shares[:, 0] @ features
+    gram = features.T @ (loss.shares * features)
+    moments = features.T @ (loss.shares * loss.values)[:, 0]
+    if (most := min(most, pool.size)) == 0:
+        return pool.take(np.arange(0))
+    # It warns if it stops early, for want of a landmark that would add anything.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        path = orthogonal_mp_gram(gram, moments, n_nonzero_coefs=most, return_path=True)
+    path = np.c_[0 * moments, path.reshape(pool.size, -1)]
+    price = settings.value_price * np.sqrt(settings.subsample_rows / len(features))
+    costs = price * np.count_nonzero(path, axis=0) - moments @ path / 2
+    return pool.take(np.flatnonzero(path[:, costs.argmin()]))
+
+
+def _joined(X: Rows, trend: Linear, gaussians: LandmarkFit, settings: Settings) -> LandmarkModel:
+    """One model, whose first landmark is the direction of the trend."""
+    projection, along = gaussians.projection, X @ trend.slopes
+    trainable = TrainableGaussian(projection, X, settings, move=False)
+    still = np.zeros(len(trainable.used)), np.zeros((projection.size, 0))
+    summary = trainable.summary(*still, gaussians.coef, gaussians.outputs, trend.slopes)
+    spread = along.std() or 1.0
+    direction = trend.slopes[None] / spread
+    projection = Projection(
+        projection.similarity,
+        stack(
+            [sparse.csr_array(direction) if sparse.issparse(X) else direction, projection.landmarks]
+        ),
+        np.r_[along.mean() / spread, projection.mean],
+        np.r_[1.0, projection.scale],
+        trend=True,
+    )
+    intercept = gaussians.intercept.astype(float) + trend.intercept + along.mean()
+    return LandmarkModel(projection, np.r_[spread, gaussians.coef[:, 0]][None], intercept, summary)

@@ -1,0 +1,125 @@
+"""The source-only model: an average of ridge regression, extra trees and gradient boosting."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+
+from dasf.auto.learners.forests import commonest_columns
+from dasf.auto.regression.linear import Linear, choose_penalty, fit_ridge
+from dasf.auto.settings import Settings
+from dasf.core.folds import assign_folds
+from dasf.core.rows import Rows, blocks, dense
+from dasf.utils.parallel import one_openmp_thread, parallel_map
+
+
+@dataclass(frozen=True, eq=False)
+class FoldModels:
+    """The three learners, fitted without one fold."""
+
+    ridge: Linear
+    trees: ExtraTreesRegressor
+    tree_columns: np.ndarray
+    boosting: HistGradientBoostingRegressor
+    boosted_columns: np.ndarray
+    limits: np.ndarray | None  # the least and greatest of each dense column
+
+    def __call__(self, X: Rows) -> np.ndarray:
+        """A column for each learner. Trees are flat beyond the source, so ridge's slope goes on."""
+        beyond = 0 if self.limits is None else (X - np.clip(X, *self.limits)) @ self.ridge.slopes
+        with one_openmp_thread():
+            boosted = self.boosting.predict(dense(X[:, self.boosted_columns]))
+        trees = self.trees.predict(X[:, self.tree_columns])
+        return np.column_stack([self.ridge(X), trees + beyond, boosted + beyond])
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Each learner is the mean of its folds' models."""
+
+    folds: list[FoldModels]
+    shares: np.ndarray  # of the learners
+    held_out: np.ndarray  # the average's prediction of each source row, by the fold that lacked it
+    error: float  # the root of its mean squared error
+
+    def __call__(self, X: Rows) -> np.ndarray:
+        """A column for each learner."""
+        parts = [np.mean([fold(X[rows]) for fold in self.folds], axis=0) for rows in blocks(X, 1)]
+        return np.vstack([np.empty((0, len(self.shares))), *parts])
+
+    @property
+    def slopes(self) -> np.ndarray:
+        return np.mean([fold.ridge.slopes for fold in self.folds], axis=0)
+
+    @property
+    def relevance(self) -> np.ndarray:
+        """Each column's share of the trees' importance, with a little left for every column."""
+        shares = np.zeros(len(self.slopes))
+        for fold in self.folds:
+            shares[fold.tree_columns] += fold.trees.feature_importances_
+        return 0.8 * shares / (shares.sum() or 1) + 0.2 / len(shares)
+
+
+def fit_ensemble(
+    X: Rows,
+    y: np.ndarray,
+    weights: np.ndarray,
+    settings: Settings,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> Ensemble:
+    """`y` is standardised."""
+    n_folds = min(settings.value_folds, len(y))
+    folds = assign_folds(np.zeros(len(y), dtype=int), n_folds, rng)
+    penalty, seed = choose_penalty(X, y, settings), int(rng.integers(2**31))
+    fit = partial(_fit_without, X, y, weights, penalty, settings, seed)
+    held = [folds == fold for fold in range(n_folds)]
+    models = parallel_map(fit, held, n_jobs, "Learning from the source")
+    held_out = np.empty((len(y), 3))
+    for rows, model in zip(held, models, strict=True):
+        held_out[rows] = model(X[rows])
+    errors = weights @ np.abs(held_out - y[:, None]) + 1e-9
+    shares = softmax(-errors / errors.min() / settings.error_step)
+    error = np.sqrt(np.average((held_out @ shares - y) ** 2, weights=weights))
+    # Without a floor, an exact rule would make every round-off worth a landmark.
+    return Ensemble(models, shares, held_out @ shares, max(float(error), 1e-3))
+
+
+def _fit_without(
+    X: Rows,
+    y: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    settings: Settings,
+    seed: int,
+    held: np.ndarray,
+) -> FoldModels:
+    X, y, weights = X[~held], y[~held], weights[~held]
+    columns = np.arange(X.shape[1])[commonest_columns(X, settings.dense_columns)]
+    trees = ExtraTreesRegressor(
+        settings.trees // settings.value_folds,
+        min_samples_leaf=3,
+        # A third is usual, but takes too long on thousands of columns.
+        max_features=min(-(-len(columns) // 3), settings.boosted_columns),
+        random_state=seed,
+    ).fit(X[:, columns], y, weights)
+    best = columns[np.argsort(-trees.feature_importances_, kind="stable")][
+        : settings.boosted_columns
+    ]
+    # Absolute error, since the other two chase outliers already.
+    boosting = HistGradientBoostingRegressor(
+        "absolute_error",
+        max_leaf_nodes=int(np.clip(np.sqrt(len(y)) / 3, 2, 31)),
+        min_samples_leaf=10,
+        max_features=0.3,
+        max_bins=63,
+        early_stopping=False,
+        random_state=seed,
+    )
+    with one_openmp_thread():
+        boosting.fit(dense(X[:, best]), y, None if np.ptp(weights) == 0 else weights)
+    limits = None if sparse.issparse(X) else np.array([X.min(axis=0), X.max(axis=0)])
+    return FoldModels(fit_ridge(X, y, weights, penalty), trees, columns, boosting, best, limits)

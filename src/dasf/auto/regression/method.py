@@ -1,0 +1,168 @@
+"""The default regressor from end to end."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dasf.auto import views
+from dasf.auto.regression.alignment import Alignment, weigh_alignment
+from dasf.auto.regression.correction import Hypothesis, correct
+from dasf.auto.regression.distil import distil_values
+from dasf.auto.regression.ensemble import Ensemble, fit_ensemble
+from dasf.auto.regression.intervals import source_head, target_head
+from dasf.auto.regression.units import standardise
+from dasf.auto.settings import Settings
+from dasf.auto.shift import ShiftTest, measure_shift
+from dasf.auto.sources import weigh_sources
+from dasf.auto.subsamples import gather
+from dasf.core.domains import Domains
+from dasf.core.heads import ValueHead
+from dasf.core.model import LandmarkModel
+from dasf.core.rows import Rows, sample, sample_by_class, stack
+from dasf.utils.progress import stage
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    model: LandmarkModel
+    head: ValueHead
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionFit:
+    """`learned` is `source_only` itself if nothing was adapted."""
+
+    learned: Regression
+    source_only: Regression | None
+    source_weights: np.ndarray
+    shift: ShiftTest | None
+    trust: float  # in aligning the domains
+    label_errors: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Taught:
+    """Rows to copy, the target's first, with their values."""
+
+    X: Rows
+    values: np.ndarray
+    trust: float = 0.0
+    left_out: np.ndarray | None = None  # of each labelled row, without its own label
+
+
+def fit_regression(
+    domains: Domains,
+    y_source: np.ndarray,
+    y_target: np.ndarray,
+    max_landmarks: int,
+    settings: Settings,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+    *,
+    adapt: bool = True,
+    baseline: bool = True,
+) -> RegressionFit:
+    """Predict the target well, then fit one sparse model to that and one to unadapted values.
+
+    `y_target` is NaN where unknown. `adapt` and `baseline` are as for `fit_auto`.
+    """
+    vectors, units = standardise(domains, settings, rng)
+    source_weights = weigh_sources(vectors, settings, rng)
+    source, target, n_known = _draw(domains, source_weights, settings, rng)
+    X, X_target = vectors.X_source[source], vectors.X_target[target]
+    y, labels = y_source[source], y_target[target[:n_known]]
+    centre, size = np.median(y), np.abs(y - np.median(y)).mean() or 1.0
+    ensemble = fit_ensemble(X, (y - centre) / size, source_weights[source], settings, n_jobs, rng)
+    alignment = weigh_alignment(X, X_target, units.continuous, ensemble.slopes, settings, rng)
+    shift = _measure_shift(vectors, source_weights, settings, rng) if len(target) else None
+    # The source's rows only steady the model where the target has few.
+    some = X[sample(len(y), max(settings.most_rows - len(target), settings.subsample_rows), rng)]
+    weights = np.repeat([1.0, settings.source_weight], [len(target), some.shape[0]])
+
+    def copy(taught: _Taught, seed: int) -> LandmarkModel:
+        given = taught.X, taught.values / ensemble.error, weights, ensemble.relevance, max_landmarks
+        with stage("Choosing landmarks"):
+            model = distil_values(*given, settings, np.random.default_rng(seed))
+        unit = size * ensemble.error
+        model = replace(model, coef=unit * model.coef, intercept=unit * model.intercept + centre)
+        return units.restore(model)
+
+    rows, seed = stack([X_target, some]), int(rng.integers(2**31))
+    predictions, held_out = ensemble(rows), size * ensemble.held_out + centre
+    plain = _Taught(rows, predictions @ ensemble.shares)
+    head = source_head(held_out, [y - held_out], 1e-9 * size)
+    adapts = adapt and (n_known > 0 or (alignment is not None and alignment.trust > 0))
+    source_only = None
+    if baseline or not adapts:
+        model = copy(plain, seed)
+        errors = [y - held_out, y - model.scores(domains.X_source[source])[:, 0]]
+        source_only = Regression(model, source_head(held_out, errors, 1e-9 * size))
+    if source_only is not None and not adapts:
+        kept = source_only if baseline else None
+        return RegressionFit(source_only, kept, source_weights, shift, 0.0, None)
+
+    with stage("Adapting"):
+        given = predictions, len(target), (labels - centre) / size
+        taught = _adapt(rows, *given, alignment, ensemble)
+    model, label_errors = copy(taught, seed), None
+    if taught.left_out is not None:
+        # The model as it would be without a row's label: its own value, less that label's pull.
+        predicted = model.scores(domains.X_target[target[:n_known]])[:, 0]
+        predicted += size * (taught.left_out - taught.values[:n_known])
+        head = target_head(head, predicted, labels - predicted)
+        theirs = size * plain.values[:n_known] + centre
+        label_errors = (
+            float(np.abs(labels - predicted).mean()),
+            float(np.abs(labels - theirs).mean()),
+        )
+    learned = Regression(model, head)
+    return RegressionFit(learned, source_only, source_weights, shift, taught.trust, label_errors)
+
+
+def _draw(
+    domains: Domains, weights: np.ndarray, settings: Settings, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The source and target rows to learn from, and how many of the latter come first, labelled."""
+    source = np.flatnonzero(weights)
+    known = domains.labelled[sample(len(domains.labelled), settings.subsample_rows, rng)]
+    others = np.setdiff1d(sample(domains.n_target, settings.most_rows // 2, rng), known)
+    return source[sample(len(source), settings.most_rows, rng)], np.r_[known, others], len(known)
+
+
+def _adapt(
+    rows: Rows,
+    predictions: np.ndarray,
+    n_target: int,
+    labels: np.ndarray,
+    alignment: Alignment | None,
+    ensemble: Ensemble,
+) -> _Taught:
+    """Weigh the aligned predictions against the plain ones, and correct them by any `labels`."""
+    hypotheses, trust = [Hypothesis(predictions, 1.0)], 0.0
+    if alignment is not None:
+        trust, offset = alignment.trust, alignment.offset.astype(np.float32)
+        if trust > 0.5:  # the source's rows are then of use where the new instrument would put them
+            rows = stack([rows[:n_target], rows[n_target:] + offset])
+            predictions = np.vstack([predictions[:n_target], ensemble(rows[n_target:])])
+        # Labels may overturn either answer.
+        prior = 0.02 + 0.96 * trust
+        hypotheses = [
+            Hypothesis(predictions, 1 - prior),
+            Hypothesis(ensemble(rows - offset), prior),
+        ]
+    if len(labels) == 0:
+        plain, aligned = (one.predictions @ ensemble.shares for one in hypotheses)
+        return _Taught(rows, plain + trust * (aligned - plain), trust)
+    corrected = correct(rows, np.arange(len(labels)), labels, hypotheses, ensemble)
+    return _Taught(rows, corrected.values, float(corrected.shares[1:].sum()), corrected.left_out)
+
+
+def _measure_shift(
+    vectors: Domains, weights: np.ndarray, settings: Settings, rng: np.random.Generator
+) -> ShiftTest:
+    """The classifier's test, which here allows for a change in the outcome's distribution."""
+    used = np.flatnonzero(weights)
+    source = used[sample_by_class(vectors.y_source[used], settings.subsample_rows, rng)[0]]
+    target = sample(vectors.n_target, settings.subsample_rows, rng)
+    subsample = gather(vectors, weights, source, target, settings)
+    return measure_shift(subsample, views.as_given(subsample.X), settings)

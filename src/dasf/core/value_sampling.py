@@ -1,0 +1,70 @@
+"""The statistics of a regression's audit: a simple random sample, without replacement.
+
+Limits are Student's t with the correction for a finite target. Absolute errors are skewed, so those
+of their mean are set on a log scale.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from dasf.core.sampling import LEVEL, Choice, Interval, Stratum, choose, share_interval
+
+# A gain of less than this share of the source-only model's error is not worth more labels.
+NEGLIGIBLE_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Each model's absolute error on two or more of the target's `rows`."""
+
+    rows: int
+    ours: np.ndarray
+    theirs: np.ndarray
+    covered: int  # of those, the rows whose interval holds the true value
+
+    @classmethod
+    def of(
+        cls, rows: int, truth: np.ndarray, ours: np.ndarray, theirs: np.ndarray, limits: np.ndarray
+    ) -> "Errors":
+        """From the labelled rows' values, each model's predictions, and the model's intervals."""
+        covered = int(np.sum((limits[:, 0] <= truth) & (truth <= limits[:, 1])))
+        return cls(rows, np.abs(ours - truth), np.abs(theirs - truth), covered)
+
+    @property
+    def labelled(self) -> int:
+        return len(self.ours)
+
+    def error(self) -> Interval:
+        """The model's mean absolute error on all rows."""
+        mean = float(self.ours.mean())
+        factor = float(np.exp(self._reach(self.ours, self.labelled) / (mean or 1)))
+        return Interval(mean, mean / factor, mean * factor)
+
+    def gain(self, more: int = 0) -> Interval:
+        """The source-only model's error less the model's, as if there were `more` labels."""
+        gains = self.theirs - self.ours
+        mean, reach = float(gains.mean()), self._reach(gains, self.labelled + more)
+        return Interval(mean, mean - reach, mean + reach)
+
+    def coverage(self) -> Interval:
+        """The share of all rows whose interval holds the true value."""
+        return share_interval(self.covered, Stratum(self.rows, self.labelled))
+
+    def choice(self, more: int = 0) -> Choice:
+        """The model to use."""
+        return choose(self.gain(more), NEGLIGIBLE_SHARE * self.theirs.mean())
+
+    def labels_needed(self) -> int:
+        """About how many more labels would settle the choice, if they fell as the others did."""
+        more = 0
+        while self.choice(more) == "undecided":  # labelling every row leaves no doubt
+            more = min(more + 10 * (1 + more // 100), self.rows - self.labelled)
+        return more
+
+    def _reach(self, sample: np.ndarray, size: int) -> float:
+        if size == self.rows:
+            return 0.0
+        error = sample.std(ddof=1) * np.sqrt((1 - size / self.rows) / size)
+        return float(stdtrit(size - 1, (1 + LEVEL) / 2) * error)
