@@ -14,7 +14,7 @@ from benchmarks.cache import cached
 from benchmarks.peers import import_skada
 from benchmarks.run import arguments
 from benchmarks.tables import publish
-from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier
+from dasf import AutoDASFClassifier, AutoDASFRegressor, DASFClassifier, SFClassifier
 
 SECONDS = 90
 TEST_ROWS = 5000
@@ -23,6 +23,8 @@ SIZES = {
     "dasf, float32": (100_000,),
     "dasf, no shift": (1000, 10_000, 100_000),
     "dasf, sparse text": (1000, 25_000),
+    "dasf, regression": (1000, 100_000),
+    "dasf, regression on text": (25_000,),
     "SF": (1000, 20_000),
     "DASF": (1000, 20_000),
     "SVC": (1000, 10_000, 100_000),
@@ -61,6 +63,8 @@ def fit(method, X, y, X_target):
     """The method's fitted model. The others' are not tuned, which would only slow them."""
     if method == "SVC":
         return SVC().fit(X, y)
+    if "regression" in method:
+        return AutoDASFRegressor(random_state=0, n_jobs=2).fit(X, y, X_target=X_target)
     if not method.startswith("skada"):
         make = {"SF": SFClassifier, "DASF": DASFClassifier}.get(method, AutoDASFClassifier)
         options = {} if make is AutoDASFClassifier else {"similarity": "auto"}
@@ -85,7 +89,7 @@ def work(method, n_rows, channel):
     model = fit(method, X, y, X_target)
     seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     X_test, y_test = draw(TEST_ROWS, shifted, 3)
-    accuracy = 100 * np.mean(model.predict(X_test) == y_test)
+    accuracy = 100 * np.mean((model.predict(X_test) > 0.5) == y_test)
     size = model.n_landmarks_ if hasattr(model, "n_landmarks_") else getattr(model, "support_", "")
     size = len(size) if isinstance(size, np.ndarray) else size
     channel.send([f"{seconds:.1f}", f"{peak / 1e6:.2f}", f"{accuracy:.1f}", size])

@@ -4,7 +4,9 @@ from html import unescape
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import pairwise_distances
 
 import dasf
 from dasf.cli.options import Method
@@ -48,12 +50,13 @@ def test_the_targets_labels_and_the_cores_used_change_nothing(shell):
         assert Path("blind", name).read_bytes() == Path("out", name).read_bytes()
 
 
-def test_the_papers_methods_get_an_intercept_only_beyond_two_classes(shell):
-    shell.fit(method="sf")
-    assert not dasf.load("out/model.dasf").intercept_.any()
-    write_csv(Path("source.csv"), with_cell(SOURCE, 1, "kind", "quince"))
-    shell.fit(method="sf")
-    assert dasf.load("out/model.dasf").intercept_[2] < 0
+def test_the_papers_methods_choose_their_similarity(shell):
+    write_csv(Path("target.csv"), make_rows(100, seed=1, shift=0.5))
+    shell.fit(method="dasf")
+    model = dasf.load("out/model.dasf")
+    target = model.inputs.rows(pd.read_csv("target.csv"))
+    assert pairwise_distances(model.landmarks_, target).min(axis=1).max() < 1e-6
+    assert "Similarity: gaussian." in shell.run("inspect", "out/source_only.dasf")
 
 
 def test_max_landmarks_caps_the_model(shell):

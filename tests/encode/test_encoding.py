@@ -118,7 +118,7 @@ def test_labels_keep_their_spelling_and_rows_without_one_are_dropped():
     part = fitted(with_cell(with_cell(signs, 2, "kind", "?"), 3, "kind", " +1 ")).sources[0]
     assert part.labels[:3].tolist() == ["+1", "+1", "-1"]
     assert (part.unlabelled, part.table.rows[:3].tolist()) == (1, [1, 3, 4])
-    assert fitted(changed(SOURCE, "kind", {"pear": "none", "plum": "-"}.get)).classes.values == [
+    assert fitted(changed(SOURCE, "kind", {"pear": "none", "plum": "-"}.get)).classes == [
         "-",
         "none",
     ]
@@ -126,8 +126,8 @@ def test_labels_keep_their_spelling_and_rows_without_one_are_dropped():
 
 def test_similar_labels_are_merged_or_kept_as_asked():
     source = with_cell(SOURCE, 1, "kind", "Pear")
-    assert fitted(source, similar_labels="merge").classes.values == ["pear", "plum"]
-    assert fitted(source, similar_labels="keep").classes.values == ["Pear", "pear", "plum"]
+    assert fitted(source, similar_labels="merge").classes == ["pear", "plum"]
+    assert fitted(source, similar_labels="keep").classes == ["Pear", "pear", "plum"]
 
 
 def test_identifiers_and_columns_that_tell_the_files_apart_are_warned_of():

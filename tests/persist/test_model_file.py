@@ -166,7 +166,19 @@ def test_format_2_keeps_every_kind_of_column_and_each_batch(path, name):
         np.testing.assert_allclose(model.predict_proba(rows), expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", ["table", "details", "kinds", "batches", "genes", "sentences"])
+def test_format_2_keeps_a_regression(path):
+    folder = FORMAT_1.with_name("format-2")
+    first, rows = dasf.load(folder / "values.dasf"), pd.read_csv(folder / "values.csv", dtype=str)
+    expected = pd.read_csv(folder / "values.expected.csv")
+    for model in first, reopened(first, path):
+        found = model.predict(rows), model.predict_interval(rows), model.source_only_.predict(rows)
+        np.testing.assert_allclose(np.column_stack(found), expected.iloc[:, :4], atol=1e-6)
+        assert model.head.target_labels == 12
+
+
+@pytest.mark.parametrize(
+    "name", ["table", "details", "kinds", "batches", "genes", "sentences", "values"]
+)
 def test_no_number_is_too_large_for_a_clear_error(path, name):
     file = f"format-2/{name}.dasf"
     text = ZipFile(FORMAT_1.parent / file).read("dasf.json").decode()

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import (
     check_transformer_get_feature_names_out_pandas,
 )
 
-from dasf import DASFClassifier, LandmarkTransformer, SFClassifier, TableEncoder
+from dasf import AutoDASFRegressor, DASFClassifier, LandmarkTransformer, SFClassifier, TableEncoder
 
 # The checks pass no target, and skip the array API, which we do not claim.
 pytestmark = [
@@ -26,6 +26,10 @@ def failures(estimator):
 
 def test_classifier_conforms(classifier):
     assert failures(classifier) == {}
+
+
+def test_regressor_conforms():
+    assert failures(AutoDASFRegressor()) == {}
 
 
 def test_a_chosen_similarity_conforms():

@@ -118,7 +118,7 @@ class Settings:
     # Boosting is slow on wide rows, so it sees only this many columns: those the trees use most.
     boosted_columns: int = 64
     # How far the mean must move in the typical direction, in standard deviations, to start to
-    # show a new instrument, and to show it in full. Other rows seldom move it by more than 1.
+    # show a new instrument, and to show it in full. Other samples seldom move it by more than 1.
     instrument_ratio: tuple[float, float] = (2.0, 4.0)
     # The ratio between the spreads of the domains' predictions that starts to show other samples.
     spread_ratio: tuple[float, float] = (1.25, 1.6)

@@ -124,7 +124,7 @@ class LandmarksRecord(StrictRecord, omit_defaults=True):
 class IntervalsRecord(StrictRecord):
     knots: tuple[Finite, Finite]
     half_widths: tuple[Positive, Positive]
-    target_labels: Annotated[int, Meta(ge=0)]
+    target_labels: Annotated[int, Meta(ge=0, lt=2**53)]
 
 
 class ScorerRecord(StrictRecord):

@@ -40,9 +40,13 @@ def weigh_alignment(
     _, sizes, axes = np.linalg.svd(within / spread, full_matrices=False)
     moves = offset[columns] / spread
     # In standard deviations, with a floor for directions that only round-off moves.
-    distances = np.abs(axes @ moves) / (sizes / np.sqrt(len(within)) + 1e-4)
-    # A target that lies beyond the source column by column is far off in every direction too.
-    ratio = np.quantile(distances, 0.5, method="lower") / max(np.sqrt(np.mean(moves**2)), 1)
+    deviations = sizes / np.sqrt(len(within)) + 1e-4
+    along = axes @ moves / deviations
+    # The same for each column, from where the others predict it. One that has moved as far by
+    # itself may only continue a trend.
+    given_others = axes.T @ (along / deviations) / np.sqrt(deviations**-2 @ axes**2 + 1)
+    both = np.abs(along), np.abs(given_others) / np.maximum(np.abs(moves), 1)
+    ratio = min(np.quantile(each, 0.5, method="lower") for each in both)
     trust = np.interp(ratio, settings.instrument_ratio, (0, 1))
     # Aligning also erases any real change in the outcome, which a change in its spread gives away.
     narrow, wide = sorted(np.std(X @ slopes) + 1e-12 for X in (source, target))

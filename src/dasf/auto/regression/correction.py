@@ -10,6 +10,8 @@ from itertools import product
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import median_abs_deviation
+from sklearn.ensemble import ExtraTreesRegressor
 
 from dasf.auto.regression.ensemble import Ensemble
 from dasf.auto.views import median_distance
@@ -61,7 +63,8 @@ class _Parts:
         self.unit = median_distance(squared_distances(some, some))
 
     def __call__(self, rows: np.ndarray | slice) -> np.ndarray:
-        smooth = np.exp(-squared_distances(self.X[rows], self.X[self.known]) / self.unit)
+        wide = np.exp(-squared_distances(self.X[rows], self.X[self.known]) / self.unit)
+        smooth = 0.7 * wide + 0.3 * wide**8  # a finer part, for when there are labels enough
         slope = np.outer(self.centred[rows], self.centred[self.known])
         return np.array([1 + 0 * slope, slope, self.gaps[rows] @ self.gaps[self.known].T, smooth])
 
@@ -70,7 +73,11 @@ def correct(
     X: Rows, known: np.ndarray, labels: np.ndarray, hypotheses: list[Hypothesis], ensemble: Ensemble
 ) -> Corrected:
     """The values of the rows `X`, of which those at `known` have these `labels`."""
-    X = scale_columns(X, np.sqrt(ensemble.relevance).astype(np.float32))
+    relevance, plain = ensemble.relevance, hypotheses[0].predictions[known] @ ensemble.shares
+    if len(known) > GRID_LABELS:  # so many can show which columns the change depends on
+        trees = ExtraTreesRegressor(30, min_samples_leaf=3, max_features=0.3, random_state=0)
+        relevance = relevance + trees.fit(X[known], labels - plain).feature_importances_
+    X = scale_columns(X, np.sqrt(relevance).astype(np.float32))
     parts = [_Parts(X, known, hypothesis, ensemble) for hypothesis in hypotheses]
     covariances, residuals = [own(known) for own in parts], [labels - p.mean[known] for p in parts]
     priors = np.log([hypothesis.prior for hypothesis in hypotheses])
@@ -89,15 +96,15 @@ def correct(
         evidence, *others = map(np.array, zip(*fits, strict=True))
         return [evidence + priors[[one.hypothesis for one in settings]], *others]
 
-    noises = np.ones(len(known))
+    off = np.min([np.abs(own - np.median(own)) for own in residuals], axis=0)
+    noises = _noise_factors(off**2 / max(_spread(residuals[0]), ensemble.error**2))
     if len(known) > GRID_LABELS:
         evidence = fit(grid, noises, slice(None, None, -(-len(known) // GRID_LABELS)))[0]
         grid = [grid[at] for at in np.argsort(-evidence, kind="stable")[:BEST_SETTINGS]]
     for _ in range(3):
         evidence, duals, precisions = fit(grid, noises, slice(None))
         shares, errors = softmax(evidence), duals / precisions
-        surprise = shares @ (errors**2 * precisions)
-        noises = (DEGREES_OF_FREEDOM - 1 + surprise * noises) / DEGREES_OF_FREEDOM
+        noises = _noise_factors(noises * (shares @ (errors**2 * precisions)))
 
     # Without a label, its part in the evidence goes too.
     without = softmax(evidence[:, None] + (errors * duals - np.log(precisions)) / 2, axis=0)
@@ -112,9 +119,19 @@ def correct(
     return Corrected(values, labels - np.sum(without * errors, axis=0), totals)
 
 
+def _spread(residuals: np.ndarray) -> float:
+    """A variance that a wrong label does not inflate."""
+    return float(median_abs_deviation(residuals, scale="normal") ** 2)
+
+
+def _noise_factors(squares: np.ndarray) -> np.ndarray:
+    """A step of EM for Student's t: how much noisier each label is, given its squared z-score."""
+    return (DEGREES_OF_FREEDOM - 1 + squares) / DEGREES_OF_FREEDOM
+
+
 def _grid(residuals: np.ndarray, noise: float) -> list[tuple[float, ...]]:
     """Variances from well below the source's `noise` up to whatever the `residuals` call for."""
-    level, spread = np.median(residuals) ** 2, residuals.var()
+    level, spread = np.median(residuals) ** 2, _spread(residuals)
     offsets = 0.05 * noise, noise, max(20 * noise, level)
     smooth = np.geomspace(0.05 * noise, max(5 * noise, spread), 3)
     noises = np.geomspace(0.5 * noise, max(10 * noise, spread), 5)

@@ -1,4 +1,4 @@
-"""The source-only model: an average of ridge regression, extra trees and gradient boosting."""
+"""The source-only model: an average of ridge, extra trees, boosting, and ridge then boosting."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
 from dasf.auto.learners.forests import commonest_columns
@@ -15,25 +16,30 @@ from dasf.core.folds import assign_folds
 from dasf.core.rows import Rows, blocks, dense
 from dasf.utils.parallel import one_openmp_thread, parallel_map
 
+# The two learners that rest on ridge go wrong together under a shift, so they share one vote.
+VOTES = (0.5, 1.0, 1.0, 0.5)
+
 
 @dataclass(frozen=True, eq=False)
 class FoldModels:
-    """The three learners, fitted without one fold."""
+    """The learners, fitted without one fold."""
 
     ridge: Linear
     trees: ExtraTreesRegressor
     tree_columns: np.ndarray
     boosting: HistGradientBoostingRegressor
+    after_ridge: HistGradientBoostingRegressor
     boosted_columns: np.ndarray
     limits: np.ndarray | None  # the least and greatest of each dense column
 
     def __call__(self, X: Rows) -> np.ndarray:
         """A column for each learner. Trees are flat beyond the source, so ridge's slope goes on."""
         beyond = 0 if self.limits is None else (X - np.clip(X, *self.limits)) @ self.ridge.slopes
+        line, some = self.ridge(X), dense(X[:, self.boosted_columns])
         with one_openmp_thread():
-            boosted = self.boosting.predict(dense(X[:, self.boosted_columns]))
+            boosted, rest = self.boosting.predict(some), self.after_ridge.predict(some)
         trees = self.trees.predict(X[:, self.tree_columns])
-        return np.column_stack([self.ridge(X), trees + beyond, boosted + beyond])
+        return np.column_stack([line, trees + beyond, boosted + beyond, line + rest])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +84,10 @@ def fit_ensemble(
     fit = partial(_fit_without, X, y, weights, penalty, settings, seed)
     held = [folds == fold for fold in range(n_folds)]
     models = parallel_map(fit, held, n_jobs, "Learning from the source")
-    held_out = np.empty((len(y), 3))
-    for rows, model in zip(held, models, strict=True):
-        held_out[rows] = model(X[rows])
+    by_fold = np.vstack([model(X[rows]) for rows, model in zip(held, models, strict=True)])
+    held_out = by_fold[np.argsort(np.argsort(folds, kind="stable"))]
     errors = weights @ np.abs(held_out - y[:, None]) + 1e-9
-    shares = softmax(-errors / errors.min() / settings.error_step)
+    shares = softmax(np.log(VOTES) - errors / errors.min() / settings.error_step)
     error = np.sqrt(np.average((held_out @ shares - y) ** 2, weights=weights))
     # Without a floor, an exact rule would make every round-off worth a landmark.
     return Ensemble(models, shares, held_out @ shares, max(float(error), 1e-3))
@@ -109,7 +114,7 @@ def _fit_without(
     best = columns[np.argsort(-trees.feature_importances_, kind="stable")][
         : settings.boosted_columns
     ]
-    # Absolute error, since the other two chase outliers already.
+    # Absolute error, since ridge and the trees chase outliers already.
     boosting = HistGradientBoostingRegressor(
         "absolute_error",
         max_leaf_nodes=int(np.clip(np.sqrt(len(y)) / 3, 2, 31)),
@@ -119,7 +124,10 @@ def _fit_without(
         early_stopping=False,
         random_state=seed,
     )
+    ridge, uneven = fit_ridge(X, y, weights, penalty), weights if np.ptp(weights) else None
     with one_openmp_thread():
-        boosting.fit(dense(X[:, best]), y, None if np.ptp(weights) == 0 else weights)
+        alone, after = (
+            clone(boosting).fit(dense(X[:, best]), v, uneven) for v in (y, y - ridge(X))
+        )
     limits = None if sparse.issparse(X) else np.array([X.min(axis=0), X.max(axis=0)])
-    return FoldModels(fit_ridge(X, y, weights, penalty), trees, columns, boosting, best, limits)
+    return FoldModels(ridge, trees, columns, alone, after, best, limits)

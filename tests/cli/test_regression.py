@@ -1,0 +1,214 @@
+"""`--task regression`, from the fit to every command that takes its model."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+
+import dasf
+from dasf.core.value_sampling import Errors
+
+FIT = "fit", "s.csv", "t.csv", "--label", "mg", "--id", "id", "--jobs", 1, "--out", "run"
+REGRESS = *FIT, "--task", "regression"
+
+
+def assay(n, seed, offset=0.0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"id": [f"r{seed}-{row}" for row in range(n)]})
+    table["signal"], table["heat"] = rng.uniform(0, 10, (2, n)).round(3)
+    table["<lot>"] = rng.choice(["a", "b"], n)
+    mg = 10 * table["signal"] + 9 * np.sin(table["heat"]) + 5 * (table["<lot>"] == "a")
+    return table.assign(mg=(mg + offset + rng.normal(0, 1, n)).round(2))
+
+
+SOURCE, TARGET = assay(200, 0), assay(150, 1, offset=20)
+
+
+@pytest.fixture
+def shell(shell):
+    SOURCE.to_csv("s.csv", index=False)
+    TARGET.to_csv("t.csv", index=False)
+    return shell
+
+
+def fill(path, **options):
+    sheet = pd.read_csv(path)
+    sheet["mg"] = TARGET["mg"].to_numpy()[sheet["row"] - 1]
+    sheet.to_csv(path, index=False, **options)
+    return sheet["row"] - 1
+
+
+def summary():
+    return json.loads(Path("run/summary.json").read_text())
+
+
+def test_from_a_fit_through_suggested_labels_to_an_audit(shell):
+    said = shell.run(*REGRESS)
+    assert "Nothing was adapted" in said
+    assert "only if the rule has not changed" in said
+    assert summary()["scores"]["model"]["bias"] == pytest.approx(-20, abs=1)
+    step = re.search("dasf (suggest .*)", said)[1]
+    assert "Each label is a number" in shell.run(*step.split())
+    given = fill("values.csv", sep=";", decimal=",")
+
+    said = shell.run(*REGRESS, "--target-labels", "values.csv", "--details")
+    assert "Yes, it helped" in said
+    assert "calibrated on 20 target labels" in said
+    table, scores = pd.read_csv("run/predictions.csv"), summary()["scores"]
+    assert list(table) == ["id", "prediction", "lower", "upper", "source_only", "unfamiliar"]
+    misses = table[["prediction", "source_only"]].sub(TARGET["mg"], axis=0).abs().drop(given)
+    ours, theirs = misses.mean()
+    assert ours < 2 < 18 < theirs
+    assert scores["model"]["mean_absolute_error"] == pytest.approx(ours)
+    assert scores["source_only"]["mean_absolute_error"] == pytest.approx(theirs)
+    inside = TARGET["mg"].between(table["lower"], table["upper"])
+    assert scores["coverage"] == pytest.approx(inside.drop(given).mean())
+    page = Path("run/report.html").read_text()
+    assert page.count("predicted against true values") == 2
+    assert "<lot>" not in page
+    assert not re.search(
+        r"\bclass(es)?\b", re.sub(r"<style>.*</style>|<.*?>", "", page, flags=re.S)
+    )
+
+    said = shell.run("predict", "run/model.dasf", "t.csv", "--details", "--out", "again.csv")
+    assert Path("again.csv").read_bytes() == Path("run/predictions.csv").read_bytes()
+    assert f"error {(table['prediction'] - TARGET['mg']).abs().mean():.3g};" in said
+
+    shell.run("audit", "run", "t.csv", "--out", "audit.csv")
+    drawn = fill("audit.csv")
+    assert "Yes, it helped" in shell.run("audit", "run", "t.csv", "--labels", "audit.csv")
+    audit = json.loads(Path("run/audit.json").read_text())
+    assert audit["error"]["estimate"] == pytest.approx(misses["prediction"][drawn].mean())
+    assert audit["gain"]["low"] < theirs - ours < audit["gain"]["high"]
+    assert audit["coverage"]["estimate"] == pytest.approx(inside[drawn].mean())
+    assert "Audited with 40 labels" in Path("run/report.html").read_text()
+
+
+def test_inspect_and_explain_speak_in_the_outcomes_units(shell):
+    shell.run(*REGRESS)
+    assert re.search(r"1 +trend .* rises with signal", shell.run("inspect", "run/model.dasf"))
+    effect = re.search(r"signal +(\S+)\n", shell.run("inspect", "run/model.dasf", "--landmark", 1))
+    assert float(effect[1]) == pytest.approx(80, rel=0.15)  # 10 mg for each of 8 units
+    assert "heat" in shell.run("inspect", "run/model.dasf", "--landmark", 2)
+    said = shell.run("explain", "run/model.dasf", "t.csv", "--row", 2)
+    predicted = pd.read_csv("run/predictions.csv")["prediction"][1]
+    assert f"is predicted as {predicted:.2f}" in said
+    parts = re.findall(r"^(?:\d+ +\S+|Intercept) +([-+]\S+)", said, re.M)
+    assert sum(map(float, parts)) == pytest.approx(predicted, abs=1e-3)
+
+
+def test_later_files_warn_of_drift_and_keep_their_predictions_despite_a_bad_label(shell):
+    shell.run(*REGRESS)
+    later = TARGET.assign(heat=TARGET["heat"] * 1.8 + 32, mg=["<5", *TARGET["mg"][1:]])
+    later.to_csv("later.csv", index=False)
+    said = shell.run("predict", "run/model.dasf", "later.csv", "--out", "p.csv")
+    assert "'heat'" in said
+    assert "True scores on 149 rows" in said
+
+
+def test_the_targets_own_values_never_reach_the_model(shell):
+    shell.run(*REGRESS)
+    model = Path("run/model.dasf").read_bytes()
+    TARGET.drop(columns="mg").to_csv("t.csv", index=False)
+    assert "True scores" not in shell.run(*REGRESS)
+    assert Path("run/model.dasf").read_bytes() == model
+
+
+def test_each_batch_gets_the_model_that_it_would_get_alone(tmp_path):
+    parts = assay(60, 2, offset=-30), assay(60, 3, offset=30), assay(5, 4)
+    target = pd.concat(
+        [p.assign(site=s) for p, s in zip(parts, "xyz", strict=True)], ignore_index=True
+    )
+    known = target["mg"].where((target.index % 60 < 12) & (target["site"] != "z"))
+    options = {"label": "mg", "id": "id", "task": "regression", "jobs": 1}
+    with pytest.warns(UserWarning, match="too little to adapt to"):
+        run = dasf.fit(SOURCE, target, batch="site", target_labels=known, out=tmp_path, **options)
+    alone = dasf.fit(SOURCE, parts[0], target_labels=known[:60], **options)
+    pd.testing.assert_frame_equal(run.predictions[:60], alone.predictions)
+    assert (run.predictions["prediction"] - target["mg"]).abs().mean() < 3
+    errors = [one["scores"]["model"]["mean_absolute_error"] for one in run.summary["batches"]]
+    assert max(errors) < 3
+    limits = dasf.load(tmp_path / "model.dasf").predict_interval(target[:120])
+    np.testing.assert_allclose(limits, run.predictions[["lower", "upper"]][:120])
+
+
+def test_a_pipeline_gives_the_commands_predictions_and_a_report(tmp_path):
+    source, target = (
+        t.assign(signal=t["signal"] ** 4).drop(columns="id") for t in (SOURCE, TARGET)
+    )
+    run = dasf.fit(source, target, label="mg", task="regression", jobs=1)
+    steps = [("encode", dasf.TableEncoder(task="regression"))]
+    steps.append(("model", dasf.AutoDASFRegressor(random_state=0)))
+    with config_context(enable_metadata_routing=True):
+        pipeline = Pipeline(steps, transform_input=["X_target"])
+        pipeline.fit(source.drop(columns="mg"), source["mg"], X_target=target.drop(columns="mg"))
+        np.testing.assert_allclose(pipeline.predict(target), run.predictions["prediction"])
+        assert run.model.score(target, target["mg"]) == pipeline.score(target, target["mg"])
+    dasf.write_report(pipeline, source, source["mg"], target, tmp_path / "r.html", y_true=target.mg)
+    assert "Predicted against true values" in (tmp_path / "r.html").read_text()
+    for name in "classes_", "predict_proba":
+        with pytest.raises(AttributeError, match="A regressor has no"):
+            getattr(run.model, name)(target)
+
+
+@pytest.mark.parametrize("cells", [[], ["<LOD"], ["7", "7.0"], ["inf", "n.d.", "N.D."]])
+def test_a_continuous_label_points_to_regression_before_any_other_complaint(shell, cells):
+    SOURCE.assign(mg=[*cells, *SOURCE["mg"][len(cells) :]]).to_csv("s.csv", index=False)
+    line = shell.error(*FIT) if len(cells) != 1 else shell.run(*FIT, "--method", "svm")
+    assert "--task regression" in line.splitlines()[0]
+
+
+def test_whole_numbers_that_may_be_measurements_get_a_warning(shell):
+    SOURCE.assign(mg=SOURCE["mg"] // 4).to_csv("s.csv", index=False)
+    assert "--task regression" in shell.run(*FIT, "--method", "svm").splitlines()[0]
+
+
+@pytest.mark.parametrize("file", ["s.csv", "t.csv", "sheet.csv"])
+@pytest.mark.parametrize(("cell", "cause"), [("<5", "not a number"), ("inf", "not a finite")])
+def test_text_or_infinity_among_the_values_names_its_row(shell, file, cell, cause):
+    TARGET[["id", "mg"]].to_csv("sheet.csv", index=False)
+    table = pd.read_csv(file, dtype=str)
+    table.loc[6, "mg"] = cell
+    table.to_csv(file, index=False)
+    line = shell.error(*REGRESS, "--target-labels", "sheet.csv")
+    assert f"{file}: row 7, column 'mg': '{cell}' is {cause}" in line
+
+
+def test_a_code_for_no_value_is_named_and_can_be_dropped(shell):
+    SOURCE.assign(mg=[-9999, *SOURCE["mg"][1:]]).to_csv("s.csv", index=False)
+    assert "--missing mg=-9999" in shell.run(*REGRESS)
+    assert "1 row dropped" in shell.run(*REGRESS, "--missing", "mg=-9999")
+
+
+@pytest.mark.parametrize(
+    "option", [("--method", "dasf"), ("--proportion", "a=0.5"), ("--similar-labels", "merge")]
+)
+def test_what_only_classifies_is_refused_by_name(shell, option):
+    assert re.search(f"{option[0]}.*only for classification", shell.error(*REGRESS, *option))
+
+
+def test_other_refusals(shell):
+    assert "dasf compare: it is only" in shell.error("compare", *REGRESS[1:5], *REGRESS[-2:])
+    SOURCE.assign(mg=3).to_csv("s.csv", index=False)
+    assert "has one value, 3" in shell.error(*REGRESS)
+    TARGET.rename(columns={"id": "lower"}).to_csv("t.csv", index=False)
+    SOURCE.drop(columns="id").to_csv("s.csv", index=False)
+    assert "'lower' of its own" in shell.error(*REGRESS, "--id", "lower")
+    with pytest.raises(ValueError, match="task='regress'"):
+        dasf.fit(SOURCE, TARGET, label="mg", task="regress")
+
+
+def test_an_audits_gain_is_the_paired_t_interval_and_exact_once_all_rows_are_labelled():
+    ours, theirs = np.random.default_rng(0).exponential([[1], [1.2]], (2, 30))
+    gain = Errors(10**12, ours, theirs, 27).gain()
+    expected = stats.ttest_rel(theirs, ours).confidence_interval(0.9)
+    assert (gain.low, gain.high) == pytest.approx(expected)
+    whole = Errors(30, ours, theirs, 27)
+    assert whole.error().low == whole.error().high == ours.mean()
+    assert whole.labels_needed() == 0 < Errors(300, ours, ours[::-1], 27).labels_needed() <= 270
