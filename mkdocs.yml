@@ -12,6 +12,7 @@ nav:
   - Use:
       - python.md
       - command-line.md
+      - calibration.md
       - files.md
       - pretrained.md
       - lab-files.md
@@ -24,6 +25,7 @@ nav:
       - choosing.md
   - Methods:
       - default.md
+      - regression.md
       - method.md
       - theory.md
       - baselines.md
