@@ -7,7 +7,7 @@ import numpy as np
 from dasf.core.model import Calibrated
 from dasf.estimators.parameters import check_count, check_number
 from dasf.estimators.sf import SimilarityClassifier
-from dasf.paper.algorithm import Constraints, algorithm_1
+from dasf.paper.algorithm import DENSE, SPARSE, Constraints, algorithm_1
 from dasf.paper.history import SolvedIteration
 from dasf.paper.pairs import check_pairs
 from dasf.paper.sf import fit_sf
@@ -120,6 +120,9 @@ class DASFClassifier(SimilarityClassifier):
         self.n_iter_ = 1
         if len(space.target) == 0:
             return fit_sf(space, self.penalty, self.n_jobs, rng).learned
-        settings = Constraints(self.penalty, self.pair_penalty, pairs, self.max_iter, self.n_jobs)
+        grid = DENSE if self.similarity == "auto" else SPARSE
+        settings = Constraints(
+            grid, self.penalty, self.pair_penalty, pairs, self.max_iter, self.n_jobs
+        )
         self.history_, self.n_iter_ = algorithm_1(space, settings, rng)
         return self.history_[self.n_iter_ - 1].learned

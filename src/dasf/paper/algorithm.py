@@ -16,17 +16,29 @@ from dasf.paper.problems import penalty_scale
 from dasf.paper.reverse import Grid, Hyperparameters, Validation, make_folds, select, validate
 from dasf.paper.space import Space
 
-# Lambda and beta, each as a fraction of the value at which it alone would leave no landmark. Beta
-# does most of the pruning: where lambda does, the pairs hardly change which landmarks are kept.
-# Sparser candidates are left out. They are easy to imitate, so nu favours them unduly.
-PENALTIES = (0.001, 0.0002)
-PAIR_PENALTIES = (0.03, 0.015)
+
+@dataclass(frozen=True)
+class Fractions:
+    """Grids of lambda and beta, as fractions of the value at which each alone leaves no landmark.
+
+    Beta does most of the pruning: where lambda does, the pairs hardly change which are kept.
+    """
+
+    penalties: tuple[float, ...]
+    pair_penalties: tuple[float, ...]
+
+
+# The paper's similarity gains little from more landmarks. That of "auto" does, and nu would favour
+# its sparsest candidates unduly, since they are easy to imitate.
+SPARSE = Fractions((0.01, 0.002), (0.1, 0.03))
+DENSE = Fractions((0.001, 0.0002), (0.03, 0.015))
 
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """The user's choices; reverse validation makes those that are None."""
+    """The user's choices; reverse validation makes those that are None, from the `fractions`."""
 
+    fractions: Fractions
     penalty: float | None
     pair_penalty: float | None
     pairs: np.ndarray | None
@@ -67,10 +79,16 @@ def candidates(
     coef: np.ndarray,
 ) -> Grid:
     """A path for each pair set, from the sparsest candidate to the densest."""
-    lambdas = _grid(settings.penalty, penalty_scale(space.labelled, space.costs), PENALTIES)
+    lambdas = _grid(
+        settings.penalty, penalty_scale(space.labelled, space.costs), settings.fractions.penalties
+    )
     paths = []
     for pairs in [given] if given else pair_sets(space, coef, rng):
-        betas = _grid(settings.pair_penalty, _pair_penalty_scale(space, pairs.gaps), PAIR_PENALTIES)
+        betas = _grid(
+            settings.pair_penalty,
+            _pair_penalty_scale(space, pairs.gaps),
+            settings.fractions.pair_penalties,
+        )
         paths.append([Hyperparameters(a, b, pairs) for b in betas for a in lambdas])
     return paths
 
