@@ -110,7 +110,7 @@ def test_more_columns_than_rows_are_no_sign_of_an_instrument():
     assert fit(*spectra(22, 0), spectra(22, 1)[0]).adaptation_.trust == 0
 
 
-@pytest.mark.parametrize(("gain", "offset"), [(1, 5), (2, -1), (-1, 0), (1, 1e4)])
+@pytest.mark.parametrize(("gain", "offset"), [(1, 5), (2, -1), (-1, 0), (1, 1e4), (1000, 0)])
 def test_twenty_labels_find_a_new_offset_and_slope(gain, offset):
     X_target, truth = plane(600, 1)
     truth = gain * truth + offset
@@ -125,6 +125,12 @@ def test_labels_can_show_an_offset_in_the_columns(curved):
     model = fit(X[:600], y[:600], X[600:900] + 0.5, y[600:900])
     assert model.adaptation_.trust > 0.9
     assert error(model, X[900:] + 0.5, y[900:]) < 1.6
+
+
+def test_an_exact_rule_with_a_vast_offset():
+    X, X_target = plane(100, 0)[0], plane(100, 1)[0]
+    truth = X_target[:, 0] + 1e7
+    assert error(fit(X, X[:, 0], X_target, truth), X_target, truth) < 0.3
 
 
 def test_one_mistyped_label_does_not_move_the_rest():

@@ -90,6 +90,15 @@ def test_from_a_fit_through_suggested_labels_to_an_audit(shell):
     assert "Audited with 40 labels" in Path("run/report.html").read_text()
 
 
+def test_an_audit_of_an_unadapted_model_leads_to_a_fit_with_its_labels(shell):
+    shell.run(*REGRESS)
+    shell.run("audit", "run", "t.csv", "--out", "audit.csv", "--count", 12)
+    fill("audit.csv")
+    said = shell.run("audit", "run", "t.csv", "--labels", "audit.csv")
+    assert "intervals hold 0%" in said
+    assert "Yes, it helped" in shell.run(*REGRESS, *said.splitlines()[-2].split(": ")[1].split())
+
+
 def test_inspect_and_explain_speak_in_the_outcomes_units(shell):
     shell.run(*REGRESS)
     assert re.search(r"1 +trend .* rises with signal", shell.run("inspect", "run/model.dasf"))

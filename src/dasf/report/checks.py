@@ -49,16 +49,8 @@ class Checks:
 
 def choose_checks(study: Study) -> Checks:
     """List unfamiliar rows, narrow wins, and the surest departures from the source-only model."""
-    if (own := study.outcomes) is None:
-        top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
-        doubt = top_two[:, 0] - top_two[:, 1]
-        departure, differs = (
-            -doubt,
-            study.source_only is not None and study.source_only != study.predicted,
-        )
-    else:
-        doubt, differs = np.abs(own.predicted - np.median(np.concatenate(own.sources))), own.changed
-        departure = doubt if own.source_only is None else np.abs(own.predicted - own.source_only)
+    own = study.outcomes
+    doubt, departure = _class_doubts(study) if own is None else _value_doubts(own)
     free = ~study.given
 
     def take(eligible: np.ndarray | bool, rank: np.ndarray) -> list[Check | ValueCheck]:
@@ -72,8 +64,23 @@ def choose_checks(study: Study) -> Checks:
     kinds = np.zeros(len(doubt)) if study.familiarity is None else study.familiarity
     remote = take(kinds > 0, -kinds)
     closest_calls = take(True, -doubt)
-    changed = take(differs, -departure)
+    changed = take(~np.isnan(departure), -departure)
     return Checks(closest_calls, changed, remote)
+
+
+def _class_doubts(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's doubt, and its departure from the source-only model or else NaN."""
+    top_two = np.partition(study.scores, -2, axis=1)[:, -2:]
+    lead = top_two[:, 1] - top_two[:, 0]
+    differs = study.source_only is not None and study.source_only != study.predicted
+    return -lead, np.where(differs, lead, np.nan)
+
+
+def _value_doubts(own: Outcomes) -> tuple[np.ndarray, np.ndarray]:
+    middle = np.median(np.concatenate(own.sources))
+    theirs = own.predicted if own.source_only is None else own.source_only
+    departure = np.where(own.changed, np.abs(own.predicted - theirs), np.nan)
+    return np.abs(own.predicted - middle), departure
 
 
 def _check(study: Study, row: int) -> Check:

@@ -16,7 +16,7 @@ from dasf.report.wording import disagreement, number
 from dasf.utils.errors import Option, Spelling, as_keyword, counted
 
 Tone = Literal["good", "bad", "same", "unknown"]
-Step = Literal["use", "source-only", "audit", "more labels", "suggest"]
+Step = Literal["use", "source-only", "audit", "more labels", "suggest", "learn"]
 
 # Each step for a command, for `dasf.fit`, and for an estimator.
 _ADVICE: dict[Step, tuple[str, ...]] = {
@@ -42,6 +42,10 @@ _ADVICE: dict[Step, tuple[str, ...]] = {
         "dasf.suggest(run.model, target, count=20)",
         "measure 20 rows, such as those of dasf.suggest, and give them as y_target=.",
     ),
+    "learn": (
+        "correct the model and its intervals, by fitting again with: {target_labels} {sheet}",
+        "correct the model and its intervals, by fitting again with: target_labels=sheet",
+    ),
     "more labels": (
         "draw them: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
         "draw them: dasf.audit(run, target, labels=sheet, count={count}).sheet",
@@ -65,7 +69,10 @@ class Result:
         """The next step, in terms of an estimator if there is no `spelling` of a run's options."""
         words = {"run": "RUN", "target": "TARGET", "sheet": "SHEET", "count": str(self.more_labels)}
         words |= {"source_only": "RUN/source_only.dasf", "new_labels": "CSV", "new_sheet": "CSV"}
-        words |= {name: (spelling or as_keyword)(Option(name)) for name in ("out", "labels")}
+        words |= {
+            name: (spelling or as_keyword)(Option(name))
+            for name in ("out", "labels", "target_labels")
+        }
         words |= {"model": "RUN/model.dasf", "new_values": "CSV"}
         words["twenty"] = (spelling or as_keyword)(Option("count", 20))
         template = _ADVICE[self.step][2 if spelling is None else int(spelling is as_keyword)]
@@ -156,7 +163,7 @@ def from_value_audit(errors: Errors, cautions: Sequence[str]) -> Result:
     ]
     if np.array_equal(errors.ours, errors.theirs):
         statements.append("The source-only model predicts the same.")
-        return Result("It changed no prediction", "same", statements, "use", cautions=cautions)
+        return Result("It changed no prediction", "same", statements, "learn", cautions=cautions)
     statements.append(f"Its gain over the source-only model is {_in_units(errors.gain())}.")
     return _decided(errors, statements, cautions)
 

@@ -135,14 +135,17 @@ def _grid(residuals: np.ndarray, noise: float) -> list[tuple[float, ...]]:
     offsets = 0.05 * noise, noise, max(20 * noise, level)
     smooth = np.geomspace(0.05 * noise, max(5 * noise, spread), 3)
     noises = np.geomspace(0.5 * noise, max(10 * noise, spread), 5)
-    return list(product(offsets, (0.01, 0.2, 2.0), (0.05, 1.0), smooth, noises))
+    slopes = 0.01, 0.2, max(2.0, spread)
+    return list(product(offsets, slopes, (0.05, 1.0), smooth, noises))
 
 
 def _fit(
     setting: _Setting, covariances: np.ndarray, residuals: np.ndarray, noises: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The log evidence, the dual weights, and the precision of each label given the others."""
-    covariance = np.tensordot(setting.variances, covariances, 1) + np.diag(setting.noise * noises)
+    covariance = np.tensordot(setting.variances, covariances, 1)
+    # The second term keeps the noise of an exact rule from being lost in round-off.
+    covariance += np.diag(setting.noise * noises + 1e-12 * covariance.diagonal())
     root = np.linalg.inv(np.linalg.cholesky(covariance))
     duals = root.T @ (root @ residuals)
     return np.log(root.diagonal()).sum() - residuals @ duals / 2, duals, np.sum(root**2, axis=0)
