@@ -215,6 +215,16 @@ def test_a_shuffled_source_gets_no_weight():
     assert error(model, X_target, truth) < 0.1
 
 
+def test_sources_at_different_levels_teach_one_rule():
+    (X, y), (X_target, truth) = plane(400, 0), plane(200, 1)
+    domain, known = np.repeat([1, 2, -1], 200), np.where(np.arange(200) < 20, truth, np.nan)
+    rows, values = np.r_[X, X_target], np.r_[y + 3 * (domain[:400] == 2), truth]
+    model = dasf.AutoDASFRegressor(random_state=0)
+    model.fit(rows, values, sample_domain=domain, y_target=known)
+    assert error(model, X_target, truth) < 0.12
+    assert coverage(model.source_only_, X_target, truth) > 0.7  # it allows for either level
+
+
 def test_the_cap_on_landmarks_holds(curved):
     _, X, y = curved
     assert fit(X[:300], y[:300], X[300:400], max_landmarks=3).n_landmarks_ == 3

@@ -189,6 +189,46 @@ def test_text_or_infinity_among_the_values_names_its_row(shell, file, cell, caus
     assert f"{file}: row 7, column 'mg': '{cell}' is {cause}" in line
 
 
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda mg: mg / 1000, "Check their units"),
+        (lambda mg: mg.mask(mg.index == 6, -999), "such as -999 for row 7"),
+        (lambda mg: mg + 500, None),
+    ],
+)
+def test_doubtful_target_values_are_named(shell, change, warning):
+    TARGET[["id"]].assign(mg=change(TARGET["mg"]))[:12].to_csv("sheet.csv", index=False)
+    said = shell.run(*REGRESS, "--target-labels", "sheet.csv")
+    assert warning in said if warning else "Warning" not in said
+    if warning:
+        shell.run(*REGRESS)
+        assert warning in shell.run("audit", "run", "t.csv", "--labels", "sheet.csv")
+
+
+def test_values_beside_decimal_commas_are_never_read_a_thousand_times_off(shell):
+    for name, table in ("s.csv", SOURCE), ("t.csv", TARGET):
+        table.to_csv(name, index=False, sep=";", decimal=",")
+    Path("sheet.csv").write_text("row;mg\n1;71.597\n2;12.345\n")
+    assert "may hold a decimal mark" in shell.error(*REGRESS, "--target-labels", "sheet.csv")
+    Path("sheet.csv").write_text("row;mg\n1;71,597\n2;12,5\n")
+    shell.run(*REGRESS)
+    shell.run(
+        "suggest", "run/model.dasf", "t.csv", "--target-labels", "sheet.csv", "--out", "2.csv"
+    )
+    for sheet in "sheet.csv", "2.csv":
+        shell.run(*REGRESS, "--target-labels", sheet, "--out", Path(sheet).stem)
+    assert Path("2/model.dasf").read_bytes() == Path("sheet/model.dasf").read_bytes()
+
+
+def test_noise_and_extrapolation_get_one_warning_each(shell):
+    noise = SOURCE.assign(mg=np.random.default_rng(0).normal(size=200))
+    noise.assign(signal=noise["signal"] - 20, heat=noise["heat"] + 20).to_csv("s.csv", index=False)
+    first, second, *_ = re.findall("Warning: (.*)", shell.run(*REGRESS))
+    assert "'signal', 'heat' separates" in first
+    assert "say little about the outcome" in second
+
+
 def test_a_code_for_no_value_is_named_and_can_be_dropped(shell):
     SOURCE.assign(mg=[-9999, *SOURCE["mg"][1:]]).to_csv("s.csv", index=False)
     assert "--missing mg=-9999" in shell.run(*REGRESS)
@@ -220,4 +260,5 @@ def test_an_audits_gain_is_the_paired_t_interval_and_exact_once_all_rows_are_lab
     assert (gain.low, gain.high) == pytest.approx(expected)
     whole = Errors(30, ours, theirs, 27)
     assert whole.error().low == whole.error().high == ours.mean()
+    assert Errors(300, ours[:3], ours[:3] + 9, 3).choice() == "undecided"
     assert whole.labels_needed() == 0 < Errors(300, ours, ours[::-1], 27).labels_needed() <= 270

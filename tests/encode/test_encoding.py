@@ -137,8 +137,8 @@ def test_identifiers_and_columns_that_tell_the_files_apart_are_warned_of():
     assert [" ".join(str(warning).split()[1:4]) for warning in notes.warnings] == [
         "'id' looks like",
         "'board' alone separates",
-        "'day' alone separates",
         "'code' looks like",
+        "'day' alone separates",
     ]
     assert set(notes.left_out) == {"board", "code"}
     assert fitted().notes.warnings == []

@@ -113,7 +113,7 @@ class Settings:
 
     # Each learner is fitted without each fold, which gives both its held-out errors and an average.
     value_folds: int = 4
-    # A learner's weight falls by e as its absolute error rises by this share of the best.
+    # A learner's weight falls by e as its RMS error rises by this share of the best.
     error_step: float = 0.25
     # Boosting is slow on wide rows, so it sees only this many columns: those the trees use most.
     boosted_columns: int = 64

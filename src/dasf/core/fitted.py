@@ -35,6 +35,16 @@ class Explanation:
     scores: np.ndarray
 
 
+@dataclass(frozen=True)
+class HeldOutErrors:
+    """A regressor's mean absolute errors on labels that it did not see."""
+
+    source: float
+    median: float  # there, of always predicting the source's median
+    target: float | None = None  # on the target's labels, each left out in turn
+    source_only: float | None = None  # there, of the source-only model
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """What a method says of its own fit. A model file does not keep it."""
@@ -43,8 +53,7 @@ class Training:
     forecasts: bool = False
     adaptation: Adaptation | None = None
     given_proportions: bool = False
-    # Of a regressor: its error on the target's labels, each left out in turn, and the source-only.
-    label_errors: tuple[float, float] | None = None
+    errors: HeldOutErrors | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,9 @@ from dasf.core.sampling import LEVEL, Choice, Interval, Stratum, choose, share_i
 # A gain of less than this share of the source-only model's error is not worth more labels.
 NEGLIGIBLE_SHARE = 0.05
 
+# The spread of fewer errors is too uncertain to choose a model by.
+FEWEST_AUDITED = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Errors:
@@ -54,6 +57,8 @@ class Errors:
 
     def choice(self, more: int = 0) -> Choice:
         """The model to use."""
+        if self.labelled + more < min(FEWEST_AUDITED, self.rows):
+            return "undecided"
         return choose(self.gain(more), NEGLIGIBLE_SHARE * self.theirs.mean())
 
     def labels_needed(self) -> int:

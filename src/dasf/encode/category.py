@@ -57,7 +57,7 @@ class Category(Column):
         if len(unseen := np.setdiff1d(target, source)):
             notes.unseen[name] = [column.categories[code] for code in unseen]
         if apart:
-            notes.separates(name)
+            notes.separating.append(name)
         return column
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option, Phrase, quoted
+from dasf.utils.errors import Message, Option, Phrase, listed, quoted
 
 # With fewer rows than this, values that all differ or two files that never overlap may be chance.
 TELLING_ROWS = 20
@@ -42,17 +42,31 @@ class ColumnNotes:
     warnings: list[Phrase] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     unseen: dict[str, list[str]] = field(default_factory=dict)  # column: the target's own values
+    separating: list[str] = field(default_factory=list)  # no value of the target is the source's
 
     def warn(self, name: str, template: str, *parts: object) -> None:
         """Add a warning that goes on from "Column NAME"."""
         self.warnings.append(Message("Column {} " + template, quoted(name), *parts))
 
-    def separates(self, name: str, remedy: Phrase = CONSIDER_IGNORING) -> None:
-        self.warn(name, "alone separates the source from the target. {}", remedy)
+    def warn_of_separation(self, *, regression: bool) -> None:
+        """One warning for all the `separating` columns, since a spectrum may have hundreds."""
+        if not (names := self.separating):
+            return
+        subject = (
+            "Column {} alone separates" if len(names) == 1 else "Each of the columns {} separates"
+        )
+        remedy: Phrase = CONSIDER_IGNORING
+        if regression:
+            template = "Predictions continue a trend there. Give {} a mere batch number or date."
+            remedy = Message(template, IGNORE)
+        self.warnings.append(
+            Message(subject + " the source from the target. {}", listed(names), remedy)
+        )
 
     def constant(self, name: str, *, separates: bool) -> None:
         if separates:
-            self.separates(name, "It is left out, since it has one value in the source.")
+            cause = "alone separates the source from the target."
+            self.warn(name, cause + " It is left out, since it has one value in the source.")
         self.left_out[name] = "one value in the source"
 
 

@@ -68,6 +68,7 @@ def fit_encoding(
     if not (columns := list(filter(None, fitted))):
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
         raise InputError(first.origin, f"no column is left to learn from.{why}")
+    notes.warn_of_separation(regression=outcome is not None)
     for at, column in enumerate(columns):
         if outcome is not None and isinstance(column, Number) and column.knee is not None:
             columns[at] = column.for_outcome(tables, encoding.missing_in(column.name), outcome)

@@ -72,7 +72,7 @@ class Number(Column):
             template = "looks like an identifier: its whole numbers never repeat. If it is one, "
             notes.warn(name, template + "give it to {} or {}.", ID, IGNORE)
         if apart:
-            notes.separates(name)
+            notes.separating.append(name)
         if len(target) == 0 < len(parts[-1]):
             notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
         return cls.scaled(name, np.concatenate(parts)[~name_far_cells(name, tables, parts, notes)])

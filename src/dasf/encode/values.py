@@ -8,14 +8,11 @@ from dasf.core.heads import ClassHead, Head
 from dasf.encode.labels import LABEL, ORDER, Classes
 from dasf.read.cells import MISSING, NO_LABEL
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, quoted
 
 TASKS = ["classification", "regression"]
 
-_NOT_A_VALUE = Message(
-    "In regression every label is a number: correct the cell, empty it, or name it with {}.",
-    Option("missing"),
-)
+_NOT_A_VALUE = "In regression every label is a number: correct the cell, or empty it."
 
 # Sums of squares of larger values would overflow.
 LARGEST_VALUE = 1e100
@@ -26,12 +23,13 @@ class Values:
     """Reads a continuous outcome, as `Classes` reads classes."""
 
     missing: frozenset[str] = MISSING
+    remedy: Phrase = _NOT_A_VALUE
 
     def numbers(self, table: Table, name: str) -> np.ndarray:
         """Each row's value, or NaN. Text or infinity is an error that names its row."""
-        values = table.numbers(name, self.missing, _NOT_A_VALUE)
+        values = table.numbers(name, self.missing, self.remedy)
         if (huge := np.abs(values) > LARGEST_VALUE).any():
-            raise table.fault(name, int(huge.argmax()), "is too large.", _NOT_A_VALUE)
+            raise table.fault(name, int(huge.argmax()), "is too large.", self.remedy)
         return values
 
     def read(self, table: Table, name: str) -> np.ndarray:
@@ -52,7 +50,8 @@ def reader_for(head: Head, missing: frozenset[str] = NO_LABEL) -> LabelReader:
 
 def find_values(sources: list[Table], name: str, own_missing: list[str]) -> Values:
     """Check that the sources' column holds numbers, and that they vary."""
-    reader, found = Values(MISSING | frozenset(own_missing)), []
+    remedy = Message("{} {} names a code for no value.", _NOT_A_VALUE, Option("missing"))
+    reader, found = Values(MISSING | frozenset(own_missing), remedy), []
     for table in sources:
         if table.images is not None:
             cause = "a folder of images has classes, not values."

@@ -95,7 +95,7 @@ class AutoDASFRegressor(RegressorMixin, LandmarkEstimator):
             fit.learned.model,
             fit.learned.head,
             method,
-            Training(True, True, self.adaptation_, label_errors=fit.label_errors),
+            Training(True, True, self.adaptation_, errors=fit.errors),
             None if theirs is None else Baseline(theirs.model, theirs.head, method),
             make_profile(domains, rng),
         )
@@ -115,7 +115,9 @@ class AutoDASFRegressor(RegressorMixin, LandmarkEstimator):
             trust=fit.trust,
             source_only_labels=theirs,
             disagreements=np.flatnonzero(fit.learned.head.differ(ours, theirs)),
-            verdict="cannot tell" if fit.trust or fit.label_errors else "little changed",
+            verdict="cannot tell"
+            if fit.trust or fit.learned.head.target_labels
+            else "little changed",
             source_weights=source_shares(domains, fit.source_weights),
         )
 

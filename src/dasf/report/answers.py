@@ -1,6 +1,6 @@
 """What the report says of one model and its target."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dasf.core.fitted import Model
@@ -60,11 +60,16 @@ def answer(
     ]
     nearest = neighbours(study, field_map, landmarks, detailed)
     forecast = forecast or make_forecast(model, study)
+    scores, scatter, result = _measure(model, study, forecast)
+    if study.given.all():  # no row is left to audit
+        result = replace(result, step="use")
     return Answers(
         study,
         field_map,
         forecast,
-        *_measure(model, study, forecast),
+        scores,
+        scatter,
+        result,
         compare_domains(study, field_map, numbers(study.model)),
         _source_weights(study),
         important_columns(study.model, field_map),

@@ -103,7 +103,8 @@ def _trend(number: int, pulls: list[Pull], direction: np.ndarray, field_map: Fie
     fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))[:SHOWN_FIELDS]
     columns = list(map(field_map.feature_name, fields))
     values: list[Cell] = [float(f"{effects[at]:.3g}") for at in fields]
-    first = list(zip(fields, columns, strict=True))[:HEADLINE_WORDS]
+    notable = [at for at in fields if abs(effects[at]) > abs(effects[fields[0]]) / 20]
+    first = list(zip(notable, columns, strict=False))[:HEADLINE_WORDS]
     sides = {
         verb: [short(name) for at, name in first if sign * effects[at] > 0]
         for verb, sign in (("rises", 1), ("falls", -1))

@@ -36,11 +36,11 @@ _ADVICE: dict[Step, tuple[str, ...]] = {
         "to measure it, label some rows at random, and give them as y_true=.",
     ),
     "suggest": (
-        "measure 20 rows, and fit again with them: "
+        "measure up to 20 rows, and fit again with them: "
         "dasf suggest {model} {target} {twenty} {out} {new_values}",
-        "measure 20 rows, and give them as target_labels=: "
+        "measure up to 20 rows, and give them as target_labels=: "
         "dasf.suggest(run.model, target, count=20)",
-        "measure 20 rows, such as those of dasf.suggest, and give them as y_target=.",
+        "measure up to 20 rows, such as those of dasf.suggest, and give them as y_target=.",
     ),
     "learn": (
         "correct the model and its intervals, by fitting again with: {target_labels} {sheet}",
@@ -146,7 +146,7 @@ def from_values(
         return Result(forecast.headline, "same", statements, step)
     if scored.scores.source_only is None:
         return Result("Cannot tell without a source-only model", "unknown", statements, step)
-    if errors.labelled < 2 or errors.choice() == "undecided":
+    if errors.choice() == "undecided":
         return Result("Too few rows have labels to tell", "unknown", statements, "audit")
     if abs(errors.gain().estimate) <= NEGLIGIBLE_SHARE * errors.theirs.mean():
         return Result("It made little difference", "same", statements, step)

@@ -42,6 +42,7 @@ class Outcomes:
     limits: np.ndarray
     source_only: np.ndarray | None
     changed: np.ndarray  # whether the two models differ notably on each row
+    digits: int  # the significant ones that it takes to tell an interval's ends apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,9 @@ class Study:
     def label(self, source: int | None, row: int) -> str:
         """That of a row of one source, or the prediction for a row of the target."""
         if (own := self.outcomes) is not None:
-            return number((own.predicted if source is None else own.sources[source])[row])
+            return number(
+                (own.predicted if source is None else own.sources[source])[row], own.digits
+            )
         return self.classes[(self.predicted if source is None else self.source_codes[source])[row]]
 
     @property
@@ -107,7 +110,11 @@ def make_study(
     if isinstance(model.head, ValueHead):
         outcomes = _outcomes(model.head, sources, calls, spread, source_only)
         edges = range_edges(np.concatenate(outcomes.sources))
-        classes, predicted, source_only = _range_names(edges), range_codes(calls, edges), None
+        classes, predicted, source_only = (
+            _range_names(edges, outcomes.digits),
+            range_codes(calls, edges),
+            None,
+        )
         source_codes = [range_codes(values, edges) for values in outcomes.sources]
     else:
         classes, predicted = [str(label) for label in model.classes_], best_class(scores)
@@ -159,7 +166,8 @@ def _outcomes(
     if theirs is not None:
         theirs = _numbers(theirs, len(ours), "the source-only labels")
     changed = head.differ(ours, ours if theirs is None else theirs)
-    return Outcomes(known, ours, limits, theirs, changed)
+    digits = 2 + np.log10(1 + np.median(np.abs(ours)) / head.half_widths.min())
+    return Outcomes(known, ours, limits, theirs, changed, int(np.clip(np.ceil(digits), 4, 10)))
 
 
 def _numbers(labels: Any, n_rows: int, what: str) -> np.ndarray:
@@ -169,8 +177,8 @@ def _numbers(labels: Any, n_rows: int, what: str) -> np.ndarray:
     return values
 
 
-def _range_names(edges: np.ndarray) -> list[str]:
-    cuts = [number(edge) for edge in edges[1:]]
+def _range_names(edges: np.ndarray, digits: int) -> list[str]:
+    cuts = [number(edge, digits) for edge in edges[1:]]
     between = [f"{low} to {high}" for low, high in pairwise(cuts)]
     return [f"under {cuts[0]}", *between, f"{cuts[-1]} or more"] if cuts else ["all values"]
 

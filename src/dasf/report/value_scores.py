@@ -104,5 +104,5 @@ def _scatter(truth: np.ndarray, models: dict[str, np.ndarray]) -> Scatter:
     marks = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
     return Scatter(
         {name: place(np.c_[truth, own][rows]).tolist() for name, own in models.items()},
-        [(float(place(mark)), number(mark, 8)) for mark in marks],
+        [(float(place(mark)), number(mark, 10)) for mark in marks],
     )

@@ -137,11 +137,17 @@ def _value_forecast(model: Model, study: Study, outcomes: Outcomes) -> Forecast:
     adapted = not is_source_only(model) and verdict != "little changed"
     meaning = _why_not(model) if account is None else VALUES_MEANING if adapted else UNADAPTED
     evidence = [] if account is None else describe_values(account)
-    if model.training is not None and account is not None and (own := model.training.label_errors):
-        ours, without = (number(error, 3) for error in own)
+    errors = None if model.training is None or account is None else model.training.errors
+    if errors is not None:
+        evidence.append(
+            f"On held-out source rows the mean absolute error is {number(errors.source, 3)}. "
+            f"Always predicting their median would give {number(errors.median, 3)}."
+        )
+    if errors is not None and errors.target is not None and errors.source_only is not None:
         meaning += (
-            f" On the target's labels, each left out in turn, its mean absolute error is {ours}, "
-            f"and the source-only model's {without}."
+            " On the target's labels, each left out in turn, its mean absolute error is "
+            f"{number(errors.target, 3)}, and the source-only model's "
+            f"{number(errors.source_only, 3)}."
         )
     if theirs is not None and adapted:
         change = outcomes.predicted - theirs

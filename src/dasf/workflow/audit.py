@@ -19,6 +19,7 @@ from dasf.report.result import Result, from_audit, from_value_audit
 from dasf.utils.errors import InputError, Option, Spelling, counted
 from dasf.workflow import run_folder
 from dasf.workflow.inputs import read_given_labels, read_input
+from dasf.workflow.label_checks import doubtful_values
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader, View
 from dasf.workflow.predictions import source_only_scores
@@ -119,6 +120,7 @@ def audit_run(
         if isinstance(head, ValueHead):
             limits = routed_uncertainty(ways, ours)
             errors = _errors(strata, origin, labels, known & free, calls, limits)
+            cautions += doubtful_values(labels, limits, table)
             outcome.result = from_value_audit(errors, cautions)
             outcome.summary = _summary(errors, outcome.result)
         else:

@@ -52,7 +52,7 @@ def run_comparison(
 ) -> Comparison:
     """Try each method, and save the table. `describe` words the error of one that fails."""
     if request.regression:
-        raise only_classifies("dasf compare")
+        raise only_classifies("dasf compare", "Use dasf fit.")
     if out is not None:
         check_table_output(out, request.files, request.roles.label)
     with on_cluster(request.scheduler):

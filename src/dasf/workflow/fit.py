@@ -37,6 +37,7 @@ from dasf.workflow.batches import batch_warnings, fit_by_batch, without_idle_lab
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset, Part
 from dasf.workflow.inputs import read_dataset
+from dasf.workflow.label_checks import doubtful_values
 from dasf.workflow.methods import METHODS, SOURCE_ONLY, fit_estimator, make_estimator
 from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
@@ -44,6 +45,9 @@ from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, id_digest, target_digest
 from dasf.workflow.sheet import ROW, check_table_output
+
+# A regression whose error is over this share of a constant's has found next to nothing.
+LITTLE_LEARNED = 0.95
 
 
 def run_fit(
@@ -94,9 +98,9 @@ def run_fit(
     *sources, target = (_sample(part, data) for part in (*data.sources, data.target))
     model, table = with_captions(model, sources, target), data.target.table
     ways = routes(model, table, target.X)
-    if cluster := _new_clusters(ways, target):
-        found.append(cluster)
-        warn(cluster)
+    for warning in filter(None, [_new_clusters(ways, target), *_doubts(model, data)]):
+        found.append(warning)
+        warn(warning)
     notes = [spelled(warning, spelling) for warning in found]
     with stage("Writing the report"):
         report = build_report(
@@ -142,6 +146,23 @@ def _baseline(method: str, request: Request, data: Dataset) -> Baseline | None:
     with suppress(MemoryError):  # the comparison is not worth losing the model for
         return fit_estimator(make_estimator(method, request, data), data).fitted_model().baseline
     return None
+
+
+def _doubts(model: Model, data: Dataset) -> list[str]:
+    """Of a regression: whether it has learned anything, and whether the given values are right."""
+    if data.classes or model.baseline is None:
+        return []
+    doubts, errors = [], model.training and model.training.errors
+    if errors and errors.source > LITTLE_LEARNED * errors.median:
+        doubts.append(
+            "The columns say little about the outcome: on held-out source rows, the model does "
+            "hardly better than always predicting the median."
+        )
+    if data.given is not None and data.is_given.any():
+        predicted = model.baseline.landmark_model.scores(data.target.X)[:, 0]
+        expected = np.concatenate([predicted, *(part.labels for part in data.sources)])
+        doubts += doubtful_values(data.given, expected, data.target.table)
+    return doubts
 
 
 def _new_clusters(ways: list[Route], target: Sample) -> Message | None:

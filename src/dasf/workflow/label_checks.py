@@ -6,11 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
+from dasf.core.profile import FENCE
 from dasf.encode.column import ColumnNotes
 from dasf.encode.labels import FEW_CLASSES, REGRESSION, Classes
 from dasf.encode.number import name_far_cells
 from dasf.read.cells import is_plain_number, value_key
 from dasf.read.table import Table
+from dasf.report.wording import number
 from dasf.utils.errors import (
     Message,
     Option,
@@ -22,6 +24,9 @@ from dasf.utils.errors import (
 
 # Ratings may go by halves, but more fractions than this are likelier to be measurements.
 FEW_FRACTIONS = 10
+
+# Values this many times larger or smaller than expected are likely to be in other units.
+OTHER_UNITS = 30
 
 
 def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
@@ -50,6 +55,28 @@ def value_warnings(label: str, sources: list[tuple[Table, np.ndarray]]) -> list[
     notes = ColumnNotes()
     name_far_cells(label, [table for table, _ in sources], [own for _, own in sources], notes)
     return notes.warnings
+
+
+def doubtful_values(labels: np.ndarray, expected: np.ndarray, target: Table) -> list[str]:
+    """Warnings of target values, None where unknown, that are unlike any of those `expected`."""
+    values = labels.astype(float)
+    size, usual = np.nanmedian(np.abs(values)), np.median(np.abs(expected))
+    if max(size, usual) > OTHER_UNITS * min(size, usual) > 0:
+        return [
+            f"The target's labels are about {number(size, 2)} in size, where about "
+            f"{number(usual, 2)} was expected. Check their units and their decimal mark."
+        ]
+    low, high = expected.min(), expected.max()
+    off = np.abs(values - np.clip(values, low, high))
+    # If all are off alike, that is the shift.
+    far = np.flatnonzero(off > FENCE * (high - low) + FENCE * np.nanmedian(off))
+    if len(far) == 0:
+        return []
+    return [
+        f"The target has {counted(len(far), 'label')} far from all that were expected, such as "
+        f"{values[far[0]]:g} for {target.row_name(far[0])}. Correct it, or empty the cell if that "
+        "means no value."
+    ]
 
 
 def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:

@@ -17,7 +17,7 @@ from dasf.encode.encoding import Encoding, encoding_of
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.values import LabelReader, reader_for
-from dasf.read.cells import is_plain_number, name_key
+from dasf.read.cells import NO_LABEL, is_plain_number, name_key
 from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
 from dasf.read.matrices import check_numbering
@@ -77,7 +77,9 @@ class ModelReader:
 
     @property
     def outcome(self) -> LabelReader:
-        return reader_for(self.model.head)
+        own = encoding_of(self.model)
+        codes = own.given_missing(own.label) if own and own.label else frozenset()
+        return reader_for(self.model.head, NO_LABEL | codes)
 
     @property
     def classes(self) -> list[Any]:

@@ -61,9 +61,9 @@ class Request:
         return [one for one in given if isinstance(one, Path)]
 
 
-def only_classifies(what: object) -> InputError:
+def only_classifies(what: object, remedy: str = "") -> InputError:
     """The error for a method, an option or a command that was asked of a regression."""
-    return InputError(what, Message("it is only for classification, not {}.", REGRESSION))
+    return InputError(what, Message("it is only for classification, not {}.", REGRESSION), remedy)
 
 
 def as_input(value: Any, origin: str) -> Any:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,11 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
         sheet[ROW] = rows.rows.tolist()
     if id_column is not None:
         sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
-    sheet[heading] = list(known)
+    # A value is written with the mark of the cells beside it, by which it will be read again.
+    sheet[heading] = [
+        str(one).replace(".", ",") if isinstance(one, float) and rows.marks == "," else one
+        for one in known
+    ]
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
     taken = set(map(name_key, sheet))
     for name in (name for name in rows.names if name_key(name) not in shown):
@@ -102,6 +107,8 @@ def read_labels(
     sheet: Table, target: Table, outcome: LabelReader, label: str | None, id_column: str | None
 ) -> np.ndarray:
     """An entry for each row of `target`: the label that `sheet` gives it, OTHER or None."""
+    if target.marks == "," and not sheet.marks:  # 1.234 may then be either, so it is asked about
+        sheet = replace(sheet, marks=",.")
     try:
         return _read_labels(sheet, target, outcome, label, id_column, by_id=True)
     except InputError:

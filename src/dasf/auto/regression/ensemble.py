@@ -1,5 +1,6 @@
 """The source-only model: an average of ridge, extra trees, boosting, and ridge then boosting."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -86,11 +87,24 @@ def fit_ensemble(
     models = parallel_map(fit, held, n_jobs, "Learning from the source")
     by_fold = np.vstack([model(X[rows]) for rows, model in zip(held, models, strict=True)])
     held_out = by_fold[np.argsort(np.argsort(folds, kind="stable"))]
-    errors = weights @ np.abs(held_out - y[:, None]) + 1e-9
+    errors = np.sqrt(weights @ (held_out - y[:, None]) ** 2) + 1e-9
     shares = softmax(np.log(VOTES) - errors / errors.min() / settings.error_step)
     error = np.sqrt(np.average((held_out @ shares - y) ** 2, weights=weights))
     # Without a floor, an exact rule would make every round-off worth a landmark.
     return Ensemble(models, shares, held_out @ shares, max(float(error), 1e-3))
+
+
+def without_source_offsets(
+    learn: Callable[[np.ndarray], Ensemble], y: np.ndarray, source_ids: np.ndarray
+) -> Ensemble:
+    """`learn` from `y`, and again if its sources have levels that the columns do not explain."""
+    ensemble, owners = learn(y), np.unique(source_ids, return_inverse=True)[1]
+    errors, counts = y - ensemble.held_out, np.bincount(owners)
+    offsets = (np.bincount(owners, errors) / counts)[owners]
+    by_chance = (len(counts) - 1) / len(y)
+    if offsets.var() <= (0.05 + 3 * by_chance) * errors.var():
+        return ensemble
+    return learn(y - offsets)
 
 
 def _fit_without(

@@ -14,8 +14,9 @@ from dasf.core.heads import COVERAGE, FEWEST_LABELS, ValueHead
 NARROWEST = 0.35
 
 
-def source_head(predicted: np.ndarray, errors: list[np.ndarray], least: float) -> ValueHead:
-    """Intervals that cover each set of the source's `errors`, and reach at `least` so far."""
+def source_head(predicted: np.ndarray, errors: list[np.ndarray], spread: float) -> ValueHead:
+    """Intervals that cover each set of the source's `errors`, for an outcome of this `spread`."""
+    least = 1e-9 * spread  # even an exact rule has round-off
     sizes, knots = np.abs(errors[0]), np.array([predicted.min(), predicted.max()])
     centred = predicted - predicted.mean()
     slope = centred @ sizes / (centred @ centred or 1)

@@ -1,6 +1,7 @@
 """The default regressor from end to end."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from dasf.auto import views
 from dasf.auto.regression.alignment import Alignment, weigh_alignment
 from dasf.auto.regression.correction import Hypothesis, correct
 from dasf.auto.regression.distil import distil_values
-from dasf.auto.regression.ensemble import Ensemble, fit_ensemble
+from dasf.auto.regression.ensemble import Ensemble, fit_ensemble, without_source_offsets
 from dasf.auto.regression.intervals import source_head, target_head
 from dasf.auto.regression.units import standardise
 from dasf.auto.settings import Settings
@@ -16,6 +17,7 @@ from dasf.auto.shift import ShiftTest, measure_shift
 from dasf.auto.sources import weigh_sources
 from dasf.auto.subsamples import gather
 from dasf.core.domains import Domains
+from dasf.core.fitted import HeldOutErrors
 from dasf.core.heads import ValueHead
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, sample_by_class, stack
@@ -37,16 +39,16 @@ class RegressionFit:
     source_weights: np.ndarray
     shift: ShiftTest | None
     trust: float  # in aligning the domains
-    label_errors: tuple[float, float] | None
+    errors: HeldOutErrors
 
 
 @dataclass(frozen=True, eq=False)
-class _Taught:
+class _Adapted:
     """Rows to copy, the target's first, with their values."""
 
     X: Rows
     values: np.ndarray
-    trust: float = 0.0
+    trust: float
     left_out: np.ndarray | None = None  # of each labelled row, without its own label
 
 
@@ -71,52 +73,55 @@ def fit_regression(
     source, target, n_known = _draw(domains, source_weights, settings, rng)
     X, X_target = vectors.X_source[source], vectors.X_target[target]
     y, labels = y_source[source], y_target[target[:n_known]]
+    # From here until `copy`, a value is (y - centre) / size.
     centre, size = np.median(y), np.abs(y - np.median(y)).mean() or 1.0
-    ensemble = fit_ensemble(X, (y - centre) / size, source_weights[source], settings, n_jobs, rng)
+    learn = partial(
+        fit_ensemble, X, weights=source_weights[source], settings=settings, n_jobs=n_jobs, rng=rng
+    )
+    ensemble = without_source_offsets(learn, (y - centre) / size, domains.source_ids[source])
     alignment = weigh_alignment(X, X_target, units.continuous, ensemble.slopes, settings, rng)
     shift = _measure_shift(vectors, source_weights, settings, rng) if len(target) else None
     # The source's rows only steady the model where the target has few.
     some = X[sample(len(y), max(settings.most_rows - len(target), settings.subsample_rows), rng)]
+    rows, seed = stack([X_target, some]), int(rng.integers(2**31))
     weights = np.repeat([1.0, settings.source_weight], [len(target), some.shape[0]])
 
-    def copy(taught: _Taught, seed: int) -> LandmarkModel:
-        given = taught.X, taught.values / ensemble.error, weights, ensemble.relevance, max_landmarks
+    def copy(X: Rows, values: np.ndarray) -> LandmarkModel:
+        given = X, values / ensemble.error, weights, ensemble.relevance, max_landmarks
         with stage("Choosing landmarks"):
             model = distil_values(*given, settings, np.random.default_rng(seed))
         unit = size * ensemble.error
         model = replace(model, coef=unit * model.coef, intercept=unit * model.intercept + centre)
         return units.restore(model)
 
-    rows, seed = stack([X_target, some]), int(rng.integers(2**31))
     predictions, held_out = ensemble(rows), size * ensemble.held_out + centre
-    plain = _Taught(rows, predictions @ ensemble.shares)
-    head = source_head(held_out, [y - held_out], 1e-9 * size)
+    plain, errors = predictions @ ensemble.shares, {"source": y - held_out, "median": y - centre}
     adapts = adapt and (n_known > 0 or (alignment is not None and alignment.trust > 0))
-    source_only = None
+    source_only, trust = None, 0.0
     if baseline or not adapts:
-        model = copy(plain, seed)
-        errors = [y - held_out, y - model.scores(domains.X_source[source])[:, 0]]
-        source_only = Regression(model, source_head(held_out, errors, 1e-9 * size))
-    if source_only is not None and not adapts:
-        kept = source_only if baseline else None
-        return RegressionFit(source_only, kept, source_weights, shift, 0.0, None)
-
-    with stage("Adapting"):
-        given = predictions, len(target), (labels - centre) / size
-        taught = _adapt(rows, *given, alignment, ensemble)
-    model, label_errors = copy(taught, seed), None
-    if taught.left_out is not None:
-        # The model as it would be without a row's label: its own value, less that label's pull.
-        predicted = model.scores(domains.X_target[target[:n_known]])[:, 0]
-        predicted += size * (taught.left_out - taught.values[:n_known])
-        head = target_head(head, predicted, labels - predicted)
-        theirs = size * plain.values[:n_known] + centre
-        label_errors = (
-            float(np.abs(labels - predicted).mean()),
-            float(np.abs(labels - theirs).mean()),
-        )
-    learned = Regression(model, head)
-    return RegressionFit(learned, source_only, source_weights, shift, taught.trust, label_errors)
+        model = copy(rows, plain)
+        own = y - model.scores(domains.X_source[source])[:, 0]
+        learned = source_only = Regression(model, source_head(held_out, [y - held_out, own], size))
+    if adapts:
+        with stage("Adapting"):
+            known = (labels - centre) / size
+            adapted = _adapt(rows, predictions, len(target), known, alignment, ensemble)
+        model, trust = copy(adapted.X, adapted.values), adapted.trust
+        head = source_head(held_out, [y - held_out], size)
+        if adapted.left_out is not None:
+            # The model as it would be without a row's label: its own value, less that label's pull.
+            predicted = model.scores(domains.X_target[target[:n_known]])[:, 0]
+            predicted += size * (adapted.left_out - adapted.values[:n_known])
+            head = target_head(head, predicted, labels - predicted)
+            errors |= {
+                "target": labels - predicted,
+                "source_only": size * (known - plain[:n_known]),
+            }
+        learned = Regression(model, head)
+    means = HeldOutErrors(**{name: float(np.abs(each).mean()) for name, each in errors.items()})
+    return RegressionFit(
+        learned, source_only if baseline else None, source_weights, shift, trust, means
+    )
 
 
 def _draw(
@@ -136,7 +141,7 @@ def _adapt(
     labels: np.ndarray,
     alignment: Alignment | None,
     ensemble: Ensemble,
-) -> _Taught:
+) -> _Adapted:
     """Weigh the aligned predictions against the plain ones, and correct them by any `labels`."""
     hypotheses, trust = [Hypothesis(predictions, 1.0)], 0.0
     if alignment is not None:
@@ -152,9 +157,9 @@ def _adapt(
         ]
     if len(labels) == 0:
         plain, aligned = (one.predictions @ ensemble.shares for one in hypotheses)
-        return _Taught(rows, plain + trust * (aligned - plain), trust)
+        return _Adapted(rows, plain + trust * (aligned - plain), trust)
     corrected = correct(rows, np.arange(len(labels)), labels, hypotheses, ensemble)
-    return _Taught(rows, corrected.values, float(corrected.shares[1:].sum()), corrected.left_out)
+    return _Adapted(rows, corrected.values, float(corrected.shares[1:].sum()), corrected.left_out)
 
 
 def _measure_shift(
