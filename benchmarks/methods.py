@@ -10,6 +10,16 @@ from dasf.baselines import DASVMClassifier, SVMClassifier, TSVMClassifier
 
 PAGE = "docs/experiments.md"
 BALANCED = {"class_weight": "balanced", "random_state": 0}
+
+
+class SFOnTargetLandmarks(SFClassifier):
+    """DASF's landmarks without its pairs and iterations."""
+
+    def fit(self, X, y, X_target):
+        self.landmarks = X_target
+        return super().fit(X, y, X_target=X_target)
+
+
 METHODS = {
     "svm": partial(SVMClassifier, **BALANCED),
     "sf": partial(SFClassifier, similarity="auto", **BALANCED),
@@ -18,6 +28,7 @@ METHODS = {
     "dasf": partial(DASFClassifier, similarity="auto", **BALANCED),
     "sf-literal": partial(SFClassifier, **BALANCED),
     "dasf-literal": partial(DASFClassifier, **BALANCED),
+    "sf-target": partial(SFOnTargetLandmarks, similarity="auto", **BALANCED),
 }
 NAMES = {
     "svm": "SVM",
@@ -27,6 +38,7 @@ NAMES = {
     "dasf": "DASF",
     "sf-literal": "SF, literal",
     "dasf-literal": "DASF, literal",
+    "sf-target": "SF, target landmarks",
 }
 FIVE = list(METHODS)[:5]
 
