@@ -10,7 +10,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
 import dasf
-from dasf.auto.regression.correction import Hypothesis, correct
+from dasf.auto.regression.correction import PriorMean, correct
 from dasf.auto.regression.ensemble import fit_ensemble
 from dasf.auto.regression.intervals import target_head
 from dasf.auto.settings import Settings
@@ -149,7 +149,7 @@ def test_a_left_out_prediction_is_that_of_a_fit_without_the_label():
     rng, (X, y) = np.random.default_rng(0), plane(200, 0)
     X = X.astype(np.float32)
     ensemble = fit_ensemble(X[:100], y[:100], np.ones(100), Settings(), 1, rng)
-    hypotheses, labels = [Hypothesis(ensemble(X[100:]), 1.0)], y[100:112] + 0.5
+    hypotheses, labels = [PriorMean(ensemble(X[100:]), 1.0)], y[100:112] + 0.5
     whole = correct(X[100:], np.arange(12), labels, hypotheses, ensemble)
     for row in range(3):
         others = np.delete(np.arange(12), row)

@@ -169,8 +169,7 @@ def test_a_pipeline_gives_the_commands_predictions_and_a_report(tmp_path):
 @pytest.mark.parametrize("cells", [[], ["<LOD"], ["7", "7.0"], ["inf", "n.d.", "N.D."]])
 def test_a_continuous_label_points_to_regression_before_any_other_complaint(shell, cells):
     SOURCE.assign(mg=[*cells, *SOURCE["mg"][len(cells) :]]).to_csv("s.csv", index=False)
-    line = shell.error(*FIT) if len(cells) != 1 else shell.run(*FIT, "--method", "svm")
-    assert "--task regression" in line.splitlines()[0]
+    assert "give --task regression" in shell.error(*FIT)
 
 
 def test_whole_numbers_that_may_be_measurements_get_a_warning(shell):

@@ -57,7 +57,7 @@ class ColumnNotes:
         )
         remedy: Phrase = CONSIDER_IGNORING
         if regression:
-            template = "Predictions continue a trend there. Give {} a mere batch number or date."
+            template = "Predictions extrapolate there. For a mere batch number or date, give {}."
             remedy = Message(template, IGNORE)
         self.warnings.append(
             Message(subject + " the source from the target. {}", listed(names), remedy)

@@ -195,10 +195,10 @@ def _check_count(origin: str, name: str, spellings: list[str], n_rows: int) -> N
     if count < 2:
         cause = f"{column} has one class, {listed(spellings)}. Two or more are needed."
         raise InputError(origin, cause)
-    if count > FEW_CLASSES and all(map(is_plain_number, spellings)):
-        fractions = any("." in value_key(text) for text in spellings)
-        if fractions or count > n_rows / 2:
-            raise _continuous(origin, name, count, n_rows)
+    numbers = [value_key(text) for text in spellings if is_plain_number(text)]
+    fractions = len(numbers) == count and any("." in number for number in numbers)
+    if len(numbers) > FEW_CLASSES and (fractions or len(numbers) > n_rows / 2):
+        raise _continuous(origin, name, len(numbers), n_rows)
     if count > MAX_CLASSES:
         cause = f"{column} has {count:,} classes and the limit is {MAX_CLASSES}."
         raise InputError(origin, cause, Message("Check {}.", LABEL))

@@ -26,8 +26,8 @@ DEGREES_OF_FREEDOM = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Hypothesis:
-    """One account of the shift: each learner's prediction of each row, and its prior weight."""
+class PriorMean:
+    """Each learner's prediction of each row under one hypothesis, and its prior weight."""
 
     predictions: np.ndarray
     prior: float
@@ -53,7 +53,7 @@ class _Parts:
     """The covariance of each part of the correction, between any rows and the labelled ones."""
 
     def __init__(
-        self, X: Rows, known: np.ndarray, hypothesis: Hypothesis, ensemble: Ensemble
+        self, X: Rows, known: np.ndarray, hypothesis: PriorMean, ensemble: Ensemble
     ) -> None:
         self.mean, self.known = hypothesis.predictions @ ensemble.shares, known
         gaps = hypothesis.predictions - self.mean[:, None]
@@ -70,7 +70,7 @@ class _Parts:
 
 
 def correct(
-    X: Rows, known: np.ndarray, labels: np.ndarray, hypotheses: list[Hypothesis], ensemble: Ensemble
+    X: Rows, known: np.ndarray, labels: np.ndarray, hypotheses: list[PriorMean], ensemble: Ensemble
 ) -> Corrected:
     """The values of the rows `X`, of which those at `known` have these `labels`."""
     relevance, plain = ensemble.relevance, hypotheses[0].predictions[known] @ ensemble.shares

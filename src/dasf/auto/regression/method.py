@@ -7,7 +7,7 @@ import numpy as np
 
 from dasf.auto import views
 from dasf.auto.regression.alignment import Alignment, weigh_alignment
-from dasf.auto.regression.correction import Hypothesis, correct
+from dasf.auto.regression.correction import PriorMean, correct
 from dasf.auto.regression.distil import distil_values
 from dasf.auto.regression.ensemble import Ensemble, fit_ensemble, without_source_offsets
 from dasf.auto.regression.intervals import source_head, target_head
@@ -143,7 +143,7 @@ def _adapt(
     ensemble: Ensemble,
 ) -> _Adapted:
     """Weigh the aligned predictions against the plain ones, and correct them by any `labels`."""
-    hypotheses, trust = [Hypothesis(predictions, 1.0)], 0.0
+    hypotheses, trust = [PriorMean(predictions, 1.0)], 0.0
     if alignment is not None:
         trust, offset = alignment.trust, alignment.offset.astype(np.float32)
         if trust > 0.5:  # the source's rows are then of use where the new instrument would put them
@@ -152,8 +152,8 @@ def _adapt(
         # Labels may overturn either answer.
         prior = 0.02 + 0.96 * trust
         hypotheses = [
-            Hypothesis(predictions, 1 - prior),
-            Hypothesis(ensemble(rows - offset), prior),
+            PriorMean(predictions, 1 - prior),
+            PriorMean(ensemble(rows - offset), prior),
         ]
     if len(labels) == 0:
         plain, aligned = (one.predictions @ ensemble.shares for one in hypotheses)
