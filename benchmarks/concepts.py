@@ -1,7 +1,8 @@
 """Table 1's layout, on concepts learned from Pascal VOC 2007 and sought in MSRC."""
 
-from benchmarks.methods import METHODS, PAGE, SEEDS, measure, parse
+from benchmarks.methods import METHODS, PAGE, measure, parse
 from benchmarks.run import mean
+from benchmarks.shifts import SEEDS
 from benchmarks.suite import CONCEPTS, cases
 from benchmarks.tables import publish
 

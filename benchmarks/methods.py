@@ -3,6 +3,7 @@
 from functools import partial
 
 from benchmarks.run import Method, arguments, mean, run
+from benchmarks.shifts import SEEDS
 from benchmarks.suite import SHIFTS, cases
 from benchmarks.tables import publish
 from dasf import DASFClassifier, SFClassifier
@@ -41,9 +42,6 @@ NAMES = {
     "sf-target": "SF, target landmarks",
 }
 FIVE = list(METHODS)[:5]
-
-# Three draws of the samples, since some gaps between methods are as small as those between draws.
-SEEDS = (0, 1, 2)
 
 
 def parse(description, *, data=True):

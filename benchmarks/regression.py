@@ -22,12 +22,13 @@ from benchmarks import raw
 from benchmarks.cache import cached
 from benchmarks.peers import import_skada, map_with
 from benchmarks.run import arguments
+from benchmarks.shifts import SEEDS
 from benchmarks.suite import GIVEN_ROWS, Case
 from benchmarks.tables import publish
 from dasf.core.value_sampling import Errors
 
 PAGE = "docs/regression.md"
-SEEDS, LABELS, AUDITED = (0, 1, 2), 20, 40
+LABELS, AUDITED = 20, 40
 PEER_CODE = ("benchmarks/regression.py", "benchmarks/peers.py", "src/dasf/encode")
 OUR_CODE = ("benchmarks/regression.py", "src/dasf")
 

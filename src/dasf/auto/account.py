@@ -23,14 +23,17 @@ def give_account(
     labels: np.ndarray,
     source_only: np.ndarray,
 ) -> Adaptation:
-    """The account of a fit that had a target. The code c stands for `labels[c]`."""
-    predicted = best_class(fit.learned.model.scores(domains.X_target))
+    """The account of a fit that had a target, whose rows have these `source_only` labels.
+
+    The code c stands for `labels[c]`.
+    """
+    predicted = labels[best_class(fit.learned.model.scores(domains.X_target))]
     return Adaptation(
         shift=findings.shift.size,
         kind=_kind(findings, domains),
         class_proportions=findings.beliefs.mean(axis=0)[np.argsort(labels)],
         trust=findings.trust,
-        source_only_labels=labels[source_only],
+        source_only_labels=source_only,
         disagreements=np.flatnonzero(predicted != source_only),
         verdict=_verdict(predicted, source_only),
         source_weights=source_shares(domains, fit.source_weights),

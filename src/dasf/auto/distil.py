@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 from dasf.auto.beliefs import decision_weights, tilt
-from dasf.auto.landmarks import centres, find_clusters, medoids, standardised
+from dasf.auto.landmarks import centres, find_clusters, medoids, standardised, within_gamma_range
 from dasf.auto.refit import CrossEntropy, LandmarkFit, fit_coefficients, fit_gaussian
 from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
@@ -107,9 +107,7 @@ def _weigh_columns(
         if _divergence(fits[0], training) < _divergence(start, training) / 2:
             break
     similarity = min(fits, key=lambda fit: _divergence(fit, training)).projection.similarity
-    unit = median_distance(similarity.squared_distances(some, some))
-    gamma = np.clip(unit * (similarity.gamma or 0), *settings.gamma_range)
-    return replace(similarity, gamma=gamma / unit)
+    return within_gamma_range(similarity, some, settings)
 
 
 def _candidates(

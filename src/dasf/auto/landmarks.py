@@ -1,6 +1,7 @@
 """Candidate landmarks: the centres of each class's clusters, at several levels of detail."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from dasf.auto.settings import Settings
+from dasf.auto.views import median_distance
 from dasf.core.model import Projection
 from dasf.core.rows import Rows, dense, sample
 from dasf.core.similarity import Similarity, squared_distances
@@ -45,6 +47,13 @@ def medoids(points: Rows, clusters: list[np.ndarray]) -> np.ndarray:
     """The distinct rows that lie nearest the clusters' centres."""
     gaps = squared_distances(points, centres(points, clusters))
     return np.unique([rows[gaps[rows, number].argmin()] for number, rows in enumerate(clusters)])
+
+
+def within_gamma_range(similarity: Similarity, some: Rows, settings: Settings) -> Similarity:
+    """The same Gaussian, widened or narrowed into `gamma_range` as `some` rows measure it."""
+    unit = median_distance(similarity.squared_distances(some, some))
+    gamma = np.clip(unit * (similarity.gamma or 0), *settings.gamma_range)
+    return replace(similarity, gamma=gamma / unit)
 
 
 def standardised(similarity: Similarity, landmarks: Rows, X: Rows) -> Projection:

@@ -42,3 +42,8 @@ def brier_score(
     """The mean squared error of the probabilities, summed over classes."""
     errors = probabilities - one_hot(truth, probabilities.shape[1])
     return float(np.average(np.sum(errors**2, axis=1), weights=weights))
+
+
+def n_covered(truth: np.ndarray, limits: np.ndarray) -> int:
+    """How many values lie within their row's lower and upper `limits`."""
+    return int(np.count_nonzero((limits[:, 0] <= truth) & (truth <= limits[:, 1])))

@@ -7,6 +7,7 @@ hypergeometric limits, and the strata's are combined by MOVER (Zou, Huang and Zh
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -107,11 +108,20 @@ class Strata:
 
     def labels_needed(self) -> int:
         """About how many more labels would settle the choice, if they fell as the others did."""
-        more, grown = 0, self
-        while grown.choice() == "undecided":  # it ends, since labelling every row leaves no doubt
-            more = min(more + 10 * (1 + more // 100), self.rows - self.labelled)
-            grown = replace(self, disagree=self.disagree.grown(self.allocate(more)[0]))
-        return more
+
+        def choice_with(more: int) -> Choice:
+            return replace(self, disagree=self.disagree.grown(self.allocate(more)[0])).choice()
+
+        return labels_to_decide(self.choice(), choice_with, self.rows - self.labelled)
+
+
+def labels_to_decide(choice: Choice, choice_with: Callable[[int], Choice], left: int) -> int:
+    """About how many of the `left` rows need a label before `choice_with` so many is decided."""
+    more = 0
+    while choice == "undecided":  # it ends, since labelling every row leaves no doubt
+        more = min(more + 10 * (1 + more // 100), left)
+        choice = choice_with(more)
+    return more
 
 
 def choose(gain: Interval, negligible: float) -> Choice:

@@ -9,7 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from dasf.core.sampling import LEVEL, Choice, Interval, Stratum, choose, share_interval
+from dasf.core.metrics import n_covered
+from dasf.core.sampling import (
+    LEVEL,
+    Choice,
+    Interval,
+    Stratum,
+    choose,
+    labels_to_decide,
+    share_interval,
+)
 
 # A gain of less than this share of the source-only model's error is not worth more labels.
 NEGLIGIBLE_SHARE = 0.05
@@ -32,8 +41,7 @@ class Errors:
         cls, rows: int, truth: np.ndarray, ours: np.ndarray, theirs: np.ndarray, limits: np.ndarray
     ) -> "Errors":
         """From the labelled rows' values, each model's predictions, and the model's intervals."""
-        covered = int(np.sum((limits[:, 0] <= truth) & (truth <= limits[:, 1])))
-        return cls(rows, np.abs(ours - truth), np.abs(theirs - truth), covered)
+        return cls(rows, np.abs(ours - truth), np.abs(theirs - truth), n_covered(truth, limits))
 
     @property
     def labelled(self) -> int:
@@ -63,10 +71,7 @@ class Errors:
 
     def labels_needed(self) -> int:
         """About how many more labels would settle the choice, if they fell as the others did."""
-        more = 0
-        while self.choice(more) == "undecided":  # labelling every row leaves no doubt
-            more = min(more + 10 * (1 + more // 100), self.rows - self.labelled)
-        return more
+        return labels_to_decide(self.choice(), self.choice, self.rows - self.labelled)
 
     def _reach(self, sample: np.ndarray, size: int) -> float:
         if size == self.rows:

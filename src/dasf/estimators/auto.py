@@ -117,9 +117,8 @@ class AutoDASFClassifier(SparseClassifier):
         self.adaptation_: Adaptation | None = None
         if fit.findings is not None:
             scores = (fit.learned.source_only or fit.learned).model.scores(domains.X_target)
-            theirs, order = self._source_only_labels(labels[best_class(scores)]), np.argsort(labels)
-            codes = order[np.searchsorted(labels[order], theirs)]
-            self.adaptation_ = give_account(fit, fit.findings, domains, labels, codes)
+            theirs = self._source_only_labels(labels[best_class(scores)])
+            self.adaptation_ = give_account(fit, fit.findings, domains, labels, theirs)
         return fit.learned
 
     def _source_only_labels(self, own: np.ndarray) -> np.ndarray:

@@ -103,10 +103,9 @@ class AutoDASFRegressor(RegressorMixin, LandmarkEstimator):
     def _account(self, fit: RegressionFit, domains: Domains) -> Adaptation | None:
         if fit.shift is None:
             return None
-        ours, theirs = (
-            one.model.scores(domains.X_target)[:, 0]
-            for one in (fit.learned, fit.source_only or fit.learned)
-        )
+        ours = theirs = fit.learned.model.scores(domains.X_target)[:, 0]
+        if fit.source_only is not None and fit.source_only is not fit.learned:
+            theirs = fit.source_only.model.scores(domains.X_target)[:, 0]
         theirs = self._source_only_labels(theirs)
         return Adaptation(
             shift=fit.shift.size,

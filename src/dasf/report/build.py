@@ -62,10 +62,8 @@ def build_report(
     study = make_study(model, sources, target, given, source_only)
     batches = batch_rows(model, study, first_row)
     forecast = overall_forecast(make_forecast(model, study), batches) if batches else None
-    whole, checks = (
-        answer(model, study, first_row, DETAILED_LANDMARKS, forecast),
-        choose_checks(study),
-    )
+    whole = answer(model, study, first_row, DETAILED_LANDMARKS, forecast)
+    checks = choose_checks(study)
     pins = [] if batches else [one for one, *_ in whole.landmarks if not one.trend]
     html = render(
         **vars(whole),

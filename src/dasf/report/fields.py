@@ -30,9 +30,7 @@ class FieldMap:
     numbered: bool = False  # whether the columns' names are their positions
     spread: np.ndarray | None = None  # of each feature, unless they are standardised
     levels: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of two-valued numbers
-    spans: Mapping[int, float] = field(
-        default_factory=dict
-    )  # from a feature's 10th to 90th centile
+    spans: Mapping[int, float] = field(default_factory=dict)  # 10th to 90th centile of a feature
 
     @classmethod
     def of_encoding(cls, encoding: Encoding) -> "FieldMap":

@@ -4,9 +4,11 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 
+from dasf.core.adaptation import Adaptation
 from dasf.core.fitted import Model, adapts, is_source_only
 from dasf.report.study import Outcomes, Study
 from dasf.report.wording import describe, describe_values, disagreement, number, percent
@@ -121,9 +123,7 @@ def make_forecast(model: Model, study: Study) -> Forecast:
         record=record,
         record_text=record_text,
         evidence=evidence,
-        shift=None if account is None else float(account.shift),
-        kind=None if account is None else account.kind,
-        trust=None if account is None else float(account.trust),
+        **_found(account),
         disagreements=n_changed,
         tallies=_tallies(study),
         changes=changes[:LISTED],
@@ -164,13 +164,18 @@ def _value_forecast(model: Model, study: Study, outcomes: Outcomes) -> Forecast:
         record=None,
         record_text=None,
         evidence=evidence,
-        shift=None if account is None else float(account.shift),
-        kind=None if account is None else account.kind,
-        trust=None if account is None else float(account.trust),
+        **_found(account),
         disagreements=None if theirs is None else int(outcomes.changed.sum()),
         tallies=[],
         changes=[],
     )
+
+
+def _found(account: Adaptation | None) -> dict[str, Any]:
+    """The fields of a forecast that come straight from the fit's account."""
+    if account is None:
+        return dict.fromkeys(("shift", "kind", "trust"))
+    return {"shift": float(account.shift), "kind": account.kind, "trust": float(account.trust)}
 
 
 def _why_not(model: Model) -> str:

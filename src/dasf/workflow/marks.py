@@ -7,6 +7,7 @@ import numpy as np
 
 from dasf.core.fitted import Model, is_source_only
 from dasf.core.heads import ValueHead, best_class
+from dasf.core.metrics import n_covered
 from dasf.core.rows import Rows
 from dasf.encode.labels import Classes
 from dasf.read.table import Table
@@ -88,8 +89,7 @@ def _mark_values(
     if not (known := np.isfinite(truth)).any():
         return None
     errors = np.array([np.abs(own[known, 0] - truth[known]).sum() for own in scores])
-    covered = np.count_nonzero((limits[:, 0] <= truth) & (truth <= limits[:, 1]))
-    return ValueMarks(int(known.sum()), errors, int(covered))
+    return ValueMarks(int(known.sum()), errors, n_covered(truth, limits))
 
 
 def _mark_classes(

@@ -1,18 +1,16 @@
 """The landmark model of some values: a linear trend, and Gaussians for what it leaves."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import orthogonal_mp_gram
 
 from dasf.auto.gaussian import TrainableGaussian
-from dasf.auto.landmarks import centres, find_clusters, standardised
+from dasf.auto.landmarks import centres, find_clusters, standardised, within_gamma_range
 from dasf.auto.refit import LandmarkFit, SquaredError, fit_coefficients, fit_gaussian
 from dasf.auto.regression.linear import Linear, choose_penalty, fit_ridge
 from dasf.auto.settings import Settings
-from dasf.auto.views import median_distance
 from dasf.core.domains import range_codes, range_edges
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.rows import Rows, sample, stack
@@ -65,21 +63,19 @@ def _candidates(
     """The centres of clusters of rows that the trend misses by about as much."""
     X, left = loss.X, loss.values[:, 0]
     some = X[sample(len(left), settings.subsample_rows // 2, rng)]
-    unit = median_distance(similarity.squared_distances(some, some))
-    gamma = np.clip(unit * (similarity.gamma or 0), *settings.gamma_range) / unit
     points = scale_columns(X, np.sqrt(similarity.weights, dtype=np.float32))  # type: ignore[arg-type]
     clusters = find_clusters(points, range_codes(left, range_edges(left)), levels, settings, rng)
-    return standardised(replace(similarity, gamma=gamma), centres(X, clusters), X)
+    return standardised(within_gamma_range(similarity, some, settings), centres(X, clusters), X)
 
 
 def _select(pool: Projection, loss: SquaredError, most: int, settings: Settings) -> Projection:
     """Add landmarks by orthogonal matching pursuit, until more cost more than they gain."""
+    if (most := min(most, pool.size)) == 0:
+        return pool.take(np.arange(0))
     features = pool(loss.X)
     features -= loss.shares[:, 0] @ features
     gram = features.T @ (loss.shares * features)
     moments = features.T @ (loss.shares * loss.values)[:, 0]
-    if (most := min(most, pool.size)) == 0:
-        return pool.take(np.arange(0))
     # It warns if it stops early, for want of a landmark that would add anything.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         path = orthogonal_mp_gram(gram, moments, n_nonzero_coefs=most, return_path=True)
