@@ -11,6 +11,7 @@ from typing import TypeVar
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
+from dasf.utils.floats import quiet_products
 from dasf.utils.progress import track
 
 T = TypeVar("T")
@@ -101,7 +102,7 @@ def streaming_map(
 
 
 def _call(job: Callable[[], R]) -> R:
-    with single_threaded():
+    with single_threaded(), quiet_products():
         return job()
 
 
