@@ -17,7 +17,6 @@ from dasf.core.rows import Rows, check_objects
 from dasf.estimators.inputs import Samples, holds_objects, split_samples
 from dasf.estimators.parameters import make_rng
 from dasf.exceptions import NoTargetWarning
-from dasf.utils.floats import quiet_products
 from dasf.utils.parallel import single_threaded
 from dasf.utils.progress import listening, print_step
 
@@ -86,8 +85,7 @@ class LandmarkEstimator(BaseEstimator, ABC):
         if X_target is not None:
             X_target = self._check_target(X, X_target)
         given = split_samples(X, y, X_target, y_target, sample_domain)
-        progress = listening(print_step) if self.verbose else nullcontext()
-        with single_threaded(), quiet_products(), progress:
+        with single_threaded(), listening(print_step) if self.verbose else nullcontext():
             self._model = self._fit(given, make_rng(self.random_state))
         return self
 

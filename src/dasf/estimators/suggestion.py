@@ -14,7 +14,6 @@ from dasf.core.heads import ValueHead
 from dasf.core.rows import is_zero, sample
 from dasf.estimators.inputs import code_target_labels, target_entries
 from dasf.estimators.parameters import check_count, make_rng
-from dasf.utils.floats import quiet_products
 from dasf.utils.parallel import single_threaded
 
 # Rows to choose among: plenty for the few that a person will label.
@@ -68,7 +67,7 @@ def suggest(
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]
     projection, points = model.projection, rows[pool]
-    with single_threaded(), quiet_products():
+    with single_threaded():
         if projection.similarity.kind != "gaussian":
             points = projection(points)
         links = neighbour_links(as_given(points), len(model.classes_), Settings())

@@ -84,7 +84,7 @@ def _value_doubts(own: Outcomes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _check(study: Study, row: int) -> Check:
-    chances, first = study.probabilities[row], study.predicted[row]
+    chances, first = study.uncertainty[row], study.predicted[row]
     second = next(code for code in np.argsort(-study.scores[row], kind="stable") if code != first)
     return Check(
         row=study.target.row_name(row),
@@ -102,7 +102,8 @@ def _value_check(study: Study, own: Outcomes, row: int) -> ValueCheck:
     theirs = (
         None if own.source_only is None or not own.changed.any() else float(own.source_only[row])
     )
-    values = float(own.predicted[row]), float(own.limits[row, 0]), float(own.limits[row, 1]), theirs
+    lower, upper = study.uncertainty[row].tolist()
+    values = float(own.predicted[row]), lower, upper, theirs
     return ValueCheck(study.target.row_name(row), row, *values, _texts(study, row))
 
 

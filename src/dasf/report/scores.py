@@ -80,7 +80,7 @@ def score(study: Study, classes: np.ndarray) -> Scores | None:
     true_classes = study.classes + [STRANGERS] * (len(code_of) > n_classes)
     confusion = np.zeros((len(true_classes), n_classes), dtype=int)
     np.add.at(confusion, (np.minimum(truth, n_classes), ours), 1)
-    chances, others = study.probabilities[rows], study.source_only_probabilities
+    chances, others = study.uncertainty[rows], study.source_only_probabilities
     others = None if others is None else others[rows]
     rare = int(np.concatenate(study.source_codes).mean() <= 0.5)
     about = rare if n_classes == 2 else ours

@@ -10,7 +10,7 @@ import numpy as np
 from dasf.core.adaptation import Adaptation
 from dasf.core.domains import range_codes, range_edges
 from dasf.core.fitted import Model, is_source_only
-from dasf.core.heads import ValueHead, best_class, class_scores, uncertainty
+from dasf.core.heads import ClassHead, ValueHead, best_class, class_scores
 from dasf.core.model import LandmarkModel
 from dasf.core.rows import Rows, sample, stack
 from dasf.encode.batches import routed_familiarity, routed_scores, routed_uncertainty, routes
@@ -39,7 +39,6 @@ class Outcomes:
 
     sources: list[np.ndarray]
     predicted: np.ndarray
-    limits: np.ndarray
     source_only: np.ndarray | None
     changed: np.ndarray  # whether the two models differ notably on each row
     digits: int  # the significant ones that it takes to tell an interval's ends apart
@@ -58,7 +57,7 @@ class Study:
     source_codes: list[np.ndarray]
     target: Sample
     scores: np.ndarray  # a column for each class
-    probabilities: np.ndarray
+    uncertainty: np.ndarray  # probabilities, or the limits of intervals
     predicted: np.ndarray
     source_only: np.ndarray | None
     source_only_probabilities: np.ndarray | None
@@ -92,7 +91,7 @@ def make_study(
     """Predict the target once, and draw the samples that the costlier statistics use."""
     ways = routes(model, target.table, target.X)
     scores = routed_scores(ways)
-    calls, spread = model.head.predict(scores), routed_uncertainty(ways, scores)
+    calls = model.head.predict(scores)
     adaptation = _account_of(model, calls)
     if adaptation is not None:
         if source_only is not None:
@@ -106,9 +105,10 @@ def make_study(
     ):
         their_scores = own.landmark_model.scores(target.X)
         source_only = model.head.predict(their_scores)
-        theirs = uncertainty(own.head, their_scores)
+        if isinstance(own.head, ClassHead):
+            theirs = own.head.probabilities(their_scores)
     if isinstance(model.head, ValueHead):
-        outcomes = _outcomes(model.head, sources, calls, spread, source_only)
+        outcomes = _outcomes(model.head, sources, calls, source_only)
         edges = range_edges(np.concatenate(outcomes.sources))
         classes, predicted, source_only = (
             _range_names(edges, outcomes.digits),
@@ -136,7 +136,7 @@ def make_study(
         source_codes=source_codes,
         target=target,
         scores=class_scores(scores),
-        probabilities=spread,
+        uncertainty=routed_uncertainty(ways, scores),
         predicted=predicted,
         source_only=source_only,
         source_only_probabilities=theirs,
@@ -160,14 +160,14 @@ def _account_of(model: Model, labels: np.ndarray) -> Adaptation | None:
 
 
 def _outcomes(
-    head: ValueHead, sources: Sequence[Sample], ours: np.ndarray, limits: np.ndarray, theirs: Any
+    head: ValueHead, sources: Sequence[Sample], ours: np.ndarray, theirs: Any
 ) -> Outcomes:
     known = [_numbers(source.labels, source.size, "the source labels") for source in sources]
     if theirs is not None:
         theirs = _numbers(theirs, len(ours), "the source-only labels")
     changed = head.differ(ours, ours if theirs is None else theirs)
     digits = 2 + np.log10(1 + np.median(np.abs(ours)) / head.half_widths.min())
-    return Outcomes(known, ours, limits, theirs, changed, int(np.clip(np.ceil(digits), 4, 10)))
+    return Outcomes(known, ours, theirs, changed, int(np.clip(np.ceil(digits), 4, 10)))
 
 
 def _numbers(labels: Any, n_rows: int, what: str) -> np.ndarray:

@@ -72,7 +72,8 @@ def score_values(study: Study, outcomes: Outcomes, *, adapted: bool) -> Scored |
         return None
     truth, ours, free = truth[rows], outcomes.predicted[rows], int(np.sum(~study.given))
     theirs = outcomes.source_only[rows] if adapted and outcomes.source_only is not None else None
-    errors = Errors.of(free, truth, ours, ours if theirs is None else theirs, outcomes.limits[rows])
+    limits = study.uncertainty[rows]
+    errors = Errors.of(free, truth, ours, ours if theirs is None else theirs, limits)
     scores = ValueScores(
         rows=len(rows),
         left_out_given=int(study.given.sum()),

@@ -47,12 +47,12 @@ _shared_limit = _SharedLimit()
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Hold BLAS to one thread.
+    """Hold BLAS to one thread, and drop its false warnings.
 
     `n_jobs` then never oversubscribes the cores, and sums are taken in one order, so a seed gives
     the same model however the work is spread.
     """
-    with ExitStack() as limits:
+    with quiet_products(), ExitStack() as limits:
         limits.enter_context(_shared_limit)
         # Some libraries have a limit for each thread, and the caller may have set one of its own.
         if any(library["num_threads"] > 1 for library in _blas().info()):
@@ -92,7 +92,8 @@ def streaming_map(
 ) -> Iterator[R]:
     """Yield `function` of each item in order, from threads that keep only a few items ahead."""
     n_jobs, pending = n_jobs or cpu_count(), deque[Future[R]]()
-    with single_threaded(), ThreadPoolExecutor(n_jobs) as pool:
+    # Only the shared limit: a generator may be closed in another thread than it began in.
+    with _shared_limit, ThreadPoolExecutor(n_jobs) as pool:
         for item in items:
             pending.append(pool.submit(_call, partial(function, item)))
             if len(pending) > n_jobs or n_jobs == 1:
@@ -102,7 +103,7 @@ def streaming_map(
 
 
 def _call(job: Callable[[], R]) -> R:
-    with single_threaded(), quiet_products():
+    with single_threaded():
         return job()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -61,7 +61,7 @@ class Ensemble:
     def slopes(self) -> np.ndarray:
         return np.mean([fold.ridge.slopes for fold in self.folds], axis=0)
 
-    @property
+    @cached_property
     def relevance(self) -> np.ndarray:
         """Each column's share of the trees' importance, with a little left for every column."""
         shares = np.zeros(len(self.slopes))
