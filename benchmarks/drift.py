@@ -50,7 +50,7 @@ def drift(case, data):
     def warned(X, size):
         files = (X[rng.permutation(X.shape[0])[:size]] for _ in range(FILES))
         return np.mean(
-            [bool(drift_warnings(columns, profile, profile.count(f), {})) for f in files]
+            [bool(drift_warnings(columns, profile, profile.count(f), {}, {})) for f in files]
         )
 
     marked = np.mean(profile.familiarity(encode(fresh)) > 0)

@@ -103,7 +103,6 @@ def test_landmarks_stay_within_the_data(still):
     rows = still.model.inputs.rows(pd.concat([patients(0), patients(1)]))
     landmarks = still.model.landmarks_
     assert np.all((landmarks > rows.min(axis=0) - 1e-4) & (landmarks < rows.max(axis=0) + 1e-4))
-    assert landmarks[:, -2:].sum(axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("offset", [0.0, 0.7, 2.0])
@@ -128,9 +127,9 @@ def test_a_plain_offset_is_corrected_with_many_classes():
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_wild_cell_is_named_and_spoils_nothing(still, side):
     tables = [patients(0), patients(1)]
-    tables[side].loc[7, "age"] = -9999
+    tables[side].loc[7, "age"] = -5000
     with pytest.warns(
-        UserWarning, match="'age' has 1 value .* -9999 in index 7.*missing='age=-9999'"
+        UserWarning, match="'age' has 1 value .* -5000 in index 7.*missing='age=-5000'"
     ):
         run = dasf.fit(*tables, label="ill")
     later = patients(2)

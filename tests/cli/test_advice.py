@@ -97,13 +97,17 @@ def test_sources_that_spell_their_labels_differently_are_noticed(shell):
     shell.fit("--similar-labels", "merge", files=files)
     assert len(read_csv(Path("out/predictions.csv"))[0]) == 4
     write_csv(Path("other.csv"), changed(SOURCE, "kind", {"pear": "0", "plum": "1"}.get))
-    assert "spell their labels alike" in shell.fit(files=files)
+    assert "spell their labels differently" in shell.error("fit", *files, *FIT[3:])
+    write_csv(Path("other.csv"), changed(SOURCE, "kind", {"pear": "pear", "plum": "prune"}.get))
+    assert "has 'plum', where other.csv has 'prune'" in shell.error("fit", *files, *FIT[3:])
+    shell.fit("--as-is", "kind", files=files)
+    assert len(read_csv(Path("out/predictions.csv"))[0]) == 5
 
 
 def test_the_advice_on_a_sentinel_empties_its_column_alone(shell):
-    write_csv(Path("target.csv"), with_cell(TARGET, 1, "size", "-9999"))
+    write_csv(Path("target.csv"), with_cell(TARGET, 1, "size", "-5000"))
     given = re.search(r"--missing \S+", shell.fit())[0]
-    assert given == "--missing size=-9999"
+    assert given == "--missing size=-5000"
     assert "Warning" not in shell.fit(*given.split())
     assert "Did you mean 'size'?" in shell.error(*FIT, "--missing", "sise=0")
 
@@ -124,7 +128,8 @@ def test_a_fit_with_nothing_to_learn_from_is_an_error(shell):
     only = "--ignore", "size", "--ignore", "dose", "--ignore", "note"
     fit = *FIT[:3], "--label", "kind", "--id", "id", "--out", "out", *only
     write_csv(Path("target.csv"), changed(TARGET, "colour", lambda text: text[::-1]))
-    assert "target.csv: there is nothing to learn from" in shell.error(*fit)
+    assert "'colour': the target's categories are not the source's" in shell.error(*fit)
+    assert "target.csv: there is nothing to learn from" in shell.error(*fit, "--as-is", "colour")
     noise = [[*row[:3], "ab"[i // 2 % 2], *row[4:]] for i, row in enumerate(SOURCE)]
     for name in ("source.csv", "target.csv"):
         write_csv(Path(name), noise)

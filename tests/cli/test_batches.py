@@ -46,7 +46,7 @@ def test_each_batch_gets_the_very_model_that_it_would_alone(run):
     assert np.mean(run.predictions["source_only"] == TARGET["kind"]) < 0.6
     for name in ("01/02", "NA"):
         own = TARGET[TARGET["run"] == name]
-        with pytest.warns(UserWarning, match="alone separates"):
+        with pytest.warns(UserWarning, match="extrapolates"):
             alone = dasf.fit(SOURCE, own, label="kind", ignore="run").predictions
         pd.testing.assert_frame_equal(run.predictions.loc[own.index, alone.columns], alone)
         model = run.model.batches_[name]

@@ -65,7 +65,7 @@ def test_max_landmarks_caps_the_model(shell):
 
 def test_the_run_says_how_it_read_the_files(shell):
     write_csv(Path("source.csv"), with_cell(SOURCE, 9, "kind", ""))
-    write_csv(Path("target.csv"), with_cell(TARGET, 1, "colour", "mauve"))
+    write_csv(Path("target.csv"), [[*r[:3], "mauve", *r[4:]] for r in TARGET[:5]] + TARGET[5:])
     assert "59 source and 40 target rows; 4 columns used; 1 row dropped" in shell.fit()
     said = unescape(Path("out/report.html").read_text(encoding="utf-8"))
     assert "source.csv: 59 rows; 2 empty cells (1 in 'size', 1 in 'colour'); 1 row dropped" in said
@@ -130,7 +130,9 @@ def test_bad_input_gets_one_line_and_no_output(shell, words, message):
     write_csv(Path("one.csv"), SOURCE[::2])
     write_csv(Path("infinite.csv"), with_cell(TARGET, 2, "dose", "inf"))
     write_csv(Path("predictions.csv"), TARGET)
-    assert message in shell.error("fit", *ROLES, "--out", "out", *words.split())
+    usual = dict(zip(ROLES[::2], ROLES[1::2], strict=True)) | {"--out": "out"}
+    rest = [word for pair in usual.items() if pair[0] not in words for word in pair]
+    assert message in shell.error("fit", *rest, *words.split())
 
 
 def test_a_run_that_fails_late_leaves_the_last_outputs(shell, monkeypatch):

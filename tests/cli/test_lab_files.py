@@ -103,10 +103,10 @@ def test_the_batch_comes_from_obs_and_the_inputs_stay_as_they_were():
     assert query.X.nnz == before
 
 
-def test_scaled_genes_beside_counts_get_a_warning():
+def test_scaled_genes_beside_counts_are_refused():
     scaled = cells(60, 0)
     scaled.X = logged(scaled.X) - 3
-    with pytest.warns(UserWarning, match="source has negative values.*target has none"):
+    with pytest.raises(ValueError, match=r"source: it has negative values.*target has none"):
         dasf.fit(scaled, cells(60, 1), label="type", method="svm")
 
 
@@ -161,3 +161,48 @@ def test_a_column_that_was_asked_for_is_never_dropped(shell):
     pd.read_csv("target.csv").drop(columns="note").to_csv("target.csv", index=False)
     command = ["fit", "source.csv", "target.csv", *ROLES, "--shared-columns", "--out", "out"]
     assert "it lacks 'note'" in shell.error(*command)
+
+
+def with_keywords(path, events, **keywords):
+    with Path(path).open("wb") as file:
+        create_fcs(file, np.ravel(events).tolist(), ["FL1-A", "FL2-A"], ["CD4", "CD8"], keywords)
+
+
+def stained(seed):
+    codes = np.arange(400) % 2
+    rng = np.random.default_rng(seed)
+    return rng.normal(0, 20, (400, 2)) + rng.lognormal(8, 0.4, (400, 1)) * np.eye(2)[codes], codes
+
+
+def test_a_spillover_matrix_is_applied_and_its_absence_is_noticed(shell):
+    (source, codes), (target, _) = stained(0), stained(1)
+    gated = pd.DataFrame(source, columns=["CD4", "CD8"]).assign(y=codes)
+    spilt = target @ np.array([[1, 0.4], [0.1, 1]])
+    with_keywords("raw.fcs", spilt, spillover="2,FL1-A,FL2-A,1,0.4,0.1,1")
+    run = dasf.fit(gated, "raw.fcs", label="y", method="svm")
+    true = run.model.predict_proba(pd.DataFrame(target, columns=["CD4", "CD8"]))
+    np.testing.assert_allclose(run.predictions.iloc[:, 1:], true, atol=1e-4)
+    with_keywords("bare.fcs", spilt)
+    with pytest.raises(ValueError, match="only source is compensated"):
+        dasf.fit(gated, "bare.fcs", label="y")
+
+
+def test_a_byte_order_that_flowio_misreads_is_refused(shell):
+    with_keywords("day.fcs", stained(0)[0])
+    Path("day.fcs").write_bytes(Path("day.fcs").read_bytes().replace(b"1,2,3,4", b"3,4,1,2"))
+    assert "byte order" in shell.error("fit", "source.csv", "day.fcs", *ROLES, "--out", "out")
+
+
+@pytest.mark.parametrize(("total", "base"), [(500, np.e), (1e6, 2)])
+def test_counts_normalised_to_any_total_are_the_same_cells(monkeypatch, total, base):
+    monkeypatch.setattr(single_cell, "MOST_MARKERS", 10)
+    query = cells(60, 1)
+    model = dasf.fit(cells(60, 0), query, label="type", method="svm").model
+    other = AnnData(np.log1p(np.expm1(logged(query.X)) * total / 1e4) / np.log(base), var=query.var)
+    np.testing.assert_allclose(model.predict_proba(other), model.predict_proba(query))
+
+
+def test_a_column_of_obs_never_stands_for_a_marker():
+    data = AnnData(logged(cells(60, 0).X), cells(60, 0).obs.assign(G0=0), cells(60, 0).var)
+    table = single_cell.from_anndata("cells", data)
+    np.testing.assert_array_equal(table.numbers("G0", frozenset()), data.X[:, 0])

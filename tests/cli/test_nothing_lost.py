@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+import dasf
+from dasf.cli import app
 from tests.fixtures.tables import HEADER, ROLES, make_rows, read_csv, write_csv
 
 DASF = f"{sys.executable} -m dasf"
@@ -61,7 +64,7 @@ def test_filled_labels_are_never_overwritten(shell, encoding):
     pd.read_csv("out/predictions.csv").assign(kind="pear").to_csv(
         "out/predictions.csv", index=False
     )
-    assert "holds labels" in shell.error("fit", "source.csv", "target.csv", *ROLES, "--out", "out")
+    assert "edited since" in shell.error("fit", "source.csv", "target.csv", *ROLES, "--out", "out")
 
 
 def test_a_loop_of_links_is_named(shell):
@@ -91,3 +94,51 @@ def test_no_part_of_a_folder_is_passed_over_in_silence(shell, monkeypatch):
 
     monkeypatch.setattr(os, "scandir", scandir)
     assert "linked: Permission denied" in shell.error(*PREDICT[:2], "parts", "--out", "new.csv")
+
+
+@pytest.mark.parametrize(
+    "name", ["predictions.csv", "model.dasf", "source_only.dasf", "report.html", "summary.json"]
+)
+@pytest.mark.parametrize("command", [["fit", "source.csv", "target.csv", *ROLES], ["demo"]])
+def test_a_fit_replaces_no_file_of_the_users(shell, command, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("id,prediction\n1,mine\n")
+    assert f"{name}: it would be replaced" in shell.error(*command, "--out", "out")
+
+
+def test_an_audit_outlives_a_refit_only_if_the_model_is_the_same(shell):
+    shell.fit(method="auto")
+    shell.run("audit", "out", "target.csv", "--labels", sheet_of_truth())
+    files = shell.contents()
+    shell.fit(method="auto")
+    for name in ("audit.json", "report.html"):
+        assert Path("out", name).read_bytes() == files[Path("out", name)]
+    shell.fit()
+    assert not Path("out/audit.json").exists()
+    Path("out/audit.json").write_text('{"auditor": "notes"}')
+    shell.fit(method="auto")
+    assert "would be replaced" in shell.error("audit", "out", "target.csv", "--labels", "sheet.csv")
+
+
+def sheet_of_truth():
+    pd.read_csv("target.csv", dtype=str)[["id", "kind"]].to_csv("sheet.csv", index=False)
+    return "sheet.csv"
+
+
+@pytest.mark.parametrize("twice", ["--label id", "--out=other", "--seed 1 --seed 1"])
+def test_an_option_of_one_value_is_refused_twice(shell, twice):
+    words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out", *twice.split()]
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code == 2
+    assert "takes one value, but is given 2 times" in result.output
+
+
+def test_an_output_is_what_its_name_says(shell):
+    shell.fit()
+    for name in ("p.h5ad", "p.fcs", "p.html", "p.xml", "p.csv.gz"):
+        assert "the output is a CSV file" in shell.error(*PREDICT, name)
+    assert "a folder of files" in shell.error(
+        "fit", "source.csv", "target.csv", *ROLES, "--out", "p.csv"
+    )
+    with pytest.raises(ValueError, match=r"ends in \.dasf"):
+        dasf.save(dasf.load("out/model.dasf"), "model.pkl")

@@ -54,7 +54,7 @@ def test_the_size_of_a_block_changes_nothing(shell, monkeypatch):
 def test_what_the_model_never_saw_is_counted(shell):
     said = shell.run("predict", MODEL, FORMAT_1 / "table.csv", "--out", OUT)
     assert "12 rows; 3 empty cells" in said
-    assert "Unseen categories were read as empty in 1 cell (1 in 'colour')" in said
+    assert "Rare or unseen categories were read as empty in 1 cell (1 in 'colour')" in said
 
 
 def test_a_fault_in_a_late_chunk_leaves_the_earlier_output(shell, monkeypatch):
@@ -116,7 +116,7 @@ def test_predict_imports_no_fitting_code_and_help_no_numerics(shell):
 
 
 def test_details_and_scores_are_those_of_the_fit_however_the_file_is_cut(shell, monkeypatch):
-    target = with_cell(make_rows(40, seed=1, shift=2), 9, "size", "-9999")
+    target = with_cell(make_rows(40, seed=1, shift=2), 9, "size", "-5000")
     write_csv(Path("target.csv"), with_cell(with_cell(target, 1, "kind", "fig"), 2, "kind", ""))
     fitted = shell.fit("--details", method="auto")
     monkeypatch.setattr("dasf.workflow.predict.BLOCK_CELLS", 14)
@@ -145,3 +145,16 @@ def test_an_old_model_leaves_the_details_empty(shell):
     files = folder / "table.dasf", folder / "table.csv"
     assert "cannot fill in" in shell.run("predict", *files, "--details", "--out", "new.csv")
     assert {row["source_only"] + row["unfamiliar"] for row in read_csv(Path("new.csv"))} == {""}
+
+
+def test_hives_folders_are_columns_and_a_delta_table_is_refused(shell):
+    shell.fit()
+    target = pd.read_csv("target.csv", dtype=str).dropna(subset="colour")
+    target.to_parquet("table", partition_cols=["colour"], index=False)
+    shell.run("predict", "out/model.dasf", "table", "--out", OUT)
+    fitted = {row["id"]: row for row in read_csv(Path("out/predictions.csv"))}
+    rows = read_csv(OUT)
+    assert len(rows) == len(target)
+    assert all(fitted[row["id"]].items() <= row.items() for row in rows)
+    Path("table/_delta_log").mkdir()
+    assert "Delta Lake" in shell.error("predict", "out/model.dasf", "table", "--out", OUT)

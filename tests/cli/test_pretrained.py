@@ -8,6 +8,7 @@ import sys
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -88,11 +89,13 @@ def test_landmarks_are_shown_by_sentences_and_a_second_fit_encodes_nothing(texts
     texts.run(*FIT, "--encoder", SMALL)
     texts.run("predict", "out/model.dasf", "meals.csv", "--out", "again.csv")
     assert Path("again.csv").read_bytes() == Path("out/predictions.csv").read_bytes() == first
-    sentences = {*FILMS["text"], *MEALS["text"]}
     for landmark in json.loads(Path("out/summary.json").read_text())["landmarks"]:
-        assert re.fullmatch('like "(.*)"', landmark["description"])[1] in sentences
-        assert landmark["values"] == {}
-    assert 'like "The' in texts.run("explain", "out/model.dasf", "meals.csv", "--row", 1)
+        assert (landmark["description"], landmark["values"]) == ("an encoder's vector", {})
+    assert "like &#34;The" in Path("out/report.html").read_text(encoding="utf-8")
+    explain = "explain", "out/model.dasf", "meals.csv", "--row", 1
+    assert "The" not in ZipFile("out/model.dasf").read("dasf.json").decode()
+    texts.run(*FIT, "--encoder", SMALL, "--as-is", "text")
+    assert 'like "The' in texts.run(*explain)
     shown = texts.run("inspect", "out/model.dasf")
     assert re.search(rf"{SMALL} at revision [0-9a-f]{{8}}", shown)
     assert Path("out/model.dasf").stat().st_size < 200_000
@@ -123,7 +126,7 @@ def test_a_telling_column_is_not_drowned_by_the_sentences_beside_it(more):
     run = dasf.fit(table(FILMS), target, label="mood", embed="text", encoder=SMALL, **more)
     assert run.summary["scores"]["model"]["accuracy"] > 0.9
     assert run.summary["shift"]["columns"][0]["column"] == "text"
-    assert all(one["description"].startswith('like "The') for one in run.summary["landmarks"])
+    assert not any(sentence in json.dumps(run.summary) for sentence in target["text"].dropna())
 
 
 @needs_extra
@@ -204,3 +207,40 @@ def test_a_missing_extra_and_an_idle_encoder_are_named(texts, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     assert "pip install 'dasf[pretrained]'" in texts.error(*FIT)
     assert "with --embed" in texts.error(*FIT[:5], "--out", "out", "--encoder", SMALL)
+
+
+@needs_extra
+def test_the_edge_of_an_image_and_the_end_of_a_text_count(tmp_path):
+    from PIL import Image
+
+    paths = [tmp_path / "plain.png", tmp_path / "marked.png"]
+    (image := Image.new("RGB", (400, 100), "white")).save(paths[0])
+    image.paste("red", (0, 0, 60, 100))
+    image.save(paths[1])
+    texts = ["the soup came " * 100 + end * 20 for end in ("superb ", "awful ")]
+    for medium, name, items in (pretrained.PICTURES, None, paths), (pretrained.TEXTS, SMALL, texts):
+        keys = [f"edge {item}".encode() for item in items]
+        one, other = pretrained.Encoder.find(medium, name).vectors(keys, items)
+        assert one @ other < 0.99
+
+
+def test_a_device_out_of_memory_gets_smaller_batches():
+    def device(most):
+        def encode(size):
+            if size > most:
+                raise RuntimeError("CUDA out of memory.")
+            return size
+
+        return encode
+
+    assert networks.within_memory(device(5)) == 4
+    with pytest.raises(MemoryError, match="even one item"):
+        networks.within_memory(device(0))
+
+
+@needs_extra
+def test_an_e5_encoder_gets_its_prefix(tmp_path):
+    (tmp_path / "e5-small-v2").mkdir()
+    assert (
+        pretrained.Encoder.find(pretrained.TEXTS, str(tmp_path / "e5-small-v2")).prefix == "query: "
+    )

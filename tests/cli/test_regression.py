@@ -178,7 +178,9 @@ def test_whole_numbers_that_may_be_measurements_get_a_warning(shell):
 
 
 @pytest.mark.parametrize("file", ["s.csv", "t.csv", "sheet.csv"])
-@pytest.mark.parametrize(("cell", "cause"), [("<5", "not a number"), ("inf", "not a finite")])
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("<5", "a limit, not a number"), ("inf", "not a finite")]
+)
 def test_text_or_infinity_among_the_values_names_its_row(shell, file, cell, cause):
     TARGET[["id", "mg"]].to_csv("sheet.csv", index=False)
     table = pd.read_csv(file, dtype=str)
@@ -198,9 +200,10 @@ def test_text_or_infinity_among_the_values_names_its_row(shell, file, cell, caus
 )
 def test_doubtful_target_values_are_named(shell, change, warning):
     TARGET[["id"]].assign(mg=change(TARGET["mg"]))[:12].to_csv("sheet.csv", index=False)
-    said = shell.run(*REGRESS, "--target-labels", "sheet.csv")
-    assert warning in said if warning else "Warning" not in said
+    fit = *REGRESS, "--target-labels", "sheet.csv"
+    assert "Warning" not in shell.run(*fit, *["--as-is", "mg"] * bool(warning))
     if warning:
+        assert warning in shell.error(*fit)
         shell.run(*REGRESS)
         assert warning in shell.run("audit", "run", "t.csv", "--labels", "sheet.csv")
 
@@ -216,7 +219,8 @@ def test_values_beside_decimal_commas_are_never_read_a_thousand_times_off(shell)
         "suggest", "run/model.dasf", "t.csv", "--target-labels", "sheet.csv", "--out", "2.csv"
     )
     for sheet in "sheet.csv", "2.csv":
-        shell.run(*REGRESS, "--target-labels", sheet, "--out", Path(sheet).stem)
+        shell.run(*REGRESS, "--target-labels", sheet)
+        Path("run").rename(Path(sheet).stem)
     assert Path("2/model.dasf").read_bytes() == Path("sheet/model.dasf").read_bytes()
 
 
@@ -224,14 +228,16 @@ def test_noise_and_extrapolation_get_one_warning_each(shell):
     noise = SOURCE.assign(mg=np.random.default_rng(0).normal(size=200))
     noise.assign(signal=noise["signal"] - 20, heat=noise["heat"] + 20).to_csv("s.csv", index=False)
     first, second, *_ = re.findall("Warning: (.*)", shell.run(*REGRESS))
-    assert "'signal', 'heat' separates" in first
+    assert "'signal', 'heat', so the model extrapolates" in first
     assert "say little about the outcome" in second
 
 
-def test_a_code_for_no_value_is_named_and_can_be_dropped(shell):
+def test_a_code_for_no_value_is_not_learned_from(shell):
     SOURCE.assign(mg=[-9999, *SOURCE["mg"][1:]]).to_csv("s.csv", index=False)
-    assert "--missing mg=-9999" in shell.run(*REGRESS)
-    assert "1 row dropped" in shell.run(*REGRESS, "--missing", "mg=-9999")
+    said = shell.run(*REGRESS)
+    assert "Read '-9999' as no value in 'mg'" in said
+    assert "1 row dropped" in said
+    assert "dropped" not in shell.run(*REGRESS, "--as-is", "mg")
 
 
 @pytest.mark.parametrize(
@@ -247,7 +253,7 @@ def test_other_refusals(shell):
     assert "has one value, 3" in shell.error(*REGRESS)
     TARGET.rename(columns={"id": "lower"}).to_csv("t.csv", index=False)
     SOURCE.drop(columns="id").to_csv("s.csv", index=False)
-    assert "'lower' of its own" in shell.error(*REGRESS, "--id", "lower")
+    assert "'lower' of its own" in shell.error(*("lower" if w == "id" else w for w in REGRESS))
     with pytest.raises(ValueError, match="task='regress'"):
         dasf.fit(SOURCE, TARGET, label="mg", task="regress")
 

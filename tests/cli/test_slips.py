@@ -11,14 +11,19 @@ SOURCE, TARGET = make_rows(60, seed=0), make_rows(40, seed=1, shift=0.5)
 FIT = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
 
 
-def test_a_skip_given_once_is_said_to_cut_the_target_too(shell):
-    assert "the target, like every file, lost 1 row at its end" in shell.fit("--skip-footer", 1)
+def test_a_skip_given_once_never_cuts_data_from_the_target(shell):
+    line = shell.error(*FIT, "--skip-footer", 1)
+    assert "--skip-footer 1 --skip-footer 0 to keep them" in line
+    for name, rows in (("source.csv", SOURCE), ("target.csv", TARGET)):
+        write_csv(Path(name), [*rows, ["Exported today"]])
+    assert "60 source and 40 target rows" in shell.fit("--skip-footer", 1)
+    write_csv(Path("target.csv"), TARGET)
     write_csv(Path("source.csv"), [HEADER, *SOURCE], ["Harvest"])
     assert "--skip-rows, given once, holds for every file" in shell.error(*FIT, "--skip-rows", 1)
     write_csv(Path("source.csv"), SOURCE)
     write_csv(Path("target.csv"), TARGET, None)
     words = "--no-header --skip-rows 1 --label 6 --id 1 --method svm --out out"
-    assert "lost 1 line at its start" in shell.run(*FIT[:3], *words.split())
+    assert "--skip-rows 1 --skip-rows 0 to keep them" in shell.error(*FIT[:3], *words.split())
 
 
 def test_one_file_as_both_source_and_target_is_warned_of(shell):

@@ -46,10 +46,10 @@ def test_numbers_are_filled_and_scaled_over_both_domains():
 @pytest.mark.parametrize("unit", [1e-200, 1e-3, 1e200])
 def test_a_long_tail_is_drawn_in_whatever_its_units(unit):
     values = np.random.default_rng(0).lognormal(0, 2, 500)
-    expected = Number.scaled("x", values).encode(values)
+    expected = Number("x").scaled(values).encode(values)
     assert np.abs(expected).max() < 5 < (values.max() - values.mean()) / values.std()
     scaled = values * unit
-    np.testing.assert_allclose(Number.scaled("x", scaled).encode(scaled), expected, atol=1e-9)
+    np.testing.assert_allclose(Number("x").scaled(scaled).encode(scaled), expected, atol=1e-9)
 
 
 def test_text_and_counts_match_scikit_learns_tf_idf():
@@ -90,14 +90,14 @@ def test_a_spelling_named_as_missing_is_an_empty_cell():
         ([[*row[:5], row[2]] for row in SOURCE], "'kind' looks continuous"),
         ([[*SOURCE[0][:5], f"k{i}"] for i in range(501)], "501 classes and the limit is 500"),
         (
-            [[*row[:3], f"c{i // 2}", *row[4:]] for i, row in enumerate(SOURCE * 251)],
+            [[*row[:3], f"c{i // 5}", *row[4:]] for i, row in enumerate(SOURCE * 626)],
             "more than 5,000 categories",
         ),
     ],
 )
 def test_an_unusable_source_is_refused_by_cause(source, message):
     with pytest.raises(InputError, match=f"source.csv: .*{message}"):
-        fitted(source)
+        fitted(source, as_is=["colour"])
 
 
 def test_numbers_with_units_do_not_become_categories():
@@ -130,17 +130,20 @@ def test_similar_labels_are_merged_or_kept_as_asked():
     assert fitted(source, similar_labels="keep").classes == ["Pear", "pear", "plum"]
 
 
-def test_identifiers_and_columns_that_tell_the_files_apart_are_warned_of():
-    source = table(SOURCE, board=1, day=np.arange(40) % 3, code=[f"s{i}" for i in range(40)])
-    target = table(TARGET, board=2, day=np.arange(30) % 3 + 5, code="t")
+def test_identifiers_are_left_out_in_one_line_and_extrapolation_is_named():
+    source = table(
+        SOURCE,
+        board=1,
+        day=np.arange(40) % 3,
+        dial=np.arange(40) % 3,
+        code=[f"s{i}" for i in range(40)],
+    )
+    target = table(TARGET, board=2, day=np.arange(30) % 3 + 5, dial=np.arange(30) % 3 + 5, code="t")
     notes = fitted(source, target, id=None).notes
-    assert [" ".join(str(warning).split()[1:4]) for warning in notes.warnings] == [
-        "'id' looks like",
-        "'board' alone separates",
-        "'code' looks like",
-        "'day' alone separates",
-    ]
-    assert set(notes.left_out) == {"board", "code"}
+    left_out, extrapolated = map(str, notes.warnings)
+    assert left_out.startswith("Left out 'id', 'code' (an identifier);")
+    assert "'dial', so the model extrapolates" in extrapolated
+    assert set(notes.left_out) == {"id", "board", "code", "day"}
     assert fitted().notes.warnings == []
 
 

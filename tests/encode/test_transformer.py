@@ -62,7 +62,7 @@ def test_a_target_that_skipped_the_encoder_is_noticed():
     with pytest.warns(UserWarning, match="transform_input"):
         pipeline.fit(numbers, numbers["b"], sfclassifier__X_target=numbers)
     pipeline.set_output(transform="pandas")
-    with pytest.warns(UserWarning, match="transform_input"):
+    with pytest.raises(ValueError, match="transform_input"):
         pipeline.fit(numbers + 500, numbers["b"], sfclassifier__X_target=numbers + 500)
 
 

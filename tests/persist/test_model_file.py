@@ -166,6 +166,17 @@ def test_format_2_keeps_every_kind_of_column_and_each_batch(path, name):
         np.testing.assert_allclose(model.predict_proba(rows), expected, atol=tolerance)
 
 
+def test_format_3_keeps_flags_calendars_spectra_and_conventions(path):
+    file = FORMAT_1.with_name("format-3") / "table"
+    first, rows = (
+        dasf.load(file.with_suffix(".dasf")),
+        pd.read_csv(file.with_suffix(".csv"), dtype=str),
+    )
+    expected = pd.read_csv(file.with_suffix(".expected.csv")).filter(like="probability_")
+    for model in first, reopened(first, path):
+        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-8)
+
+
 def test_format_2_keeps_a_regression(path):
     folder = FORMAT_1.with_name("format-2")
     first, rows = dasf.load(folder / "values.dasf"), pd.read_csv(folder / "values.csv", dtype=str)

@@ -1,8 +1,12 @@
+from struct import pack
+from zlib import compress, crc32
+
 import numpy as np
 import pytest
 
 from dasf.read import images
 from dasf.read.images import image_table, open_image
+from dasf.utils.errors import InputError
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -49,13 +53,30 @@ def test_an_oversized_image_is_named(tmp_path, monkeypatch):
         open_image(tmp_path / "big.png", 224)
 
 
-def test_a_folder_lists_its_images_and_names_other_files_but_not_litter(tmp_path):
+def test_a_folder_lists_its_images_and_refuses_those_that_it_cannot_read(tmp_path):
     names = ["cat/a.JPG", "cat/more/b.png", "c.webp", "cat/._a.JPG", ".DS_Store", "cat/Thumbs.db"]
-    for name in [*names, "__MACOSX/cat/a.JPG", "dog/d.heic"]:
+    for name in [*names, "__MACOSX/cat/a.JPG", "dog/notes.txt"]:
         (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).touch()
     table = image_table(tmp_path)
     assert table.text("file").tolist() == ["c.webp", "cat/a.JPG", "cat/more/b.png"]
     assert table.text("label").tolist() == ["", "cat", "cat"]
-    [warning] = table.warnings
-    assert warning.endswith(": 'dog/d.heic'.")
+    (tmp_path / "dog/d.heic").touch()
+    with pytest.raises(InputError, match=r"does not read: 'dog/d\.heic'"):
+        image_table(tmp_path)
+
+
+def test_colour_of_16_bits_keeps_its_shades(tmp_path):
+    def chunk(kind, content):
+        return pack(">I", len(content)) + kind + content + pack(">I", crc32(kind + content))
+
+    row = b"\0" + np.array([[255, 0, 0], [0, 51, 102]], ">u2").tobytes()
+    parts = (
+        (b"IHDR", pack(">IIBBBBB", 2, 1, 16, 2, 0, 0, 0)),
+        (b"IDAT", compress(row)),
+        (b"IEND", b""),
+    )
+    (path := tmp_path / "deep.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*p) for p in parts)
+    )
+    assert np.asarray(open_image(path, 8)).tolist() == [[[255, 0, 0], [0, 51, 102]]]

@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 
 from dasf.read.cells import MISSING, value_key
 from dasf.read.columns import strings
-from dasf.read.numbers import AMBIGUOUS, EMPTY, NOT_A_NUMBER, NUMBER, decimal_marks, parse_numbers
+from dasf.read.conventions import Conventions
+from dasf.read.numbers import AMBIGUOUS, EMPTY, LIMIT, NOT_A_NUMBER, NUMBER, OTHER_MARK
+from dasf.read.table import named_table
 
 
-def parse(texts, marks=None):
-    marks = decimal_marks(texts) if marks is None else marks
-    return parse_numbers(strings(texts), marks, MISSING)
+def parse(texts, mark=None):
+    table = named_table("t", ["x"], [strings(texts)], np.arange(len(texts)) + 1)
+    return table.written(Conventions.given(mark, None)).parsed("x", MISSING)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,17 @@ def parse(texts, marks=None):
 )
 def test_numbers_are_read_with_the_mark_that_the_file_proves(texts, expected):
     assert parse(texts)[0].tolist() == expected
+
+
+def test_a_cell_with_the_other_mark_never_changes_how_the_rest_are_read():
+    values, status = parse(["1.5", "2.25", "1.250", "3,5"])
+    assert (values[:3].tolist(), status[3]) == ([1.5, 2.25, 1.25], OTHER_MARK)
+
+
+def test_limits_keep_their_order():
+    values, status = parse(["<0.5", "0.5", "1000", "> 1000"])
+    assert status.tolist() == [LIMIT, NUMBER, NUMBER, LIMIT]
+    assert np.all(np.diff(values) > 0)
 
 
 def test_a_comma_that_nothing_settles_is_not_guessed():

@@ -14,7 +14,8 @@ from openpyxl import Workbook
 
 import dasf
 from dasf.core.inputs import as_frame
-from dasf.encode.inference import fit_encoding
+from dasf.encode.column import ColumnNotes
+from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import Roles
 from dasf.read.cells import MISSING
 from dasf.read.files import read_table
@@ -46,7 +47,7 @@ def save_book(folder, rows, change=lambda sheet: None):
 def column(cells, **roles):
     """The kind and the parsed values of a frame's one column."""
     table = from_frame("X", as_frame(pd.DataFrame({"c": cells})))
-    encoding, _ = fit_encoding([table, table], Roles.given(**roles))
+    encoding = fit_encoding([table, table], Roles.given(as_is="c", **roles), ColumnNotes())
     return encoding.columns[0].kind, encoding.parse(table)[0].values
 
 
@@ -70,7 +71,8 @@ def test_a_sheet_is_read_as_it_shows(folder):
     table = read(folder, "rows.xlsx")
     assert [table.text(name).tolist() for name in ("id", "y")] == [["00123", "00045"], ["a", "a"]]
     assert table.numbers("id", MISSING).tolist() == [123, 45]
-    assert "formulas in 'f' have no stored value" in table.warnings[0]
+    with pytest.raises(InputError, match="formulas in 'f' have no stored value"):
+        table.refuse_unsolved(table.names)
 
 
 def test_parquet_is_known_by_its_bytes_and_keeps_its_names(folder):
@@ -134,10 +136,12 @@ def test_times_are_hours(cells):
 def test_a_day_that_may_be_a_month_is_asked_about(folder):
     (folder / "rows.csv").write_text("c,y\n03/04/2024,a\n05/04/2024,b\n")
     with pytest.raises(InputError, match=r"row 1, column 'c'.*day or its month first.*date_order="):
-        fit_encoding([read(folder, "rows.csv")] * 2, Roles())
+        fit_encoding([read(folder, "rows.csv")] * 2, Roles(), ColumnNotes())
     for order, days in (("day-first", 2), ("month-first", 61)):
         table = read(folder, "rows.csv", date_order=order)
-        assert np.ptp(fit_encoding([table] * 2, Roles())[0].parse(table)[0].values) == days
+        assert (
+            np.ptp(fit_encoding([table] * 2, Roles(), ColumnNotes()).parse(table)[0].values) == days
+        )
 
 
 @pytest.mark.parametrize(
@@ -176,3 +180,15 @@ def test_new_kinds_are_saved_and_reported_in_their_own_terms(folder):
     )
     page = (folder / "run/report.html").read_text(encoding="utf-8")
     assert all(part in page for part in (">2024-0", ":00<", "v[2]"))
+
+
+def test_an_arff_date_is_read_by_its_declared_format(folder):
+    lines = "@relation r", "@attribute when date 'yy-MM-dd'", "@data", "01-02-03", "04-05-06"
+    (folder / "rows.arff").write_text("\n".join(lines))
+    assert read(folder, "rows.arff").text("when").tolist() == ["03 Feb 01", "06 May 04"]
+
+
+def test_sparks_timestamps_reach_the_year_9999(folder):
+    end = pa.table({"t": pa.array([datetime(9999, 12, 31)], pa.timestamp("us"))})
+    pq.write_table(end, "rows.parquet", use_deprecated_int96_timestamps=True)
+    assert read(folder, "rows.parquet").text("t").tolist() == ["9999-12-31"]

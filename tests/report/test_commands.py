@@ -55,7 +55,7 @@ def test_landmarks_are_source_rows_in_their_own_units(fit):
     _, source, _, summary = fit
     assert summary["landmarks"]
     for landmark in summary["landmarks"]:
-        row = source.set_index("id").loc[landmark["nearest"][2]["row"]]
+        row = source.drop(columns="id").iloc[int(landmark["nearest"][2]["row"]) - 1]
         values = landmark["values"]
         assert [values[name] for name in ("mass", "dose", "site")] == row.iloc[:3].tolist()
         assert values[f'"{row.note.split()[0]}" in note'] > 0
@@ -66,7 +66,7 @@ def test_empty_cells_are_not_shown_as_their_fill(fit):
     moved = summary["shift"]["columns"][0]
     assert (moved["column"], moved["measure"]) == ("dose", "rows where it is empty")
     assert (moved["source"]["share"], moved["target"]["share"]) == (0, 0.75)
-    doses = target.set_index("id").dose
+    doses = {str(row): dose for row, dose in enumerate(target.dose, start=1)}
     expected = [doses[near["row"]] for m in summary["landmarks"] for near in m["nearest"][:2]]
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert page.count("<td>(empty)</td>") == np.isnan(expected).sum() > 0

@@ -133,7 +133,7 @@ def test_nearest_rows_are_found_across_blocks_and_sources(cloud, monkeypatch):
     landmarks = build_report(model, sources, target).summary["landmarks"]
     source_rows = [("one", "1")] + [("two", str(row)) for row in range(1, 200)]
     for entry, landmark in zip(landmarks, model.landmarks_[[1, 2, 0]], strict=True):
-        expected = [("t", f"id{i}") for i in cdist([landmark], target.X)[0].argsort()[:2]]
+        expected = [("t", str(i + 1)) for i in cdist([landmark], target.X)[0].argsort()[:2]]
         expected += [source_rows[i] for i in cdist([landmark], X[:200])[0].argsort()[:2]]
         assert [(near["file"], near["row"]) for near in entry["nearest"]] == expected
     assert [entry["weights"] for entry in landmarks] == [{"b": 3}, {"c": 2}, {"a": 1}]

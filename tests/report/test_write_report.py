@@ -193,5 +193,5 @@ def test_two_valued_columns_read_as_yes_and_no_and_text_as_words(tmp_path):
         sides = re.findall(r"it: ([^;]*)", landmark["description"])
         assert {("fever" in side, "calm" in side) for side in sides} == {(1, 0), (0, 1)}
     check = run.summary["checks"]["closest_calls"][0]
-    assert check["text"] == [notes[60 + check["position"]]]
-    assert check["text"][0] in (tmp_path / "report.html").read_text().partition('id="checks"')[2]
+    listed = (tmp_path / "report.html").read_text().partition('id="checks"')[2]
+    assert notes[60 + check["position"]] in listed

@@ -87,7 +87,7 @@ def test_a_sentinel_is_named_however_common(share):
     target.loc[: int(200 * share) - 1, "temp"] = -9999
     with warnings.catch_warnings(record=True, action="always") as caught:
         dasf.fit(ward(200, 0), target, label="y", ignore="note", method="svm")
-    assert any(re.search("'temp'.* target.* missing='temp=-9999'", str(w.message)) for w in caught)
+    assert any(re.search("'-9999' as no value in 'temp'", str(w.message)) for w in caught)
 
 
 @pytest.mark.parametrize("offset", [0, 1.5])

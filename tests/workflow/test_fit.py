@@ -172,7 +172,7 @@ def test_advice_on_files_works_as_python():
 
 
 def test_warnings_name_keywords_and_point_at_the_caller(frames):
-    with pytest.warns(UserWarning, match="'id' looks like an identifier.*id=") as caught:
+    with pytest.warns(UserWarning, match="'id' .an identifier.*as_is=") as caught:
         run = fit(*frames, id=None)
     assert caught[0].filename == __file__
     run.write("run")

@@ -9,7 +9,7 @@ import typer
 
 from dasf import __version__
 from dasf.cli.audit import audit
-from dasf.cli.command import command
+from dasf.cli.command import Command, command
 from dasf.cli.compare import compare
 from dasf.cli.demo import demo
 from dasf.cli.explain import explain
@@ -29,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for function in (demo, fit, audit, predict, inspect, explain, compare, suggest):
-    app.command(epilog=EPILOGS.get(function.__name__))(command(function))
+    app.command(cls=Command, epilog=EPILOGS.get(function.__name__))(command(function))
 
 
 def _show_version(asked: bool) -> None:

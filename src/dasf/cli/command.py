@@ -3,6 +3,7 @@
 import os
 import shlex
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import wraps
@@ -13,9 +14,21 @@ from subprocess import list2cmdline
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from dasf.cli.console import fail, warn
 from dasf.utils.errors import Option, spelled
+
+
+class Command(TyperCommand):
+    """Refuses an option of one value that is given twice, where Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, times in Counter(given).items():
+            if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                ctx.fail(f"{option.opts[0]} takes one value, but is given {times} times.")
+        return super().parse_args(ctx, args)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -27,11 +27,12 @@ def demo(
     from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
     from dasf.persist.scratch import scratch_folder
     from dasf.utils.errors import InputError
-    from dasf.workflow.run_folder import OUTPUTS
+    from dasf.workflow.run_folder import OUTPUTS, check_run_folder
 
     tables = _moons(seed)
     if out is not None:
-        check_outputs([out / name for name in (*FILES, *OUTPUTS)], [])
+        check_outputs([out / name for name in FILES], [])
+        check_run_folder(out, [])
         for path, content in ((out / name, content) for name, content in tables.items()):
             if path.exists() and path.read_bytes() != content:
                 raise InputError(path, "the demo would replace this file.", ANOTHER_OUTPUT)

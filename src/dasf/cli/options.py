@@ -142,6 +142,10 @@ class ColumnOptions:
         list[str] | None,
         Option(metavar="COLUMN", help="Read it with a pretrained encoder. Repeatable."),
     ] = None
+    as_is: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Use it, though it looks like an id or a fault. Repeatable."),
+    ] = None
     encoder: Annotated[
         str | None,
         Option(metavar="NAME", help="For --embed or images: a Hugging Face model, or its folder."),

@@ -206,10 +206,7 @@ class Model:
         return uncertainty(self.head, self._scores(X))
 
     def _scores(self, X: Any) -> np.ndarray:
-        rows = self.inputs.rows(X)
-        if self.profile is not None:
-            self.inputs.warn_of_drift(rows, self.profile)
-        return self.landmark_model.scores(rows)
+        return self.landmark_model.scores(self.inputs.checked_rows(X, self.profile))
 
 
 def outcome_of(model: Model) -> str:

@@ -39,8 +39,8 @@ class Inputs(Protocol):
     def values(self, y: Any, name: str = "y") -> np.ndarray:
         """A regressor's labels as floats, with NaN for one that is missing."""
 
-    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
-        """Name the columns in which `rows` are unlike those that `profile` describes."""
+    def checked_rows(self, X: Any, profile: Profile | None) -> Rows:
+        """`rows`, with a warning of the columns that are unlike those which `profile` describes."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ArrayInputs:
         elif self.names is not None or named:
             has, fitted = ("has", "without") if named else ("does not have valid", "with")
             message = f"X {has} feature names, but {self.owner} was fitted {fitted} feature names"
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=5)
         X = check_table(X, numeric=self.numeric, least_rows=0)
         check_width(X.shape[1], self.width, self.owner)
         return X
@@ -76,8 +76,9 @@ class ArrayInputs:
     def values(self, y: Any, name: str = "y") -> np.ndarray:
         return label_values(y, name)
 
-    def warn_of_drift(self, rows: Rows, profile: Profile) -> None:
+    def checked_rows(self, X: Any, profile: Profile | None) -> Rows:
         """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""
+        return self.rows(X)
 
 
 def as_frame(X: Any, origin: str = "X") -> Any:

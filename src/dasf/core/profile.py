@@ -118,15 +118,18 @@ class Profile:
                 found.append(FarValues(self.features[at], value, far, self.low[at], self.high[at]))
         shares = counts.below / counts.n_rows
         gaps = np.abs(shares - self.shares)
-        surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
-        chance = np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2)
         for at in np.argsort(-gaps.max(axis=0), kind="stable"):
-            if gaps[:, at].max() > max(chance, LEAST_GAP):
+            if gaps[:, at].max() > self.least_gap(counts):
                 cut = gaps[:, at].argmax(), at
                 found.append(
                     Drift(self.features[at], self.cuts[cut], shares[cut], self.shares[cut])
                 )
         return found
+
+    def least_gap(self, counts: Counts) -> float:
+        """The change in a share of these rows that counts as drift."""
+        surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
+        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2), LEAST_GAP)
 
     def familiarity(self, X: Rows) -> np.ndarray:
         """A `Familiarity` for each row."""

@@ -70,7 +70,7 @@ class BatchModel(Model):
             warnings.warn(without_model(others), DriftWarning, stacklevel=3)
         for way in ways:
             if way.fitted and way.model.profile and (own := encoding_of(way.model)):
-                own.warn_of_drift(way.X, way.model.profile, way.batch)
+                own.checked_rows(table.take(way.rows), way.model.profile, way.batch)
         return ways, routed_scores(ways)
 
     def _by_batch(self, *_: Any) -> NoReturn:

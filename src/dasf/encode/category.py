@@ -8,11 +8,11 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from dasf.encode.column import ID, IGNORE, TELLING_ROWS, TEXT, Column, ColumnNotes, Parsed
-from dasf.read.cells import is_missing, tidy, value_key
+from dasf.encode.column import ID, IGNORE, TEXT, Column, ColumnNotes, Parsed
+from dasf.read.cells import FLAG_WORDS, is_missing, tidy, value_key
 from dasf.read.columns import distinct
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, listed, quoted
+from dasf.utils.errors import InputError, Message, quoted
 from dasf.utils.limits import MAX_CATEGORIES
 
 # The code of a cell that holds no known category.
@@ -21,7 +21,7 @@ NO_VALUE, UNSEEN = -1, -2
 
 @dataclass(frozen=True, eq=False)
 class Category(Column):
-    """The categories that any file held, in their first spelling."""
+    """The categories of enough rows, in their first spelling."""
 
     kind: ClassVar[str] = "category"
 
@@ -31,33 +31,48 @@ class Category(Column):
 
     @classmethod
     def fit(
-        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+        cls,
+        name: str,
+        tables: list[Table],
+        missing: frozenset[str],
+        notes: ColumnNotes,
+        fewest: int = 1,
     ) -> Self | None:
         spellings = [count_spellings(table, name, missing) for table in tables]
-        fold = _folds(name, spellings, notes)
-        first: dict[str, str] = {}
-        for text in (text for counts in spellings for text in counts):
-            first.setdefault(value_key(text, fold=fold), text)
-            if len(first) > MAX_CATEGORIES:
-                raise InputError(
-                    tables[0].origin,
-                    f"column {quoted(name)} has more than {MAX_CATEGORIES:,} categories, the "
-                    "limit.",
-                    Message("Give it to {}, {} or {}.", TEXT, ID, IGNORE),
+        fold, first, counts = (
+            not any(map(_case_matters, spellings)),
+            dict[str, str](),
+            Counter[str](),
+        )
+        keys = {text: value_key(text, fold=fold) for own in spellings for text in own}
+        for text, count in (pair for own in spellings for pair in own.items()):
+            first.setdefault(key := _flag_key(keys[text]), text)
+            counts[key] += count
+        if (
+            len(
+                common := sorted(
+                    (first[key] for key in first if counts[key] >= fewest), key=keys.__getitem__
                 )
-        column = cls(name, [first[key] for key in sorted(first)], fold)
-        codes = [column.parse(table, missing).values for table in tables]
-        source, target = np.concatenate(codes[:-1]), codes[-1]
-        constant = len(np.unique(source)) < 2  # an empty cell counts as a value here
-        source, target = source[source >= 0], target[target >= 0]
-        apart = min(len(source), len(target)) >= TELLING_ROWS and not np.isin(target, source).any()
-        if constant:
-            notes.constant(name, separates=apart)
+            )
+            > MAX_CATEGORIES
+        ):
+            raise InputError(
+                tables[0].origin,
+                f"column {quoted(name)} has more than {MAX_CATEGORIES:,} categories, the limit.",
+                Message("Give it to {}, {} or {}.", TEXT, ID, IGNORE),
+            )
+        if first and not common:
+            notes.screen(name, f"no category is in {fewest} rows")
             return None
+        column = cls(name, common, fold)
+        codes = [column.parse(table, missing).values for table in tables]
+        source = np.concatenate(codes[:-1])
+        if len(np.unique(source.clip(NO_VALUE))) < 2:  # an empty cell counts as a value here
+            notes.constant(name)
+            return None
+        source, target = source[source >= 0], codes[-1][codes[-1] >= 0]
         if len(unseen := np.setdiff1d(target, source)):
             notes.unseen[name] = [column.categories[code] for code in unseen]
-        if apart:
-            notes.separating.append(name)
         return column
 
     @property
@@ -66,12 +81,7 @@ class Category(Column):
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         texts, cells = distinct(table[self.name])
-        known = [
-            NO_VALUE
-            if is_missing(text, missing)
-            else self._places.get(value_key(text, fold=self.fold_case), UNSEEN)
-            for text in texts
-        ]
+        known = [NO_VALUE if is_missing(text, missing) else self._place(text) for text in texts]
         codes = np.array(known, dtype=np.intp)[cells]
         return Parsed(codes, codes == NO_VALUE, int(np.count_nonzero(codes == UNSEEN)))
 
@@ -94,9 +104,14 @@ class Category(Column):
         best = int(features.argmax())
         return self.categories[best] if features[best] >= 1 - features.sum() else ""
 
+    def _place(self, text: str) -> int:
+        key = value_key(text, fold=self.fold_case)
+        return self._places.get(key, self._places.get(_flag_key(key), UNSEEN))
+
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {value_key(text, fold=self.fold_case): i for i, text in enumerate(self.categories)}
+        own = {value_key(text, fold=self.fold_case): i for i, text in enumerate(self.categories)}
+        return {_flag_key(key): place for key, place in own.items()} | own
 
 
 def count_spellings(table: Table, name: str, missing: frozenset[str]) -> Counter[str]:
@@ -109,13 +124,28 @@ def count_spellings(table: Table, name: str, missing: frozenset[str]) -> Counter
     return counts
 
 
-def _folds(name: str, spellings: list[Counter[str]], notes: ColumnNotes) -> bool:
-    """Letter case is taken to matter only if one file uses both, as genotypes do."""
-    for counts in spellings:
-        first: dict[str, str] = {}
-        for key in (value_key(text, fold=False) for text in counts):
-            if (other := first.setdefault(key.casefold(), key)) != key:
-                template = "has {}, which differ only by letter case. They are kept as different "
-                notes.warn(name, template + "categories.", listed([other, key]))
-                return False
-    return True
+def shared_share(name: str, tables: list[Table], missing: frozenset[str]) -> float:
+    """The share of the target's filled cells whose category the sources have."""
+    *sources, target = (count_spellings(table, name, missing) for table in tables)
+    known = {_flag_key(value_key(text)) for own in sources for text in own}
+    shared = sum(count for text, count in target.items() if _flag_key(value_key(text)) in known)
+    return shared / (target.total() or 1)
+
+
+def _flag_key(key: str) -> str:
+    """Beside other categories too, yes is TRUE and 1."""
+    return str(FLAG_WORDS.get(key.casefold(), key))
+
+
+def _case_matters(spellings: Counter[str]) -> bool:
+    """Whether one file uses both cases as genotypes do, and not as in Red, red and RED."""
+    first: dict[str, str] = {}
+    for key in (value_key(text, fold=False) for text in spellings):
+        if (other := first.setdefault(key.casefold(), key)) != key:
+            words = all(
+                one in (key.lower(), key.upper(), key.title(), key.capitalize())
+                for one in (key, other)
+            )
+            if key.casefold() not in FLAG_WORDS and not (words and sum(map(str.isalpha, key)) > 2):
+                return True
+    return False

@@ -15,12 +15,16 @@ from dasf.utils.errors import Message, Option, Phrase, listed, quoted
 # With fewer rows than this, values that all differ or two files that never overlap may be chance.
 TELLING_ROWS = 20
 
+# A category or a word in fewer rows than this could identify them, so no model holds it. It is
+# the usual threshold for small cells in published health tables.
+FEWEST_ROWS = 5
+
 # Features are held to this, so that their squares are finite even in single precision.
 LARGEST = 1e15
 
 ID, IGNORE, TEXT, CATEGORICAL = map(Option, ("id", "ignore", "text", "categorical"))
 SHARED_COLUMNS = Option("shared_columns", True)
-CONSIDER_IGNORING = Message("Consider {}.", IGNORE)
+AS_IS = Option("as_is")
 
 # A number, a category or other text, or None for an empty cell.
 Cell = float | str | None
@@ -41,6 +45,8 @@ class ColumnNotes:
 
     warnings: list[Phrase] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
+    screened: list[str] = field(default_factory=list)  # left out, unless the user says otherwise
+    codes: dict[str, list[str]] = field(default_factory=dict)  # column: numbers read as empty
     unseen: dict[str, list[str]] = field(default_factory=dict)  # column: the target's own values
     separating: list[str] = field(default_factory=list)  # no value of the target is the source's
 
@@ -48,26 +54,36 @@ class ColumnNotes:
         """Add a warning that goes on from "Column NAME"."""
         self.warnings.append(Message("Column {} " + template, quoted(name), *parts))
 
-    def warn_of_separation(self, *, regression: bool) -> None:
-        """One warning for all the `separating` columns, since a spectrum may have hundreds."""
-        if not (names := self.separating):
-            return
-        subject = (
-            "Column {} alone separates" if len(names) == 1 else "Each of the columns {} separates"
-        )
-        remedy: Phrase = CONSIDER_IGNORING
-        if regression:
-            template = "Predictions extrapolate there. For a mere batch number or date, give {}."
-            remedy = Message(template, IGNORE)
-        self.warnings.append(
-            Message(subject + " the source from the target. {}", listed(names), remedy)
-        )
+    def screen(self, name: str, why: str) -> None:
+        self.left_out[name] = why
+        self.screened.append(name)
 
-    def constant(self, name: str, *, separates: bool) -> None:
-        if separates:
-            cause = "alone separates the source from the target."
-            self.warn(name, cause + " It is left out, since it has one value in the source.")
+    def constant(self, name: str) -> None:
         self.left_out[name] = "one value in the source"
+
+    def sum_up(self) -> None:
+        """One warning for each kind of finding, since a spectrum may have hundreds of columns."""
+        reasons = {self.left_out[name]: list[str]() for name in self.screened}
+        for name in self.screened:
+            reasons[self.left_out[name]].append(name)
+        said = [f"left out {listed(names)} ({why})" for why, names in reasons.items()]
+        if self.codes:
+            codes = sorted({code for own in self.codes.values() for code in own})
+            said.append(f"read {listed(codes)} as no value in {listed(self.codes)}")
+        if said:
+            line = "; ".join(said)
+            template = "{}. To take a column as it is, name it with {}."
+            self.warnings.append(Message(template, line[0].upper() + line[1:], AS_IS))
+        if self.separating:
+            self.warnings.append(
+                f"Every target value lies beyond the source's in {listed(self.separating)}, so the "
+                "model extrapolates there."
+            )
+
+
+def fewest_rows(tables: list[Table]) -> int:
+    """The rows that a category or a word needs. In a tiny table, a quarter of them will do."""
+    return min(FEWEST_ROWS, -(-sum(map(len, tables)) // 4))
 
 
 class Column(ABC):

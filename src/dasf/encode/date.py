@@ -5,61 +5,83 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
+from dasf.core.rows import usual_range
 from dasf.encode.number import Number
 from dasf.read.cells import is_missing, tidy
 from dasf.read.columns import Cells, distinct, without_blanks
-from dasf.read.table import DATE_ORDERS, Table
-from dasf.utils.errors import Message, Option, Phrase
+from dasf.read.conventions import DATE_ORDERS
+from dasf.read.table import Table
+from dasf.utils.errors import InputError, Option, Phrase
 
 _EPOCH, _DAY = datetime(1970, 1, 1, tzinfo=UTC), 86_400_000_000  # in microseconds
 
 # dateutil finds a date in almost anything, so a cell must first show a year and a month.
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_YEAR = r"(\d{4}|\d\d)"
 _DATE = re.compile(
-    rf"([a-z]{{3,9}},? )?(\d{{4}}([-/.])\d\d?\3\d\d?|\d\d?([-/.])\d\d?\4(\d{{4}}|\d\d)"
-    rf"|\d\d?(st|nd|rd|th)?[-/. ]*{_MONTH},?[-/ ]?(\d{{4}}|\d\d)|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
-    rf"|{_MONTH}([- ]\d\d?(st|nd|rd|th)?,?)?[- ]\d{{4}}|(19|20)\d\d-(0\d|1[0-2])$)((,? |T).*)?",
+    r"(?:[a-z]{3,9},? )?(?:"
+    r"(\d{4})(?:-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d?"
+    rf"|\d\d?(?:-\d\d?-|/\d\d?/|\.\d\d?\.){_YEAR}"
+    rf"|\d\d?(?:st|nd|rd|th)?[-/. ]*{_MONTH},?[-/ ]?{_YEAR}"
+    rf"|(\d{{4}})[- ]{_MONTH}[- ]\d\d?"
+    rf"|{_MONTH}(?:[- ]\d\d?(?:st|nd|rd|th)?,?)?[- ](\d{{4}})"
+    r"|((?:19|20)\d\d)-(?:0\d|1[0-2])$"
+    r")(?:(?:,? |T).*)?|((?:19|20)\d\d)\d{4}",
     re.IGNORECASE,
-)
+)  # its one group that matches is the year
 _TIME = re.compile(r"(\d\d?)([:.])([0-5]\d)(?:\2([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 
-_WHICH_ORDER = Message(
-    "Give {} or {} to say which.",
-    Option("date_order", "day-first"),
-    Option("date_order", "month-first"),
-)
+# dateutil turns the sign after a zone's name round, as POSIX does and nobody's data do. JavaScript
+# adds the zone's full name in brackets.
+_ZONE = re.compile(r"(?<![a-z])(?:GMT|UTC|UT) ?(?=[-+]\d)| \([^()]*\)$", re.IGNORECASE)
+
+# Dates of two-digit years may centre on up to this many years ahead, as those of expiry do.
+YEARS_AHEAD = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Date(Number):
     kind: ClassVar[str] = "date"
 
+    first_year: int | None = None  # of the hundred that two digits name; by default, 50 years ago
+
     @classmethod
     def holds(cls, cells: Cells, texts: list[str]) -> bool:
         """Whether a column is of this kind, by its type or by some of its filled cells."""
-        dates = [text for text in texts if not text.isdigit() and _readings(text, "")]
+        dates = [text for text in texts if not text.isdigit() and _readings(text)]
         return pa.types.is_timestamp(cells.type) or len(dates) > len(texts) / 2
 
     @classmethod
-    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
-        days = _stamped(table[name])
+    def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:
+        years = np.concatenate([_years(table[name]) for table in tables])
+        return cls(name, first_year=_first_year(years))
+
+    def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        days, how = _stamped(table[self.name]), (table.date_order, self.first_year)
         if days is None:
-            texts, codes = distinct(table[name])
+            texts, codes = distinct(table[self.name])
             each = np.full(len(texts), np.nan)
             for at in (at for at, text in enumerate(texts) if not is_missing(text, missing)):
-                if len(found := _readings(texts[at], table.date_order)) != 1:
-                    cause = "may have its day or its month first." if found else "is not a date."
-                    first = int(np.argmax(codes == at))
-                    raise table.fault(name, first, cause, _WHICH_ORDER if found else remedy)
+                if len(found := _readings(texts[at], *how)) != 1:
+                    raise self._fault(table, int(np.argmax(codes == at)), remedy)
                 each[at] = found.pop()
             days = each[codes]
-        none = [day for text in missing for day in _readings(text, table.date_order)]
+        none = [day for text in missing for day in _readings(text, *how)]
         return np.where(np.isin(days, none), np.nan, days)
+
+    def _fault(self, table: Table, at: int, remedy: Phrase) -> InputError:
+        if not _readings(table.cell(self.name, at)):
+            return table.fault(self.name, at, "is not a date.", remedy)
+        cause = "may have its day or its month first."
+        if table.date_order:
+            cause = f"is not {table.date_order}, as the other dates are."
+        orders = (Option("date_order", order) for order in DATE_ORDERS)
+        return table.fault(self.name, at, cause, table.say_which(*orders))
 
     @property
     def headings(self) -> list[str]:
@@ -85,11 +107,10 @@ class Time(Number):
         times = [
             text for text in texts if _TIME.fullmatch(text) and not re.fullmatch(r"\d+\.\d+", text)
         ]
-        return len(times) > len(texts) / 2 and not all(_readings(text, "") for text in times)
+        return len(times) > len(texts) / 2 and not all(_readings(text) for text in times)
 
-    @classmethod
-    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
-        if pa.types.is_duration((cells := table[name]).type):
+    def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        if pa.types.is_duration((cells := table[self.name]).type):
             return cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "h")
         texts, codes = distinct(
             cells.cast(pa.time64("us"), safe=False) if pa.types.is_time(cells.type) else cells
@@ -101,7 +122,7 @@ class Time(Number):
                 whole = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
                 hours[at] = whole + int(minute) / 60 + float(second or 0) / 3600
             elif not is_missing(text, missing):
-                raise table.fault(name, int(np.argmax(codes == at)), "is not a time.", remedy)
+                raise table.fault(self.name, int(np.argmax(codes == at)), "is not a time.", remedy)
         return hours[codes]
 
     @property
@@ -128,20 +149,44 @@ def _stamped(cells: Cells) -> np.ndarray | None:
     return cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / _DAY
 
 
-def _readings(text: str, order: str) -> set[float]:
+def _years(cells: Cells) -> np.ndarray:
+    """The years of a column's different dates, as they are written."""
+    if (days := _stamped(cells)) is not None:
+        return 1970 + np.floor(np.unique(days[~np.isnan(days)]) / 365.2425)
+    found = filter(None, (_DATE.fullmatch(tidy(text)) for text in distinct(cells)[0]))
+    return np.array([int(date[date.lastindex or 0]) for date in found])
+
+
+def _first_year(years: np.ndarray) -> int:
+    """Centre the century on the years written in full, or else keep the others together."""
+    now, short = datetime.now(UTC).year, np.unique(years[years < 100])
+    if len(full := years[(years >= 1000) & (years < 3000)]):  # 9999 only means no end
+        return int(np.mean(usual_range(full))) - 49
+    gaps = np.diff(short, append=short[:1] + 100)
+    if gaps.max(initial=0) < YEARS_AHEAD:  # nearly any year occurs, as among births
+        return now - 99
+    middle, latest = short[gaps.argmax()] + gaps.max() / 2 + 50, now + YEARS_AHEAD
+    return int(latest - (latest - middle) % 100) - 49
+
+
+def _readings(text: str, order: str | None = None, first_year: int | None = None) -> set[float]:
     """The days that `text` may stand for."""
-    found = (_days(text, one) for one in ([order] if order else DATE_ORDERS))
+    found = (_days(text, one, first_year) for one in ([order] if order else DATE_ORDERS))
     return {days for days in found if days == days}
 
 
 @lru_cache(maxsize=2**14)
-def _days(text: str, order: str) -> float:
+def _days(text: str, order: str, first_year: int | None) -> float:
     """NaN unless `text` is a date, with its day and month in this `order` if either could be."""
     from dateutil.parser import parse
 
-    text = tidy(text)
-    if len(text) > 60 or not (_DATE.fullmatch(text) or re.fullmatch(r"(19|20)\d{6}", text)):
+    text = _ZONE.sub("", tidy(text))
+    if len(text) > 60 or not (date := _DATE.fullmatch(text)):
         return np.nan
+    start, end = date.span(date.lastindex or 0)
+    if end - start == 2 and first_year is not None:
+        year = first_year + (int(text[start:end]) - first_year) % 100
+        text = f"{text[:start]}{year}{text[end:]}"
     both = re.match(r"(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]", text)
     if both and not 1 <= int(both[2 if order == "day-first" else 1]) <= 12:
         return np.nan  # dateutil would swap the two

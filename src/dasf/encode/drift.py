@@ -23,11 +23,19 @@ def drift_warnings(
     profile: Profile,
     counts: Counts,
     empty: Mapping[str, int],
+    fitted_empty: Mapping[str, float],
     batch: str = "",
 ) -> list[str]:
-    """A sentence for each column that drifted, then what to do. `empty` counts empty cells."""
+    """A sentence for each column that drifted, then what to do.
+
+    `empty` counts each column's empty cells, and `fitted_empty` has their share at fitting.
+    """
     starts = np.cumsum([0, *(column.width for column in columns)])
     causes: dict[str, str] = {}
+    for name, share in fitted_empty.items():
+        # An empty cell is filled with a usual value, so the features may not show it.
+        if (blank := empty.get(name, 0) / counts.n_rows) - share > profile.least_gap(counts):
+            causes[name] = f"it is empty in {blank:.0%} of these rows"
     for found in profile.drift(counts):
         at = int(np.searchsorted(starts, found.feature, side="right")) - 1
         column, place = columns[at], int(found.feature - starts[at])

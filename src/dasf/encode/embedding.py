@@ -11,13 +11,10 @@ import numpy as np
 from dasf.encode.column import Column, ColumnNotes, Parsed
 from dasf.encode.pretrained import PICTURES, TEXTS, Encoder, Medium
 from dasf.encode.vector import pooled_vectors
-from dasf.read.cells import tidy
+from dasf.read.cells import is_missing, tidy
 from dasf.read.images import FILE, content_key
 from dasf.read.table import Table
 from dasf.utils.errors import InputError
-
-# Far more characters than an encoder reads.
-LONGEST_TEXT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +33,8 @@ class Embedding(Column):
     scale: float
     centre: np.ndarray  # also stands in for an empty cell
     probe: np.ndarray
+    whole: bool = True
+    prefix: str = ""
 
     @classmethod
     @abstractmethod
@@ -65,7 +64,8 @@ class Embedding(Column):
         if rows is None:
             return None
         scale = float(np.sqrt(rows.var(axis=0, dtype=float).sum()))
-        return cls(name, found.name, found.revision, scale, rows.mean(axis=0, dtype=float), probe)
+        centre = rows.mean(axis=0, dtype=float)
+        return cls(name, found.name, found.revision, scale, centre, probe, prefix=found.prefix)
 
     @property
     def width(self) -> int:
@@ -93,12 +93,14 @@ class Embedding(Column):
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.medium, self.encoder, self.revision, self.probe)
+        return Encoder(
+            self.medium, self.encoder, self.revision, self.probe, self.whole, self.prefix
+        )
 
     @classmethod
     def _vectors(cls, encoder: Encoder, table: Table, name: str, missing: frozenset[str]) -> Parsed:
         """Of the filled cells."""
-        if (known := (name, missing, encoder.revision)) not in table.memo:
+        if (known := (name, missing, encoder.revision, encoder.whole)) not in table.memo:
             items = cls.items(table, name, missing)
             filled = [item for item in items if item is not None]
             vectors = encoder.vectors(list(map(cls.key, filled)), filled)
@@ -114,8 +116,8 @@ class Sentences(Embedding):
 
     @classmethod
     def items(cls, table: Table, name: str, missing: frozenset[str]) -> list[Any]:
-        texts = (tidy(text)[:LONGEST_TEXT] for text in table.text(name).tolist())
-        return [None if text.casefold() in missing else text for text in texts]
+        texts = table.text(name).tolist()
+        return [None if is_missing(text, missing) else tidy(text) for text in texts]
 
     @classmethod
     def key(cls, item: Any) -> bytes:

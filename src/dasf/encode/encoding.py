@@ -16,13 +16,17 @@ from dasf.core.inputs import as_frame, column_names, label_entries
 from dasf.core.profile import Profile
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Column, Parsed
+from dasf.encode.compensation import compensated
 from dasf.encode.drift import drift_warnings
 from dasf.encode.embedding import Images
 from dasf.encode.labels import Classes
+from dasf.encode.number import Number
+from dasf.encode.spectra import UNCOVERED, on_grid, with_numbered
 from dasf.encode.values import Values
 from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, cell_text, name_key
 from dasf.read.columns import from_numpy
+from dasf.read.conventions import UNKNOWN, Conventions
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
 from dasf.read.single_cell import from_anndata, is_anndata, with_markers
@@ -45,11 +49,13 @@ class Encoding:
     id_column: str | None = None
     missing: list[str] = field(default_factory=list)  # the user's own spellings of "no value"
     sparse: bool = False
-    decimal: str | None = None  # the target's mark, for a frame whose text does not show its own
-    date_order: str | None = None  # likewise
+    conventions: Conventions = UNKNOWN  # the target's, which later files are taken to follow
     column_missing: dict[str, list[str]] = field(default_factory=dict)  # by `name_key`
     batch: str | None = None
     one_file: bool = False  # whether the target was the rows of the source's file with no label
+    compensates: bool = False  # whether a cytometer's file has its own matrix applied
+    spectra: list[list[str]] = field(default_factory=list)  # the columns of each
+    empty: dict[str, float] = field(default_factory=dict)  # each column's share of empty cells
 
     @property
     def width(self) -> int:
@@ -102,15 +108,19 @@ class Encoding:
     def values(self, y: Any, name: str = "y") -> np.ndarray:
         """A regressor's labels, read as the source's were."""
         cells = from_numpy(label_entries(y, name))
-        table = Table(name, (name,), (cells,), np.arange(1, len(cells) + 1))
+        table = self.align(Table(name, (name,), (cells,), np.arange(1, len(cells) + 1)))
         return Values(self.missing_in(self.label or name)).numbers(table, name)
 
-    def warn_of_drift(self, rows: Rows, profile: Profile, batch: str = "") -> None:
-        """Name the columns in which `rows` are unlike those that `profile` describes."""
-        if rows.shape[0] and (
-            lines := drift_warnings(self.columns, profile, profile.count(rows), {}, batch)
-        ):
-            warnings.warn(" ".join(lines), DriftWarning, stacklevel=4)
+    def checked_rows(self, X: Any, profile: Profile | None, batch: str = "") -> Rows:
+        """`rows`, with a warning of the columns that are unlike those which `profile` describes."""
+        rows = self.encode(parsed := self.parse(self.table(X)))
+        if profile is not None and rows.shape[0]:
+            empty = {c.name: int(p.empty.sum()) for c, p in zip(self.columns, parsed, strict=True)}
+            if lines := drift_warnings(
+                self.columns, profile, profile.count(rows), empty, self.empty, batch
+            ):
+                warnings.warn(" ".join(lines), DriftWarning, stacklevel=4)
+        return rows
 
     def table(self, X: Any, origin: str = "X") -> Table:
         """`X` as a table under the source's names."""
@@ -127,23 +137,47 @@ class Encoding:
         else:
             table = from_frame(origin, frame)
             # Columns that pandas merely numbered go by position, unless the source's did not.
-            known = self.header and all(column.is_in(table) for column in self.columns)
+            names = [column.name for column in self.columns]
+            spelt = with_numbered(table, names)
+            known = self.header and all(column.is_in(spelt) for column in self.columns)
+            known |= bool(self.spectra) and table.names[:2] != ("0", "1")
             table = replace(table, header=known or column_names(frame) is not None)
-        marks, order = table.marks or self.decimal, table.date_order or self.date_order
-        return self.align(replace(table, marks=marks or "", date_order=order or ""))
+        return self.align(table)
 
     def align(self, table: Table) -> Table:
-        """`table` with the source's names, if it has none of its own."""
-        used = [column.name for column in self.columns]
+        """`table` with the source's names if it has none of its own, and the fit's conventions."""
+        if (known := table.conventions.otherwise(self.conventions)) != table.conventions:
+            table = replace(table, conventions=known)
         if table.header:
-            return with_markers(table, used) if table.genes else table
+            return table
+        used = [column.name for column in self.columns]
         return by_position(table, [self.layout, self._without_label, used])
+
+    def measurements(self, table: Table) -> Table:
+        """`table` with the columns that must be worked out from its own."""
+        if (made := table.memo.get(self)) is None:
+            numbers = [column.name for column in self.columns if isinstance(column, Number)]
+            made = with_markers(table, numbers) if table.genes else table
+            made = compensated(made) if self.compensates else made
+            made = with_numbered(made, [column.name for column in self.columns])
+            for spectrum in self.spectra:
+                made = on_grid(made, spectrum, self._missing)
+            if made is not table:
+                table.memo[self] = made
+        return made
 
     def parse(self, table: Table) -> list[Parsed]:
         """The values of each column."""
+        table = self.measurements(table)
         if absent := [column.name for column in self.columns if not column.is_in(table)]:
             noun = "column" if len(absent) == 1 else "columns"
-            raise table.lacks(absent, f"it lacks the model's {noun} {listed(absent)}.")
+            cause = f"it lacks the model's {noun} {listed(absent)}."
+            if any(absent[0] in spectrum for spectrum in self.spectra):
+                raise InputError(
+                    table.origin, f"{cause} {UNCOVERED}", "Fit again with it as the target."
+                )
+            raise table.lacks(absent, cause)
+        table.refuse_unsolved(column.name for column in self.columns)
         return [column.parse(table, self.missing_in(column.name)) for column in self.columns]
 
     def encode(self, parsed: Sequence[Parsed]) -> Rows:

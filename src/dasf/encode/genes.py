@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.rows import stack
 from dasf.encode.column import LARGEST, SHARED_COLUMNS, Column, ColumnNotes, Parsed
-from dasf.read.single_cell import holds_counts
+from dasf.read.single_cell import NO_LOG, find_log_base, holds_counts, without_log
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, counted, listed
 
@@ -19,10 +19,12 @@ TOTAL = 10_000
 # The most variable genes that are kept, which is also those libraries' default.
 MOST_GENES = 2000
 
+_ALIKE = "Give all files as counts, raw or normalised, which Scanpy often keeps in .raw."
+
 
 @dataclass(frozen=True, eq=False)
 class Genes(Column):
-    """Raw counts become log(1 + counts per 10,000), and any other values are taken as normalised.
+    """Counts become log(1 + counts per 10,000), also if they came normalised in another way.
 
     Each gene is then scaled to a variance of 1. It is not centred, so that zeros stay zeros.
     """
@@ -35,6 +37,9 @@ class Genes(Column):
     genes: list[str]
     counted: list[str]  # the genes of a cell's total; if there are none, all that its file has
     scale: np.ndarray
+    # What is normalised: all files; only those of raw counts, if no file of the fit was recognised;
+    # or none, since the genes came centred.
+    normalises: Literal["all", "counts", "none"]
 
     @classmethod
     def fit(
@@ -45,25 +50,29 @@ class Genes(Column):
         notes: ColumnNotes,
         genes: Sequence[str] = (),
     ) -> Self | None:
-        raw = [t.counts if t.genes else holds_counts(_values(t, genes, missing)) for t in tables]
-        # Values that came normalised were so by all genes, and counts beside them must be too.
-        totalled = list(genes) if all(raw) else []
-        parts = [_normalised(table, genes, totalled, missing) for table in tables]
-        signed = [(part.data < 0).any() for part in parts]
+        given = [_values(table, genes, missing) for table in tables]
+        signed = [bool((part.data < 0).any()) for part in given if part.shape[0]]
         if any(signed) and not all(signed):
             scaled, other = (tables[signed.index(side)].origin for side in (True, False))
-            notes.warnings.append(
-                f"{scaled} has negative values, as scaled genes do, and {other} has none. Give "
-                "both as raw counts or both normalised alike, which Scanpy often keeps in .raw."
-            )
+            cause = f"it has negative values, as scaled genes do, and {other} has none."
+            raise InputError(scaled, cause, _ALIKE)
+        forms = [
+            _form(table, part) for table, part in zip(tables, given, strict=True) if len(table)
+        ]
+        known = any(counts or base for counts, base in forms)
+        how: Literal["all", "counts", "none"] = (
+            "none" if any(signed) else "all" if known else "counts"
+        )
+        totalled = list(genes) if how == "all" else []
+        parts = [_normalised(table, genes, totalled, missing, how) for table in tables]
         # Within each domain, so that a gene is not chosen for differing between them.
         source, target = _variances(stack(parts[:-1])), _variances(parts[-1])
         variances = np.where(source > 0, (source + target) / 2, 0)
         kept = np.sort(np.argsort(-variances, kind="stable")[:MOST_GENES])
         if not len(kept := kept[variances[kept] > 0]):
-            notes.constant(name, separates=False)
+            notes.constant(name)
             return None
-        return cls(name, [genes[at] for at in kept], totalled, np.sqrt(variances[kept]))
+        return cls(name, [genes[at] for at in kept], totalled, np.sqrt(variances[kept]), how)
 
     @property
     def width(self) -> int:
@@ -79,7 +88,12 @@ class Genes(Column):
             cause = f"it lacks {len(absent):,} of the model's genes: {listed(absent)}."
             template = "Fit again with it as the target, and {}."
             raise InputError(table.origin, cause, Message(template, SHARED_COLUMNS))
-        values = _normalised(table, self.genes, self.counted, missing)
+        values = _normalised(table, self.genes, self.counted, missing, self.normalises)
+        scaled = self.normalises == "none"
+        if self.normalises != "counts" and len(table) and (values.data < 0).any() != scaled:
+            own, other = ("no ", "") if scaled else ("", "not ")
+            cause = f"it has {own}negative values, but the model's genes were {other}scaled."
+            raise InputError(table.origin, cause, _ALIKE)
         return Parsed(values, np.zeros(len(table), dtype=bool))
 
     def encode(self, values: sparse.csr_array) -> sparse.csr_array:
@@ -87,8 +101,8 @@ class Genes(Column):
 
     def describe(self, title: str) -> str:
         return (
-            f"Genes: {counted(self.width, 'variable gene')}, such as {listed(self.genes, 3)}. Raw "
-            f"counts are read as log(1 + counts per {TOTAL:,})"
+            f"Genes: {counted(self.width, 'variable gene')}, such as {listed(self.genes, 3)}. "
+            f"Counts are read as log(1 + counts per {TOTAL:,})"
         )
 
     def term(self, place: int) -> str:
@@ -102,14 +116,23 @@ class Genes(Column):
 
 
 def _normalised(
-    table: Table, genes: Sequence[str], totalled: Sequence[str], missing: frozenset[str]
+    table: Table, genes: Sequence[str], totalled: Sequence[str], missing: frozenset[str], how: str
 ) -> sparse.csr_array:
     every = _values(table, list(filter(table.measures, totalled)) or table.genes or genes, missing)
-    values = _values(table, genes, missing).astype(float)
-    if table.counts if table.genes else holds_counts(every):
-        totals = np.repeat(every.sum(axis=1, dtype=float), np.diff(values.indptr))
-        values.data = np.log1p(TOTAL * values.data / totals)
+    values, (counts, base) = _values(table, genes, missing).astype(float), _form(table, every)
+    if counts or (how == "all" and every.data.min(initial=0) >= 0):
+        base, every = NO_LOG if counts else base or np.e, every.astype(float)
+        every.data = without_log(every.data, base)
+        totals = np.repeat(every.sum(axis=1), np.diff(values.indptr))
+        values.data = np.log1p(TOTAL * without_log(values.data, base) / totals)
     return values
+
+
+def _form(table: Table, values: sparse.csr_array) -> tuple[bool, float | None]:
+    """Whether a table's `values` are counts and, if not, the base of their logarithm."""
+    if table.genes:
+        return table.counts, table.log_base
+    return holds_counts(values), find_log_base(values)
 
 
 def _values(table: Table, genes: Sequence[str], missing: frozenset[str]) -> sparse.csr_array:

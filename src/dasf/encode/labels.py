@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from dasf.read.cells import (
+    FLAGS,
     MISSING,
     NO_LABEL,
+    are_flags,
     is_missing,
     is_plain_number,
     tidy,
@@ -73,7 +75,15 @@ class Classes:
 
     def _key(self, text: str) -> str:
         key = tidy(text) if self.exact else value_key(text)
+        if self._is_flag and key in FLAGS:
+            return str(FLAGS[key])
         return self.aliases.get(key, key)
+
+    @cached_property
+    def _is_flag(self) -> bool:
+        """Whether the classes are one yes and one no, which other files may spell otherwise."""
+        texts = list(map(str, self.values))
+        return not self.exact and len(texts) == 2 and _is_yes_and_no(texts)
 
     @cached_property
     def _by_key(self) -> dict[str, Any]:
@@ -142,9 +152,12 @@ def _find_classes(
     ):
         missing |= MISSING
         counts = Counter({text: n for text, n in counts.items() if is_plain_number(text)})
+    if is_flag := similar != "keep" and _is_yes_and_no(list(+counts)):
+        aliases |= {key: str(FLAGS[key]) for key in map(value_key, +counts)}
 
     commonest: dict[str, str] = {}
-    for text, _ in counts.most_common():
+    # A flag takes the spelling of the first source, so that its two classes match.
+    for text in +counts if is_flag else dict(counts.most_common()):
         key = text if similar == "keep" else value_key(text)
         commonest.setdefault(aliases.get(key, key), text)
     spellings = list(commonest.values())
@@ -154,6 +167,10 @@ def _find_classes(
     _check_count(origin, name, spellings, counts.total())
     types = {table.types.get(table.spelling(name)) for table in sources}
     return Classes(sorted(_typed(spellings, types)), missing, similar == "keep", aliases)
+
+
+def _is_yes_and_no(texts: list[str]) -> bool:
+    return are_flags(texts) and len({FLAGS[value_key(text)] for text in texts}) == 2
 
 
 def _typed(spellings: list[str], types: set[type | None]) -> list[Any]:

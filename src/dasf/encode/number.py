@@ -1,6 +1,6 @@
 """Numbers: filled with the median, with a long tail drawn in, and standardised."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,9 +8,6 @@ import numpy as np
 from dasf.core.rows import usual_range
 from dasf.encode.column import (
     CATEGORICAL,
-    CONSIDER_IGNORING,
-    ID,
-    IGNORE,
     LARGEST,
     TELLING_ROWS,
     Column,
@@ -36,7 +33,11 @@ FENCE = 10.0
 # Among fewer distinct values than this, as in doses of 0, 1, 2 and 50, none is out of place.
 FEWEST_VALUES = 6
 
-_NOT_NUMBERS = Message(
+# Nines are the usual codes for no value, so they need lie only this many ranges outside the rest.
+CODE_FENCE = 2.0
+_NINES = [float("9" * whole + part) for whole in range(2, 10) for part in ("", ".9", ".99")]
+
+NOT_NUMBERS = Message(
     "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
 )
 
@@ -58,32 +59,30 @@ class Number(Column):
     def fit(
         cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
     ) -> Self | None:
-        parts = [cls.values(table, name, missing, _NOT_NUMBERS) for table in tables]
+        column = cls.unscaled(name, tables, missing)
+        parts = [column.values(table, missing, NOT_NUMBERS) for table in tables]
         source, target = (v[~np.isnan(v)] for v in (np.concatenate(parts[:-1]), parts[-1]))
         if len(source) == 0:
             notes.left_out[name] = "empty in the source"
             return None
         telling = min(len(source), len(target)) >= TELLING_ROWS
-        apart = telling and (source.max() < target.min() or target.max() < source.min())
         if source.min() == source.max():
-            notes.constant(name, separates=apart)
+            notes.constant(name)
             return None
-        if cls is Number and len(source) >= TELLING_ROWS and _counts_rows(source):
-            template = "looks like an identifier: its whole numbers never repeat. If it is one, "
-            notes.warn(name, template + "give it to {} or {}.", ID, IGNORE)
-        if apart:
+        if telling and (source.max() < target.min() or target.max() < source.min()):
             notes.separating.append(name)
-        if len(target) == 0 < len(parts[-1]):
-            notes.warn(name, "is empty in the target. {}", CONSIDER_IGNORING)
-        return cls.scaled(name, np.concatenate(parts)[~name_far_cells(name, tables, parts, notes)])
+        return column.scaled(np.concatenate(parts)[~name_far_cells(name, tables, parts, notes)])
 
     @classmethod
-    def values(cls, table: Table, name: str, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+    def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:
+        """The column with only what it needs to read its cells."""
+        return cls(name)
+
+    def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
         """The column as numbers, with NaN for its empty cells."""
-        return table.numbers(name, missing, remedy)
+        return table.numbers(self.name, missing, remedy)
 
-    @classmethod
-    def scaled(cls, name: str, values: np.ndarray, *, bend: bool = True) -> Self:
+    def scaled(self, values: np.ndarray, *, bend: bool = True) -> Self:
         """The column whose features of `values` have mean 0 and variance 1."""
         fill = float(np.nanmedian(values))
         knee = _knee(values[~np.isnan(values)]) if bend else None
@@ -91,16 +90,16 @@ class Number(Column):
         bent = filled if knee is None else _asinh(filled, knee)
         size = np.abs(bent).max()  # so that no square overflows
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
-        return cls(name, float(centre), float(scale) or 1.0, knee, fill)
+        return replace(self, centre=float(centre), scale=float(scale) or 1.0, knee=knee, fill=fill)
 
     def for_outcome(self, tables: list[Table], missing: frozenset[str], y: np.ndarray) -> Self:
         """The column without its knee, unless that clearly straightens its relation to `y`.
 
         A trend that is straight in the user's units must stay so, to go on beyond the source.
         """
-        parts = [self.values(table, self.name, missing, _NOT_NUMBERS) for table in tables]
+        parts = [self.values(table, missing, NOT_NUMBERS) for table in tables]
         values, tame = np.concatenate(parts), ~np.concatenate(_wild_cells(parts))
-        straight, rows = self.scaled(self.name, values[tame], bend=False), tame[: len(y)]
+        straight, rows = self.scaled(values[tame], bend=False), tame[: len(y)]
         bent_misfit, misfit = (
             _unexplained(column.encode(values[: len(y)][rows])[:, 0], y[rows])
             for column in (self, straight)
@@ -113,7 +112,7 @@ class Number(Column):
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         remedy = f"The model takes a {self.kind} there: correct the cell, or empty it."
-        values = self.values(table, self.name, missing, remedy)
+        values = self.values(table, missing, remedy)
         empty = np.isnan(values)
         if self.fill is None and empty.any():
             cause = "is not a number, and this model was fitted without empty cells."
@@ -135,6 +134,19 @@ class Number(Column):
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         values = values * self.scale + self.centre
         return values if self.knee is None else self.knee * np.sinh(values)
+
+
+def missing_codes(values: np.ndarray) -> list[str]:
+    """Numbers such as -999 and 9999 that lie so far from the others that they mean no value."""
+    is_code = np.isin(np.abs(values), _NINES)
+    others = values[~is_code & ~np.isnan(values)]
+    if not is_code.any() or len(others) < TELLING_ROWS or not np.ptp(others):
+        return []
+    codes = np.unique(values[is_code])
+    knee = _knee(others)  # the end of a long tail is not far
+    places, bent = (own if knee is None else _asinh(own, knee) for own in (codes, others))
+    far = np.abs(places - np.clip(places, bent.min(), bent.max())) > CODE_FENCE * np.ptp(bent)
+    return [f"{code:.15g}" for code in codes[far | (codes < 0) & (others.min() >= 0)]]
 
 
 def name_far_cells(
@@ -218,10 +230,3 @@ def _skewness(values: np.ndarray) -> float:
 
     scaled = values / np.abs(values).max()  # so that no cube overflows
     return abs(float(skew(scaled - scaled.mean())))
-
-
-def _counts_rows(values: np.ndarray) -> bool:
-    """Whether whole numbers all differ, and are either in order or too close for that by chance."""
-    if np.any(values != np.round(values)) or len(np.unique(values)) < len(values):
-        return False
-    return bool(np.all(np.diff(values) > 0) or np.ptp(values) < len(values) ** 2 / 20)

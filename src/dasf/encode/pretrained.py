@@ -1,10 +1,11 @@
 """A pretrained encoder: found, fetched, checked, and asked only for what is not in the cache."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -67,6 +68,13 @@ PICTURES = Medium(
 
 _PROBE_KEY = b"probe"
 
+# Families that were trained with words before each text, as their model cards give them.
+_PREFIXES = {
+    r"(?<![a-z0-9])e5-(small|base|large)(?!.*instruct)": "query: ",
+    r"nomic-embed-text|modernbert-embed": "classification: ",
+    r"embeddinggemma": "task: classification | query: ",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -76,6 +84,8 @@ class Encoder:
     name: str
     revision: str
     expected: np.ndarray | None = None  # the probe's vector at fitting
+    whole: bool = True  # whether it reads all of a long text or of an image
+    prefix: str = ""
 
     @classmethod
     def find(cls, medium: Medium, given: str | None) -> "Encoder":
@@ -84,14 +94,17 @@ class Encoder:
         from huggingface_hub import hf_hub_download
 
         name = given or medium.default
+        known = (own for family, own in _PREFIXES.items() if re.search(family, name, re.IGNORECASE))
+        prefix = next(known, "")
         if given and (folder := Path(given).expanduser()).is_dir():
-            return cls(medium, str(folder.resolve()), _digest(folder))
+            return cls(medium, str(folder.resolve()), _digest(folder), prefix=prefix)
         name = name if "/" in name else medium.owner + name
         config = _fetch(medium, name, lambda **how: hf_hub_download(name, "config.json", **how))
-        return cls(medium, name, Path(config).parent.name)
+        return cls(medium, name, Path(config).parent.name, prefix=prefix)
 
     def probe(self) -> np.ndarray:
-        return self.vectors([_PROBE_KEY], [self.medium.probe()])[0]
+        plain = replace(self, whole=False, prefix="")
+        return plain.vectors([_PROBE_KEY], [self.medium.probe()])[0]
 
     def vectors(self, keys: Sequence[bytes], items: Sequence[Any]) -> np.ndarray:
         """A row of length 1 for each of the `items`, whose contents the `keys` stand for."""
@@ -105,7 +118,8 @@ class Encoder:
             network = self._network() if new else None
             for step in track_slow(steps, f"Encoding {self.medium.nouns}"):
                 assert network is not None
-                fresh = dict(zip(step, _unit(network([waiting[k] for k in step])), strict=True))
+                vectors = network([waiting[k] for k in step], whole=self.whole, prefix=self.prefix)
+                fresh = dict(zip(step, _unit(vectors), strict=True))
                 self._cache.put(fresh)
                 found |= fresh
         return np.array([found[key] for key in keys])
@@ -122,7 +136,8 @@ class Encoder:
     @cached_property
     def _cache(self) -> VectorCache:
         libraries = map(version, ("dasf", "pillow", "sentence-transformers", "transformers"))
-        identity = repr([self.medium.nouns, self.name, self._present_revision, *libraries])
+        own = self.medium.nouns, self.name, self._present_revision, self.whole, self.prefix
+        identity = repr([*own, *libraries])
         if self.expected is not None and self._present_revision != self.revision:
             self._network()  # another fit may have cached the changed encoder's vectors
         return VectorCache(hashlib.sha256(identity.encode()).hexdigest()[:16])
@@ -166,6 +181,8 @@ def _fetch(medium: Medium, name: str, get: Callable[..., T]) -> T:
                     return get(local_files_only=True)
                 _announce(name)
             return get(local_files_only=is_folder)
+    except MemoryError:
+        raise
     except Exception as error:  # the libraries raise every kind
         reason = " ".join(str(error).split()).partition(". ")[0][:300] or type(error).__name__
         cause = f"it cannot be loaded as an encoder of {medium.nouns}: {reason.rstrip('.')}."
@@ -173,7 +190,7 @@ def _fetch(medium: Medium, name: str, get: Callable[..., T]) -> T:
         if isinstance(error, HFValidationError):
             cause = "it is neither a folder nor the name of a model on the hub."
         elif isinstance(error, LocalEntryNotFoundError):
-            cause = "the model hub cannot be reached, or has no such encoder."
+            cause = "the model hub cannot be reached or lacks it, and no whole copy is here."
             template = "Check the name and the connection, or give {} a folder that holds one."
         raise InputError(name, cause, Message(template, Option("encoder"))) from error
 

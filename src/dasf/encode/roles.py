@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dasf.encode.column import CATEGORICAL, ID, IGNORE, SHARED_COLUMNS, TEXT, ColumnNotes
+from dasf.encode.column import AS_IS, CATEGORICAL, ID, IGNORE, SHARED_COLUMNS, TEXT, ColumnNotes
 from dasf.encode.labels import LABEL
 from dasf.read.cells import name_key, value_key
 from dasf.read.table import Table
@@ -30,6 +30,7 @@ class Roles:
     text: Sequence[str] = ()
     missing: Sequence[str] = ()
     embed: Sequence[str] = ()
+    as_is: Sequence[str] = ()
     encoder: str | None = None
     batch: str | None = None
     shared_columns: bool = False
@@ -48,8 +49,11 @@ class Roles:
 
     @cached_property
     def asked(self) -> set[str]:
-        """The keys of the columns whose kind the user chose."""
-        return set(map(name_key, [*self.categorical, *self.text, *self.embed]))
+        """The keys of the columns that the user wants learned from."""
+        return set(map(name_key, [*self.categorical, *self.text, *self.embed, *self.as_is]))
+
+    def takes_as_is(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.as_is)
 
     def missing_keys(self, tables: list[Table]) -> tuple[list[str], dict[str, list[str]]]:
         """The spellings of an empty cell for all columns, and those given as COLUMN=TEXT."""
@@ -78,14 +82,20 @@ class Roles:
         if self.encoder and not self.embed and all(table.images is None for table in tables):
             cause = Message("it has nothing to encode: name a column with {}.", EMBED)
             raise InputError(Option("encoder"), cause)
-        taken: dict[str, Option] = {}
+        for name in self.as_is:
+            if not any(_has(table, name) for table in tables):
+                raise tables[0].lacks([name])
+        taken = {name_key(name): AS_IS for name in self.as_is}
         for option, names in given.items():
             for name in names:
                 if option in (ID, BATCH) and name not in tables[-1]:
                     raise tables[-1].lacks([name])
                 if not any(_has(t, name) if option == IGNORE else name in t for t in tables):
                     raise tables[0].lacks([name])
-                if (other := taken.setdefault(name_key(name), option)) != option:
+                other = taken.setdefault(name_key(name), option)
+                if other == AS_IS and option in (LABEL, CATEGORICAL, TEXT, EMBED):
+                    taken[name_key(name)] = option
+                elif other != option:
                     template = "column {} is given to both {} and {}."
                     cause = Message(template, quoted(name), other, option)
                     raise InputError(tables[0].origin, cause)
@@ -105,7 +115,7 @@ def usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[
     apart = {name_key(t.spelling(n) if n in t else n) for t in tables for n in given}
     about = {name_key(name) for table in tables for name in table.annotations}
     about |= {name_key(a) for t in tables for a, name in t.aliases.items() if name in t.annotations}
-    about -= roles.asked
+    about -= roles.asked | {name_key(gene) for table in tables[1:] for gene in table.genes}
     names = []
     for name in (name for name in first.names if name_key(name) not in apart):
         blank = name in first.unnamed or not all(name in table for table in tables)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,10 +16,20 @@ from dasf.read.table import Table
 from dasf.utils.errors import counted
 from dasf.utils.limits import MAX_WORDS
 
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = (
+    "\u0e01-\u0eff\u0f40-\u0fbc\u1000-\u1049\u1780-\u17d3\u3041-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\uff66-\uff9f\U00020000-\U0003134f"
+)
+_RUN = re.compile(f"([{_UNSPACED}]+)")
+
+# Python's \w lacks the marks that are the vowels of Hebrew, Arabic and the scripts of India.
+_WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]{2,}")
+
 
 @dataclass(frozen=True, eq=False)
 class Text(Column):
-    """The commonest words. One that a single row uses makes no two rows alike, and is left out."""
+    """The commonest words. Where words are not spaced, characters and pairs of them stand in."""
 
     kind: ClassVar[str] = "text"
     one_field: ClassVar[bool] = False
@@ -28,20 +39,29 @@ class Text(Column):
     name: str
     words: list[str]
     weights: np.ndarray  # each word's inverse document frequency
+    all_scripts: bool = True  # or else a word is any run of Python's \w
 
     @classmethod
     def fit(
-        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+        cls,
+        name: str,
+        tables: list[Table],
+        missing: frozenset[str],
+        notes: ColumnNotes,
+        fewest: int = 1,
     ) -> Self | None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
         texts = [text for table in tables for text in _texts(table, name, missing)]
         # With binary counts, the commonest words are those in the most rows.
-        vectoriser = TfidfVectorizer(analyzer=_words, min_df=2, max_features=MAX_WORDS, binary=True)
+        fewest = max(fewest, 2)  # the word of one row makes no two rows alike
+        vectoriser = TfidfVectorizer(
+            analyzer=_words, min_df=fewest, max_features=MAX_WORDS, binary=True
+        )
         try:
             vectoriser.fit(texts)
         except ValueError:  # its vocabulary is empty
-            notes.left_out[name] = "no word is in two rows"
+            notes.screen(name, f"no word is in {fewest} rows")
             return None
         return cls(name, vectoriser.get_feature_names_out().tolist(), vectoriser.idf_)
 
@@ -58,7 +78,8 @@ class Text(Column):
         counts: list[int] = []
         ends = [0]
         for text in values:
-            found = Counter(self._places[word] for word in _words(text) if word in self._places)
+            words = _words(text) if self.all_scripts else re.findall(r"\w\w+", text)
+            found = Counter(self._places[word] for word in words if word in self._places)
             places += found
             counts += found.values()
             ends.append(len(places))
@@ -108,4 +129,14 @@ def _texts(table: Table, name: str, missing: frozenset[str]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w\w+", text)
+    parts = [text] if text.isascii() else _RUN.split(text)
+    words = [word for spaced in parts[::2] for word in _WORD.findall(spaced)]
+    for run in parts[1::2]:
+        words += [*run, *map("".join, pairwise(run))]
+    return words
+
+
+def count_words(text: str) -> float:
+    """Where words are not spaced, they average about two characters."""
+    parts = _RUN.split(text)
+    return len(" ".join(parts[::2]).split()) + len("".join(parts[1::2])) / 2

@@ -1,7 +1,6 @@
 """The commands' encoding as a scikit-learn transformer."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,13 +11,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from dasf.core.domains import split_domains
 from dasf.core.inputs import as_frame, check_width, label_entries, label_values
 from dasf.core.rows import Rows
+from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
-from dasf.encode.inference import fit_encoding
+from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import Roles
 from dasf.encode.values import TASKS
+from dasf.read.conventions import DATE_ORDERS, Conventions
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.options import decimal_mark
-from dasf.read.table import Table
+from dasf.read.table import Table, settled
 from dasf.utils.errors import check_choice
 
 
@@ -34,6 +35,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         A column that names the rows. ``dasf predict`` carries it to a saved pipeline's predictions.
     ignore, categorical, text : str or list of str, optional
         Columns to leave out, to read as categories, and to read as words.
+    as_is : str or list of str, optional
+        Columns to take as they are: even if they look like identifiers or the target cannot supply
+        them, and with their rare categories and words.
     embed : str or list of str, optional
         Columns of sentences for a pretrained encoder, which needs ``dasf[pretrained]``.
     encoder : str or path, optional
@@ -42,6 +46,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     decimal : {"point", "comma"}, optional
         The decimal mark of numbers that are held as text, if they do not show it.
+    date_order : {"day-first", "month-first"}, optional
+        Likewise, the order of dates such as 03/04/2024.
     task : {"classification", "regression"}, default="classification"
         For regression, a long tail is drawn in only if that makes the column more linear in `y`.
 
@@ -72,20 +78,24 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ignore: Any = None,
         categorical: Any = None,
         text: Any = None,
+        as_is: Any = None,
         embed: Any = None,
         encoder: Any = None,
         missing: Any = None,
         decimal: str | None = None,
+        date_order: str | None = None,
         task: str = "classification",
     ) -> None:
         self.id = id
         self.ignore = ignore
         self.categorical = categorical
         self.text = text
+        self.as_is = as_is
         self.embed = embed
         self.encoder = encoder
         self.missing = missing
         self.decimal = decimal
+        self.date_order = date_order
         self.task = task
 
     def fit(
@@ -119,11 +129,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             ids = split_domains(sample_domain, len(source), X_target)
             source, target = (source.take(np.flatnonzero(rows)) for rows in (ids >= 0, ids < 0))
             outcome = None if outcome is None else outcome[ids >= 0]
-        options = {k: v for k, v in self.get_params().items() if k not in ("decimal", "task")}
-        roles = Roles.given(**options)
+        others = "decimal", "date_order", "task"
+        roles = Roles.given(**{k: v for k, v in self.get_params().items() if k not in others})
         roles.check([source, target])
         values = None if outcome is None else label_values(outcome, "y")
-        encoding, notes = fit_encoding([source, target], roles, values)
+        encoding = fit_encoding(settled([source, target]), roles, notes := ColumnNotes(), values)
         for warning in notes.warnings:
             warnings.warn(str(warning), stacklevel=2)
         validate_data(self, X, skip_check_array=True)  # records the columns' names
@@ -158,8 +168,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _read(self, origin: str, X: Any) -> Table:
         frame = as_frame(X, origin)
-        table = from_arrays(origin, X) if frame is None else from_frame(origin, frame)
-        return replace(table, marks=decimal_mark(self.decimal) or table.marks)
+        check_choice("date_order", self.date_order, [None, *DATE_ORDERS])
+        given = Conventions.given(decimal_mark(self.decimal), self.date_order)
+        return from_arrays(origin, X, given) if frame is None else from_frame(origin, frame, given)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_encoding")

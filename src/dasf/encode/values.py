@@ -6,6 +6,7 @@ import numpy as np
 
 from dasf.core.heads import ClassHead, Head
 from dasf.encode.labels import LABEL, ORDER, Classes
+from dasf.encode.number import missing_codes
 from dasf.read.cells import MISSING, NO_LABEL
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, Phrase, quoted
@@ -27,7 +28,7 @@ class Values:
 
     def numbers(self, table: Table, name: str) -> np.ndarray:
         """Each row's value, or NaN. Text or infinity is an error that names its row."""
-        values = table.numbers(name, self.missing, self.remedy)
+        values = table.numbers(name, self.missing, self.remedy, limits=False)
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise table.fault(name, int(huge.argmax()), "is too large.", self.remedy)
         return values
@@ -46,6 +47,13 @@ def reader_for(head: Head, missing: frozenset[str] = NO_LABEL) -> LabelReader:
     if isinstance(head, ClassHead):
         return Classes.of_model(head.classes, missing)
     return Values(missing | MISSING)
+
+
+def find_codes(sources: list[Table], name: str, own_missing: list[str]) -> list[str]:
+    """Numbers such as -999 that stand for no label."""
+    missing = MISSING | frozenset(own_missing)
+    values = [table.parsed(name, missing)[0] for table in sources if name in table]
+    return missing_codes(np.concatenate(values))
 
 
 def find_values(sources: list[Table], name: str, own_missing: list[str]) -> Values:

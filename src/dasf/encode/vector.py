@@ -19,7 +19,10 @@ _REMEDY = Message("Correct it, or give the column to {}.", IGNORE)
 
 @dataclass(frozen=True, eq=False)
 class Vector(Column):
-    """All entries share one scale, which keeps the distances between vectors as they are."""
+    """All entries share one scale, which keeps the distances between vectors as they are.
+
+    Their variances sum to that of one column of numbers, however long they are.
+    """
 
     kind: ClassVar[str] = "vector"
     one_field: ClassVar[bool] = False
@@ -42,7 +45,7 @@ class Vector(Column):
         parts = [cls(name, 1.0, np.zeros(width)).parse(table, missing) for table in tables]
         if (rows := pooled_vectors(name, [p.values[~p.empty] for p in parts], notes)) is None:
             return None
-        return cls(name, float(np.sqrt(rows.var(axis=0).mean())), rows.mean(axis=0))
+        return cls(name, float(np.sqrt(rows.var(axis=0).sum())), rows.mean(axis=0))
 
     @property
     def width(self) -> int:
@@ -86,7 +89,7 @@ class Vector(Column):
 def pooled_vectors(name: str, parts: list[np.ndarray], notes: ColumnNotes) -> np.ndarray | None:
     """The vectors of the sources and the target, which is last; None if the sources' never vary."""
     if not len(source := np.vstack(parts[:-1])) or not np.ptp(source, axis=0).any():
-        notes.constant(name, separates=False)
+        notes.constant(name)
         return None
     return np.vstack([source, parts[-1]])
 

@@ -163,12 +163,14 @@ class LandmarkEstimator(BaseEstimator, ABC):
         except ValueError as error:
             raw = column_names(X_target) is not None
             raise ValueError(f"X_target: {error} {UNTRANSFORMED * raw}".strip()) from error
-        if named:
-            message = f"X_target has feature names, but X has none. {UNTRANSFORMED}"
-            warnings.warn(message, stacklevel=3)
-        elif self._inputs.numeric and _dwarfs(rows, X):
-            message = f"X_target has a column far larger than any value of X. {UNTRANSFORMED}"
-            warnings.warn(message, stacklevel=3)
+        dwarfs = self._inputs.numeric and _dwarfs(rows, X)
+        cause = (
+            "a column far larger than any value of X" if dwarfs else "feature names, but X has none"
+        )
+        if dwarfs and (named or _is_scaled(X)):
+            raise ValueError(f"X_target has {cause}. {UNTRANSFORMED}")
+        if dwarfs or named:
+            warnings.warn(f"X_target has {cause}. {UNTRANSFORMED}", stacklevel=3)
         return rows
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -185,3 +187,11 @@ def _dwarfs(target: Rows, source: Rows) -> bool:
         return False
     largest = max(source.max(), -source.min())
     return bool(np.abs(np.median(target[:100], axis=0)).max() > 10 * largest > 0)
+
+
+def _is_scaled(X: Rows) -> bool:
+    """Whether every column is centred, or runs up to 1, as a scaler leaves it."""
+    if not isinstance(X, np.ndarray):
+        return False
+    centres = X.mean(axis=0), np.median(X, axis=0), np.abs(X).max(axis=0) - 1
+    return any(np.abs(own).max() < 1e-6 for own in centres)

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 
 from dasf.core.inputs import ArrayInputs, Inputs
+from dasf.encode.calendar import Calendar
 from dasf.encode.category import Category
 from dasf.encode.column import Column
 from dasf.encode.date import Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
+from dasf.encode.flag import Flag
 from dasf.encode.genes import Genes
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
@@ -19,9 +21,12 @@ from dasf.encode.vector import Vector
 from dasf.persist import schema
 from dasf.persist.arrays import is_finite, require
 from dasf.persist.migrations import Arrays
+from dasf.read.conventions import Conventions
 
 _RECORDS: dict[type[Column], Any] = {
     Number: schema.NumberRecord,
+    Flag: schema.FlagRecord,
+    Calendar: schema.CalendarRecord,
     Date: schema.DateRecord,
     Time: schema.TimeRecord,
     Vector: schema.VectorRecord,
@@ -49,8 +54,10 @@ def store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord:
         id_column=encoding.id_column,
         missing=encoding.missing,
         sparse=encoding.sparse,
-        decimal="," if encoding.decimal else None,
-        date_order=encoding.date_order,  # type: ignore[arg-type]
+        conventions=schema.ConventionsRecord(**vars(encoding.conventions)),
+        compensates=encoding.compensates,
+        spectra=encoding.spectra,
+        empty=encoding.empty,
         column_missing=encoding.column_missing,
         batch=encoding.batch,
         one_file=encoding.one_file,
@@ -69,6 +76,8 @@ def read_inputs(record: schema.ModelRecord, arrays: Arrays) -> Inputs:
         require(
             all(is_finite(a) and a.shape == (columns[-1].width,) for a in own.values()), "columns"
         )
-    encoding = replace(Encoding(**msgspec.structs.asdict(record.encoder)), columns=columns)
+    written = Conventions(**msgspec.structs.asdict(record.encoder.conventions))
+    encoding = Encoding(**msgspec.structs.asdict(record.encoder))
+    encoding = replace(encoding, columns=columns, conventions=written)
     require(encoding.width == width, "columns")
     return encoding

@@ -18,8 +18,28 @@ def _from_format_1(document: Document, arrays: Arrays) -> None:
         document["encoder"]["decimal"] = None
 
 
+# What gives each kind of column the encoding that it had in format 2.
+_COLUMNS_OF_FORMAT_2: dict[str, Document] = {
+    "date": {"first_year": None},
+    "text": {"all_scripts": False},
+    "genes": {"normalises": "counts"},
+    "sentences": {"whole": False, "prefix": ""},
+    "images": {"whole": False, "prefix": ""},
+}
+
+
+def _from_format_2(document: Document, arrays: Arrays) -> None:
+    for model in (document, *dict(document.get("batches") or {}).values()):
+        if (encoder := model["encoder"]) is not None:
+            written = {name: encoder.pop(name, None) for name in ("decimal", "date_order")}
+            encoder["conventions"] = written | {"thousands": False}
+            encoder |= {"compensates": False, "spectra": [], "empty": {}}
+            for column in encoder["columns"]:
+                column |= _COLUMNS_OF_FORMAT_2.get(column["kind"], {})
+
+
 # The step under a version turns a file of that version into one of the next, in place.
-STEPS: dict[int, Callable[[Document, Arrays], None]] = {1: _from_format_1}
+STEPS: dict[int, Callable[[Document, Arrays], None]] = {1: _from_format_1, 2: _from_format_2}
 
 
 def migrate(version: int, document: Document, arrays: Arrays) -> None:

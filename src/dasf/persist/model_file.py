@@ -10,7 +10,7 @@ from dasf.core.fitted import Model, model_of
 from dasf.core.similarity import SimilarityFunction
 from dasf.persist.archive import damaged, pack, unpack
 from dasf.persist.migrations import migrate
-from dasf.persist.output import write_files
+from dasf.persist.output import check_suffix, write_files
 from dasf.persist.records import from_record, to_record
 from dasf.persist.schema import ModelRecord
 from dasf.utils.errors import InputError
@@ -33,8 +33,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     TypeError
         If `model` is not one of dasf's, or its landmarks are objects other than JSON values.
     ValueError
-        If `model` is not fitted.
+        If `model` is not fitted, or `path` ends as another format does, such as ``.pkl``.
     """
+    check_suffix(Path(path), "a dasf model file", ".dasf", ".model", ".zip")
     write_files({Path(path): model_bytes(model_of(model))})
 
 

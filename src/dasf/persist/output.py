@@ -13,6 +13,17 @@ from dasf.utils.errors import InputError, Message, Option
 
 ANOTHER_OUTPUT = Message("Choose another {}.", Option("out"))
 
+# Endings that promise no format, such as those of model.v2 and labels.2026-01.
+_NO_FORMAT = re.compile(r"(\.(out|dat|bin|tmp|v?[\d_-]+))?")
+
+
+def check_suffix(path: Path, what: str, *suffixes: str) -> None:
+    """Refuse an output whose name promises another format, since no program would open it."""
+    if (own := path.suffix.lower()) not in suffixes and not _NO_FORMAT.fullmatch(own):
+        raise InputError(
+            path, f"the output is {what}.", f"Give it a name that ends in {suffixes[0]}."
+        )
+
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that are inputs or cannot be written."""

@@ -7,10 +7,11 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-VERSION = 2
+VERSION = 3
 
 Positive = Annotated[float, Meta(gt=0, lt=1.7e308)]
 Finite = Annotated[float, Meta(gt=-1.7e308, lt=1.7e308)]
+Year = Annotated[int, Meta(ge=0, le=9900)]
 Names = Annotated[list[str], Meta(min_length=1)]
 
 
@@ -33,8 +34,19 @@ class NumberRecord(ColumnRecord, tag="number"):
     fill: Finite | None
 
 
-class DateRecord(NumberRecord, tag="date"):
+class FlagRecord(NumberRecord, tag="flag"):
     pass
+
+
+class DateRecord(NumberRecord, tag="date"):
+    first_year: Year | None
+
+
+class CalendarRecord(ColumnRecord, tag="calendar"):
+    arrays: ClassVar = ("centre", "scale")
+
+    parts: Annotated[list[Literal["month", "weekday", "hour"]], Meta(min_length=1)]
+    first_year: Year | None
 
 
 class TimeRecord(NumberRecord, tag="time"):
@@ -53,6 +65,8 @@ class SentencesRecord(ColumnRecord, tag="sentences"):
     encoder: str
     revision: Annotated[str, Meta(pattern="^[0-9a-f]{40}$")]
     scale: Positive
+    whole: bool
+    prefix: str
 
 
 class ImagesRecord(SentencesRecord, tag="images"):
@@ -68,6 +82,7 @@ class TextRecord(ColumnRecord, tag="text"):
     arrays: ClassVar = ("weights",)
 
     words: Names
+    all_scripts: bool
 
 
 class SparseRecord(ColumnRecord, tag="sparse"):
@@ -81,12 +96,21 @@ class GenesRecord(ColumnRecord, tag="genes"):
 
     genes: Names
     counted: list[str]
+    normalises: Literal["all", "counts", "none"]
+
+
+class ConventionsRecord(StrictRecord):
+    decimal: Literal[".", ","] | None
+    thousands: bool
+    date_order: Literal["day-first", "month-first"] | None
 
 
 class EncodingRecord(StrictRecord):
     columns: list[
         NumberRecord
+        | FlagRecord
         | DateRecord
+        | CalendarRecord
         | TimeRecord
         | VectorRecord
         | SentencesRecord
@@ -102,8 +126,10 @@ class EncodingRecord(StrictRecord):
     id_column: str | None
     missing: list[str]
     sparse: bool
-    decimal: Literal[","] | None
-    date_order: Literal["day-first", "month-first"] | None = None
+    conventions: ConventionsRecord
+    compensates: bool
+    spectra: list[Names]
+    empty: dict[str, Finite]
     column_missing: dict[str, list[str]] = {}
     batch: str | None = None
     one_file: bool = False

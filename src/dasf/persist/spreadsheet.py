@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +9,6 @@ import pyarrow.compute as pc
 
 from dasf.read.cells import is_plain_number
 from dasf.read.columns import Cells, strings
-from dasf.read.files import JSON_LINES, SVMLIGHT, UNREAD, WORKBOOK
-from dasf.read.parquet import PARQUET
-from dasf.utils.errors import InputError, Message, Option
 
 # Spreadsheets take these, and their full-width forms, for the start of a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
@@ -24,23 +20,6 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _UNUSUAL = r'^[^\pL\pN]|[",;\t\r\n]'
 
 _FOUR_DIGITS = np.strings.zfill(np.arange(10**4).astype("S4"), 4)
-
-
-def check_csv_name(path: Path) -> None:
-    """Refuse an output whose extension promises another format, since no program would open it."""
-    if path.suffix.lower() in (
-        *PARQUET,
-        *WORKBOOK,
-        *SVMLIGHT,
-        *JSON_LINES,
-        *UNREAD,
-        ".npz",
-        ".arff",
-        ".gz",
-        ".tsv",
-    ):
-        remedy = Message("Give {} a name that ends in .csv.", Option("out"))
-        raise InputError(path, "the output is a CSV file.", remedy)
 
 
 def inert(text: str) -> str:

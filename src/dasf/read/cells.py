@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Context, Decimal
 
 # Spellings of "no value" that are never a class.
@@ -10,6 +11,10 @@ NO_LABEL = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 MISSING = NO_LABEL | {"none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+
+# Ways to write a flag. A letter is one only beside its own opposite, since T and N may be tissues.
+FLAG_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
+FLAGS = FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 
 # Word processors and spreadsheets curl quotes and lengthen dashes as people type.
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
@@ -41,6 +46,16 @@ def value_key(text: str, *, fold: bool = True) -> str:
     if is_plain_number(text):
         return format(_EXACT.plus(Decimal(text.replace(",", "."))).normalize(_EXACT), "f")
     return text.casefold() if fold else text
+
+
+def are_flags(texts: Iterable[str]) -> bool:
+    """Whether every one of the `texts` says yes or no."""
+    letters = set()
+    for key in map(value_key, texts):
+        if key not in FLAGS:
+            return False
+        letters |= {key} - FLAG_WORDS.keys()
+    return letters <= {"y", "n"} or letters <= {"t", "f"}
 
 
 def is_missing(text: str, missing: frozenset[str]) -> bool:

@@ -1,11 +1,13 @@
 """The one reader behind every command. A file's extension names its format."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from dasf.read.arff import arff_table
 from dasf.read.columns import joined
 from dasf.read.cytometry import fcs_table
 from dasf.read.delimited import delimited_rows
@@ -13,13 +15,13 @@ from dasf.read.grid import grid_tables
 from dasf.read.images import image_table, is_image
 from dasf.read.matrices import npz_table, svmlight_table
 from dasf.read.options import ReadOptions
-from dasf.read.parquet import is_parquet, parquet_tables
-from dasf.read.records import arff_table, json_tables
+from dasf.read.parquet import PARQUET, is_parquet, parquet_tables, refuse_versioned_table
+from dasf.read.records import json_tables
 from dasf.read.single_cell import h5ad_table
 from dasf.read.strays import check_first_row, check_last_row
 from dasf.read.table import Table
 from dasf.read.workbook import sheet_rows
-from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
+from dasf.utils.errors import InputError, Message, NoRowsError, Option
 
 WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SVMLIGHT = (".svmlight", ".svm", ".libsvm")
@@ -27,6 +29,22 @@ JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 # Any other extension is taken for delimited text, but these are surely not.
 UNREAD = (".zip", ".bz2", ".xz", ".zst", ".npy", ".pkl", ".feather", ".dasf", ".h5", ".rds")
+
+SUFFIXES = (
+    *WORKBOOK,
+    *SVMLIGHT,
+    *JSON_LINES,
+    *UNREAD,
+    *PARQUET,
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".gz",
+    ".arff",
+    ".npz",
+    ".fcs",
+    ".h5ad",
+)
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -38,21 +56,23 @@ def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     """Yield a file's rows in order. Text and Parquet are never held whole."""
     if not path.exists():
         raise InputError(path, "there is no such file.")
+    if path.is_dir():
+        refuse_versioned_table(path)
     if path.is_dir() or is_image(path):
         yield image_table(path)
         return
     if path.is_file() and path.stat().st_size == 0:
         raise InputError(path, "the file is empty.")
-    held, marks, order = list[Table](), options.decimal or "", options.date_order or ""
+    held, proofs = list[Table](), Counter[str]()
     for chunk in filter(len, _by_format(path, options)):
         if chunk.rows[0] == 1 and chunk.head:
             check_first_row(chunk, options)
-        held.append(replace(chunk, marks=marks, date_order=order).with_conventions())
-        marks, order = held[-1].marks, held[-1].date_order
+        held.append(chunk.written(options.conventions, proofs))
+        proofs = held[-1].proofs
         # Hold back enough to know the end of the file when it comes.
         if sum(map(len, held[1:])) > (options.skip_footer or 0) + 200:
             held[0].refuse_uneven(None)
-            yield replace(held.pop(0), marks=marks, date_order=order)
+            yield replace(held.pop(0), proofs=proofs)
     if not held:
         raise NoRowsError(path, "it has no rows of data.")
     last, footer = _joined(held), options.skip_footer or 0
@@ -72,16 +92,9 @@ def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
     elif suffix in WORKBOOK:
         rows, unsolved = sheet_rows(path, options)
         for table in grid_tables(str(path), [rows], options):
-            names = (
-                table.names[:1]
-                if options.transpose
-                else [table.names[at] for at in sorted(unsolved)]
-            )
-            warning = (
-                f"In {path}, formulas in {listed(names)} have no stored value, and are read as "
-                "empty cells. Open the workbook in a spreadsheet, and save it."
-            )
-            yield replace(table, warnings=(warning,) * bool(unsolved))
+            # In a transposed sheet they lie across the rows, and so in every column.
+            places = range(len(table.names)) if options.transpose and unsolved else sorted(unsolved)
+            yield replace(table, unsolved=tuple(table.names[at] for at in places))
     elif suffix in JSON_LINES:
         yield from json_tables(path, options.encoding)
     elif suffix == ".arff":

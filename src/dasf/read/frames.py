@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from dasf.read.columns import Cells, from_numpy, from_values
+from dasf.read.conventions import UNKNOWN, Conventions
 from dasf.read.table import Table, check_width, named_table, positions
 from dasf.utils.errors import InputError
 
 
-def from_frame(origin: str, frame: Any) -> Table:
+def from_frame(origin: str, frame: Any, given: Conventions = UNKNOWN) -> Table:
     """The table of a Narwhals frame. Every row is kept, so that results line up with it."""
     import narwhals as nw
 
@@ -23,10 +24,10 @@ def from_frame(origin: str, frame: Any) -> Table:
         table,
         index=rows - 1 if index is None else np.asarray(index, dtype=object),
         types={name: kind for name, (_, kind) in zip(table.names, found, strict=True) if kind},
-    ).with_conventions()
+    ).written(given)
 
 
-def from_arrays(origin: str, X: Any) -> Table:
+def from_arrays(origin: str, X: Any, given: Conventions = UNKNOWN) -> Table:
     """The table of a dense or sparse matrix, whose columns go by position."""
     if not sparse.issparse(X):
         X = np.asarray(X)
@@ -40,7 +41,7 @@ def from_arrays(origin: str, X: Any) -> Table:
         return Table(origin, (), (), rows, header=False, matrix=sparse.csr_array(X))
     check_width(origin, X.shape[1])
     columns = tuple(map(from_numpy, X.T))
-    return Table(origin, positions(X.shape[1]), columns, rows, header=False).with_conventions()
+    return Table(origin, positions(X.shape[1]), columns, rows, header=False).written(given)
 
 
 def _column(series: Any) -> tuple[Cells, type | None]:

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +25,12 @@ IMAGES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".w
 # Pillow goes by a file's bytes, and for some other formats it would start a program.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF")
 
+# Images that Pillow does not read. Any other file, such as a list of credits, is passed over.
+_UNREAD = re.compile(
+    r"\.(hei[cf]|jxl|jp2|svg|psd|dcm|nii(\.gz)?|czi|nd2|lif|svs|dng|cr[23]|nef|arw|p[bgp]m)$",
+    re.IGNORECASE,
+)
+
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 # An encoder scales the short side up, so a long thin strip is cut to this shape.
@@ -38,16 +46,15 @@ def image_table(path: Path) -> Table:
     if not path.is_dir():
         return _table(str(path), path.parent, [path.name])
     found = files_below(path, lambda name: name[0] == "." or name.lower() in _LITTER)
-    files, others = (
-        [one.relative_to(path).as_posix() for one in found if is_image(one) is wanted]
-        for wanted in (True, False)
-    )
-    if not files:
+    names = [one.relative_to(path).as_posix() for one in found]
+    if unread := list(filter(_UNREAD.search, names)):
+        cause = f"it has images in a format that dasf does not read: {listed(unread)}."
+        raise InputError(path, cause, "Convert them to PNG or JPEG, or move them away.")
+    if not (files := [name for name in names if is_image(Path(name))]):
         remedy = f"Name a file, or a folder of images such as {listed(IMAGES[::3])}."
         raise InputError(path, "it is a folder with no images.", remedy)
-    warning = f"Passed over in {path}, as they are not images that dasf reads: {listed(others)}."
     labels = [name.partition("/")[0] if "/" in name else "" for name in files]
-    return _table(str(path), path, files, labels, (warning,) * bool(others))
+    return _table(str(path), path, files, labels)
 
 
 def images_at(given: Any, origin: str) -> Table:
@@ -67,7 +74,6 @@ def _table(
     folder: Path,
     files: Sequence[str | os.PathLike[str]],
     labels: Sequence[str] = (),
-    notes: tuple[str, ...] = (),
 ) -> Table:
     """The table of `files`, which are relative to `folder`."""
     names = [os.fspath(file) for file in files]
@@ -78,7 +84,6 @@ def _table(
         np.arange(1, len(names) + 1),
         label=LABEL,
         id=FILE,
-        warnings=notes,
         images=np.array([folder / name for name in names], dtype=object),
     )
 
@@ -91,8 +96,11 @@ def content_key(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def open_image(path: Path, side: int) -> Any:
-    """An upright RGB image on white, which may be reduced as long as each side has `side`."""
+def open_image(path: Path, side: int, *, whole: bool = True) -> Any:
+    """An upright RGB image on white, which may be reduced as long as each side has `side`.
+
+    Unless it is `whole`, it may lose pages, the ends of a strip, and the low bits of its colours.
+    """
     require_extra("pretrained", path, "reading an image", "PIL")
     from PIL import Image, ImageOps
 
@@ -101,8 +109,11 @@ def open_image(path: Path, side: int) -> Any:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise too_large
+            if whole:
+                _refuse_stack(path, file)
             file.draft(None, (side, side))
-            image = _as_rgb(ImageOps.exif_transpose(file))
+            deep = _deep_colour(path, file) if whole else None
+            image = _as_rgb(deep or ImageOps.exif_transpose(file))
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -110,18 +121,58 @@ def open_image(path: Path, side: int) -> Any:
     except (OSError, SyntaxError, ValueError) as error:
         cause = "it is damaged, or is not an image."
         raise InputError(path, cause, "Replace it, or move it out of the folder.") from error
-    if max(image.size) > (longest := LONGEST_RATIO * min(image.size)):
+    if not whole and max(image.size) > (longest := LONGEST_RATIO * min(image.size)):
         image = ImageOps.fit(image, (min(image.width, longest), min(image.height, longest)))
     return image.reduce(max(min(image.size) // side, 1))
+
+
+def _refuse_stack(path: Path, file: Any) -> None:
+    """A TIFF's further pages may be smaller copies. If not, they are channels, depths or times."""
+    if file.format == "TIFF" and file.n_frames > 1:
+        size = file.size
+        file.seek(1)
+        if file.size == size:
+            cause = f"it is a stack of {file.n_frames:,} pages, where one image is needed."
+            raise InputError(path, cause, "Save one page, or merge them into one image.")
+        file.seek(0)
+
+
+def _deep_colour(path: Path, file: Any) -> Any:
+    """An image of 16 bits a colour, scaled to 8; None for any other.
+
+    Pillow keeps each value's high byte, so decoding it in the other byte order gives the low one.
+    """
+    from PIL import Image, ImageOps
+
+    swapped = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+    def in_other_order(layout: Any) -> Any:
+        if isinstance(layout, tuple) and layout:
+            return (in_other_order(layout[0]), *layout[1:])
+        found = isinstance(layout, str) and re.fullmatch(r"(RGB[AX]?;16)([BLN])", layout)
+        return found[1] + swapped[found[2]] if found else layout
+
+    tiles = [type(tile)(*tile[:3], in_other_order(tile[3])) for tile in file.tile]
+    if tiles == list(file.tile):
+        return None
+    with Image.open(path, formats=_FORMATS) as again:
+        again.tile = tiles
+        high, low = (np.asarray(ImageOps.exif_transpose(one)) for one in (file, again))
+    colours = _in_8_bits(256 * high[..., :3].astype(np.float32) + low[..., :3])
+    return Image.fromarray(np.dstack([colours, high[..., 3:]]))
+
+
+def _in_8_bits(values: np.ndarray) -> np.ndarray:
+    """Scaled to the brightest, since a microscope or a scanner uses only some of its bits."""
+    shares = (values - (low := min(values.min(), 0))) / (values.max() - low or 1)
+    return np.rint(255 * shares).astype(np.uint8)
 
 
 def _as_rgb(image: Any) -> Any:
     from PIL import Image
 
-    if image.mode[0] in "IF":  # over 8 bits, of which a microscope or a scanner uses only some
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        shares = (values - (low := min(values.min(), 0))) / (values.max() - low or 1)
-        image = Image.fromarray(np.rint(255 * shares).astype(np.uint8))
+    if image.mode[0] in "IF":
+        image = Image.fromarray(_in_8_bits(np.nan_to_num(np.asarray(image, dtype=np.float32))))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

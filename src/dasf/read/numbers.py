@@ -1,8 +1,8 @@
 """Numbers as people write them, with either decimal mark."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dasf.read.columns import MIXED, Cells, as_text, distinct, is_number, without_blanks
 
 # What `parse_numbers` makes of each cell.
-NUMBER, EMPTY, NOT_A_NUMBER, AMBIGUOUS = range(4)
+NUMBER, EMPTY, NOT_A_NUMBER, AMBIGUOUS, OTHER_MARK, LIMIT = STATUSES = range(6)
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _WITH_MARK = {
@@ -22,47 +22,90 @@ _WITH_MARK = {
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\uff0e", "-   '.")
 _INFINITY = re.compile(r"[+-]?(inf|infinity|\u221e)", re.IGNORECASE)
+_LIMIT = re.compile(r"([<>]=?|[\u2264\u2265]) *(.+)")
 
 # No number is longer, and matching the patterns above takes quadratic time on one that is.
 LONGEST_NUMBER = 400
 
 
-def decimal_marks(texts: Iterable[str]) -> str:
-    """The decimal marks for which `texts` hold proof: 1,5 is proof and 1,500 is not."""
-    readings = (_readings(text) for text in set(texts) if "." in text or "," in text)
-    return "".join(sorted({mark for found in readings if len(found) == 1 for mark in found}))
-
-
 def parse_numbers(
-    cells: Cells, marks: str, missing: frozenset[str]
+    cells: Cells,
+    missing: frozenset[str],
+    shown: str | None = None,
+    expected: str | None = None,
+    *,
+    thousands: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The value of each cell, or NaN, and what the cell was found to be.
 
-    `marks` are the decimal marks that the file uses. They settle text such as 1,500.
+    Text such as 1,500 is settled by the decimal mark that the column shows, the one `shown` by its
+    file, and the one `expected` of it. Where those disagree, it is not read.
     """
     if pa.types.is_duration(cells.type):
         cells = cells.cast(pa.int64())
-    if is_number(cells):
-        values = _floats(cells)
+    values = _floats(cells) if is_number(cells) else None
+    if values is None and cells.type != MIXED and "," not in (shown, expected):
+        with suppress(pa.ArrowInvalid):
+            values = _floats(without_blanks(as_text(cells)))
+    if values is not None:
+        status = np.where(np.isnan(values), np.int8(EMPTY), np.int8(NUMBER))
     else:
-        values = (
-            _floats(cells.field("number")) if cells.type == MIXED else _plain(as_text(cells), marks)
-        )
-    status = np.where(left := np.isnan(values), np.int8(EMPTY), np.int8(NUMBER))
-    if left.any() and not is_number(cells):
-        others, codes = distinct(cells.filter(left))
-        parsed = np.array([_parse_cell(text, marks, missing) for text in others])
-        values[left], status[left] = parsed[codes, 0], parsed[codes, 1]
+        point, comma, status = _under_each_mark(cells, missing)
+        values = _choose_mark(point, comma, status, shown, expected, thousands)
     if coded := _codes(missing):
-        empty = np.isin(values, coded)
+        empty = np.isin(values, coded) & (status == NUMBER)
         values[empty], status[empty] = np.nan, EMPTY
     return values, status
+
+
+def _under_each_mark(cells: Cells, missing: frozenset[str]) -> tuple[np.ndarray, ...]:
+    """Each cell's value with a decimal point, and with a decimal comma, or NaN; and its status."""
+    if cells.type == MIXED:
+        point, comma = (_floats(cells.field("number")) for _ in range(2))
+    else:
+        texts = pc.ascii_trim_whitespace(as_text(cells))
+        point, comma = _plain(texts, ".", ","), _plain(texts, ",", ".")
+    status = np.full(len(cells), NUMBER, dtype=np.int8)
+    if (left := np.isnan(point) & np.isnan(comma)).any():
+        others, codes = distinct(cells.filter(left))
+        parsed = np.array([_parse_cell(text, missing) for text in others])
+        point[left], comma[left], status[left] = parsed[codes].T
+    return point, comma, status
+
+
+def _choose_mark(
+    point: np.ndarray,
+    comma: np.ndarray,
+    status: np.ndarray,
+    shown: str | None,
+    expected: str | None,
+    thousands: bool,
+) -> np.ndarray:
+    """The values under the one mark that holds. Cells that it cannot read get a new `status`."""
+    only = {".": ~np.isnan(point) & np.isnan(comma), ",": np.isnan(point) & ~np.isnan(comma)}
+    either = {".": np.abs(point) < np.abs(comma), ",": np.abs(comma) < np.abs(point)}
+    unclear = either["."] | either[","]
+    # A file without thousands says nothing of what its other mark would mean.
+    outside = expected if expected and (thousands or either[expected].any()) else None
+    proofs = sorted(
+        (mark for mark in only if only[mark].any()),
+        key=lambda mark: (only[mark].sum(), mark == (expected or shown)),
+    )
+    mark = proofs[-1] if proofs else outside or shown
+    if len(proofs) > 1 or (proofs and (outside or shown or mark) != mark and unclear.any()):
+        status[only[proofs[0]]] = OTHER_MARK
+    elif mark is None:
+        status[unclear if expected == "," else either[","]] = AMBIGUOUS
+    elif not proofs and (shown or mark) != mark:
+        status[unclear] = AMBIGUOUS
+    values = np.where(only[","] | (unclear & (mark == ",")), comma, point)
+    return np.where((status == NUMBER) | (status == LIMIT), values, np.nan)
 
 
 @lru_cache
 def _codes(missing: frozenset[str]) -> list[float]:
     """The numbers that mean no value, such as -999."""
-    return [value for text in missing for value in _readings(text).values()]
+    return [value for text in missing for value in number_readings(text).values()]
 
 
 def _floats(cells: Cells) -> np.ndarray:
@@ -71,32 +114,34 @@ def _floats(cells: Cells) -> np.ndarray:
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
 
 
-def _plain(texts: Cells, marks: str) -> np.ndarray:
-    """The values of the cells that need no Python, and NaN for the others."""
-    if "," not in marks:
-        with suppress(pa.ArrowInvalid):
-            return _floats(without_blanks(texts))
-    texts, mark = pc.ascii_trim_whitespace(texts), {",": ",", ",.": "$^"}.get(marks, r"\.")
-    plain = pc.match_substring_regex(texts, rf"^-?\d+({mark}\d*)?{_EXPONENT}$")
-    return _floats(pc.replace_substring(pc.if_else(plain, texts, None), ",", "."))
+def _plain(texts: Cells, mark: str, other: str) -> np.ndarray:
+    """The values under one `mark` of the cells that need no Python, and NaN for the others."""
+    form = rf"^-?(\d+([{mark}]\d*)?|[1-9]\d{{0,2}}[{other}]\d{{3}}){_EXPONENT}$"
+    plain = pc.if_else(pc.match_substring_regex(texts, form), texts, None)
+    return _floats(pc.replace_substring(pc.replace_substring(plain, other, ""), mark, "."))
 
 
-def _parse_cell(text: str, marks: str, missing: frozenset[str]) -> tuple[float, int]:
-    if text.strip().casefold() in missing:
-        return np.nan, EMPTY
-    if _INFINITY.fullmatch(text.strip()):
-        return np.inf, NUMBER
-    found = _readings(text)
-    if not found:
-        return np.nan, NOT_A_NUMBER
-    if len(set(found.values())) == 1:
-        return next(iter(found.values())), NUMBER
-    if len(marks) == 1:
-        return found[marks], NUMBER
-    return (found["."], NUMBER) if not marks and "." in text else (np.nan, AMBIGUOUS)
+def _parse_cell(text: str, missing: frozenset[str]) -> tuple[float, float, int]:
+    if (text := text.strip()).casefold() in missing:
+        return np.nan, np.nan, EMPTY
+    if _INFINITY.fullmatch(text):
+        return np.inf, np.inf, NUMBER
+    limit = _LIMIT.fullmatch(text)
+    found = _beyond(*limit.groups()) if limit else number_readings(text)
+    status = NOT_A_NUMBER if not found else LIMIT if limit else NUMBER
+    return found.get(".", np.nan), found.get(",", np.nan), status
 
 
-def _readings(text: str) -> dict[str, float]:
+def _beyond(sign: str, limit: str) -> dict[str, float]:
+    """<0.5 is 0.45: half of its last digit past the limit, which keeps it in order."""
+    side, found = {"<": -1, ">": 1}.get(sign, 0), {}
+    for mark, value in number_readings(limit).items():
+        digits = Decimal(limit.translate(_TYPOGRAPHY).translate(_TO_PYTHON[mark]))
+        found[mark] = value + side * float(f"0.5e{digits.as_tuple().exponent}")
+    return found
+
+
+def number_readings(text: str) -> dict[str, float]:
     """The value of `text` under each decimal mark that can read it."""
     if len(text) > LONGEST_NUMBER:
         return {}

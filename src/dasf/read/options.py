@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dasf.read.conventions import Conventions
 from dasf.utils.errors import InputError, Option
 
 NO_HEADER = Option("header", False)
@@ -23,6 +24,10 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | None = None
     index_offset: int | None = None
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions.given(self.decimal, self.date_order)
 
 
 def decimal_mark(name: str | None) -> str | None:

@@ -1,7 +1,6 @@
-"""JSON Lines and ARFF, whose rows are records of typed values."""
+"""JSON Lines, whose rows are records of typed values."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -42,21 +41,3 @@ def _objects(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
                     f"line {number} is not one whole JSON object, as each must be in JSON Lines."
                 )
                 raise InputError(path, cause)
-
-
-def arff_table(path: Path, encoding: str | None) -> Table:
-    """Read Weka's format, dense or sparse."""
-    import arff
-
-    with open_text(path, encoding) as file:
-        # The library knows no dates, so they are read as text and then like any others.
-        text = re.sub(
-            r"(?im)^(@attribute\s+('[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$", r"\1string", file.read()
-        )
-    try:
-        found = arff.loads(text)
-    except (arff.ArffException, ValueError) as error:
-        raise InputError(path, f"it cannot be read as ARFF: {error}") from error
-    names, rows = [name for name, _ in found["attributes"]], found["data"]
-    columns = (from_values([row[at] for row in rows]) for at in range(len(names)))
-    return named_table(str(path), names, columns, np.arange(1, len(rows) + 1))

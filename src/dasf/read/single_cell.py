@@ -21,8 +21,16 @@ from dasf.utils.extras import require_extra
 # An antibody panel has no more markers than this, and each is worth a scale of its own.
 MOST_MARKERS = 500
 
+
 # No logarithm of a count comes near this.
 LARGEST_LOG = 50
+
+# Scanpy and Seurat take natural logarithms, and scran those to base 2.
+NO_LOG = 1.0
+BASES = (np.e, 2.0, 10.0, NO_LOG)
+
+# Cells by which a file's normalisation is recognised.
+SAMPLE_CELLS = 50
 
 
 def is_anndata(value: Any) -> bool:
@@ -32,6 +40,31 @@ def is_anndata(value: Any) -> bool:
 def holds_counts(matrix: sparse.csr_array) -> bool:
     """Whether no logarithm has been taken, though counts may have been corrected or scaled."""
     return _is_whole(matrix) or bool(matrix.data.min() >= 0 and matrix.data.max() > LARGEST_LOG)
+
+
+def find_log_base(matrix: sparse.csr_array) -> float | None:
+    """The base of the log(1 + x) that was taken of normalised counts, if their values show it.
+
+    Without it, all cells have one total, or else a cell's values are multiples of its least.
+    """
+    if holds_counts(matrix) or matrix.data.min() < 0:
+        return None
+    rows = [row[row > 0] for row in np.split(matrix.data, matrix.indptr[1 : SAMPLE_CELLS + 1])[:-1]]
+    rows = [row.astype(float) for row in rows if len(np.unique(row)) > 2]
+    for base in BASES if rows else ():
+        cells = [without_log(row, base) for row in rows]
+        totals, ratios = (
+            [cell.sum() for cell in cells],
+            (np.unique(c)[1:6] / c.min() for c in cells),
+        )
+        multiples = [np.allclose(own, np.rint(own), rtol=2e-3) and own[0] > 1.5 for own in ratios]
+        if np.mean(multiples) > 0.5 or (len(cells) > 2 and np.std(totals) < 1e-3 * np.mean(totals)):
+            return base
+    return None
+
+
+def without_log(values: np.ndarray, base: float) -> np.ndarray:
+    return values if base == NO_LOG else np.expm1(values * np.log(base))
 
 
 def _is_whole(matrix: sparse.csr_array) -> bool:
@@ -73,19 +106,37 @@ def from_anndata(origin: str, data: Any) -> Table:
     cell = str(data.obs_names.name or "cell")
     while cell in table:
         cell += " name"
-    names, columns = (cell, *table.names), (strings(list(map(str, data.obs_names))), *table.columns)
-    table = replace(table, names=names, columns=columns, annotations=names, id=cell)
-    apart = len(set(map(name_key, (*names, *genes)))) == len(names) + len(genes)
-    table = replace(table, matrix=matrix, genes=genes, counts=holds_counts(matrix))
-    if _is_whole(matrix) or len(genes) > MOST_MARKERS or not apart:
-        return table
-    return replace(with_markers(table, genes), matrix=None, genes=(), counts=False)
+    table = replace(
+        table,
+        names=(cell, *table.names),
+        columns=(strings(list(map(str, data.obs_names))), *table.columns),
+        annotations=(cell, *table.names),
+        id=cell,
+        matrix=matrix,
+        genes=genes,
+    )
+    distinct = len(set(map(name_key, genes))) == len(genes)
+    if _is_whole(matrix) or len(genes) > MOST_MARKERS or not distinct:
+        return replace(table, counts=holds_counts(matrix), log_base=find_log_base(matrix))
+    return replace(with_markers(table, genes), matrix=None, genes=())
 
 
 def with_markers(table: Table, names: Sequence[str]) -> Table:
-    """`table`, with those of `names` that are among its genes as columns too."""
-    names = [name for name in names if table.measures(name) and name not in table]
+    """`table`, with those of `names` that are among its genes as columns too.
+
+    A column of `obs` that has a marker's name gives way to it, and becomes "obs NAME".
+    """
+    measured = {name_key(name) for name in set(table.names) - set(table.annotations)}
+    names = [name for name in names if table.measures(name) and name_key(name) not in measured]
     if table.matrix is None or not names:
         return table
+    keys = set(map(name_key, names))
+    about = {n: f"obs {n}" if name_key(n) in keys else n for n in table.annotations}
     markers = map(from_numpy, dense(table.matrix[:, list(map(table.gene_position, names))]).T)
-    return replace(table, names=(*table.names, *names), columns=(*table.columns, *markers))
+    return replace(
+        table,
+        names=(*map(about.get, table.names, table.names), *names),
+        columns=(*table.columns, *markers),
+        annotations=tuple(about.values()),
+        id=about.get(table.id or ""),
+    )

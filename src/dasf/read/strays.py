@@ -14,13 +14,35 @@ from dasf.utils.errors import InputError, Message, Option
 # A row is compared with so many others, in so many columns. With too few, it may differ by chance.
 MOST_ROWS, FEWEST_ROWS, MOST_COLUMNS = 150, 20, 50
 
+# Fewer different numbers in a row are no axis of wavelengths, doses or times.
+FEWEST_TICKS = 3
+
+_UNLIKE = "its first row is unlike the others, and looks like a header or units."
+
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum) ?:?", re.IGNORECASE)
 
 
 def check_first_row(table: Table, options: ReadOptions) -> None:
-    """Raise if it is all words, which its columns of numbers or codes never hold again."""
-    if len(table) <= FEWEST_ROWS or options.skip_after_header is not None:
+    """Raise if it looks like a second header: of names, of units, or of wavelengths."""
+    if options.skip_after_header is not None:
         return
+    if _starts_with_words(table):
+        if not options.header:
+            template = "Give {} to match columns by name, or {} to pass over it."
+            choices = [Option("header", True), Option("skip_rows", table.head[0][0])]
+            raise table.misread(_UNLIKE, Message(template, *choices))
+    elif not _starts_with_axis(table):
+        return
+    skip, keep = Option("skip_after_header", 1), Option("skip_after_header", 0)
+    header = Option("skip_rows", table.head[1][0] - 1) if options.header else Option("header", True)
+    template = "Give {} to pass over it, {} if it is the header, or {} to keep it."
+    raise table.misread(_UNLIKE, Message(template, skip, header, keep))
+
+
+def _starts_with_words(table: Table) -> bool:
+    """Whether the first row is all words, which its columns of numbers or codes never repeat."""
+    if len(table) <= FEWEST_ROWS:
+        return False
     votes = []
     for cells in table.columns[:MOST_COLUMNS]:
         first, *others = map(tidy, as_text(cells[:MOST_ROWS]).to_pylist())
@@ -28,20 +50,30 @@ def check_first_row(table: Table, options: ReadOptions) -> None:
         if first.casefold() in MISSING:
             continue
         if first in below or re.fullmatch(r"[-+.,\d :/]+", first) or is_plain_number(first):
-            return
+            return False
         numbers = sum(count for cell, count in below.items() if is_plain_number(cell))
         votes.append(numbers > len(others) / 2 or len(below) <= len(others) / 4)
-    if sum(votes) < max(len(votes) / 2, 2):
-        return
-    if not options.header:
-        template = "Give {} to match columns by name, or {} to pass over it."
-        choices = [Option("header", True), Option("skip_rows", table.head[0][0])]
-    else:
-        template = "Give {} to pass over it, {} if it is the header, or {} to keep it."
-        header = Option("skip_rows", table.head[1][0] - 1)
-        choices = [Option("skip_after_header", 1), header, Option("skip_after_header", 0)]
-    cause = "its first row is unlike the others, and looks like a header or units."
-    raise table.misread(cause, Message(template, *choices))
+    return sum(votes) >= max(len(votes) / 2, 2)
+
+
+def _starts_with_axis(table: Table) -> bool:
+    """Whether the first row's numbers lie far from those below, or run in even steps as few do."""
+    start = table.select(table.names[:MOST_COLUMNS]).take(slice(MOST_ROWS))
+    start = start.written(table.conventions)
+    values = np.array([start.parsed(name, MISSING)[0] for name in start.names]).T
+    values = values[:, np.isfinite(values[0]) & (np.isfinite(values[1:]).sum(axis=0) >= 5)]
+    if len(np.unique(values[0])) < FEWEST_TICKS:
+        return False
+    first, low, high = values[0], np.nanmin(values[1:], axis=0), np.nanmax(values[1:], axis=0)
+    with np.errstate(all="ignore"):
+        beyond = np.abs(first - np.clip(first, low, high)) / (high - low)
+        steps = np.diff(values, axis=1)
+        middle = np.median(steps, axis=1, keepdims=True)
+        even = np.mean(np.abs(steps - middle) < 0.01 * np.abs(middle), axis=1) >= 0.8
+    if even[0] and even.mean() < 0.2 and (len(first) >= 8 or np.mean(beyond > 0) > 0.5):
+        return True
+    in_order = max(np.mean(steps[0] > 0), np.mean(steps[0] < 0)) >= 0.9
+    return bool(np.mean(beyond > (2 if in_order else 10)) >= 0.8)
 
 
 def check_last_row(table: Table) -> None:

@@ -1,6 +1,7 @@
 """The cells of a file or a data frame, before anything is made of them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -8,13 +9,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from dasf.read.cells import name_key, tidy
-from dasf.read.columns import MIXED, Cells, as_text
-from dasf.read.numbers import AMBIGUOUS, NOT_A_NUMBER, decimal_marks, parse_numbers
+from dasf.read.columns import Cells, as_text
+from dasf.read.conventions import (
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    FIRM_PROOF,
+    UNKNOWN,
+    Conventions,
+    count_proofs,
+    has_thousands,
+    proven,
+)
+from dasf.read.numbers import AMBIGUOUS, LIMIT, NOT_A_NUMBER, OTHER_MARK, parse_numbers
 from dasf.read.options import NO_HEADER
 from dasf.utils.errors import (
     LISTED_COLUMNS,
@@ -29,23 +38,19 @@ from dasf.utils.errors import (
 )
 from dasf.utils.limits import MAX_COLUMNS
 
-# Rows of each chunk that are searched for proof of the decimal mark, until some is found.
-MARK_ROWS = 200
-
 # One wrong letter in four is a typo; difflib's default would offer "age" for "target".
 TYPO_LIKENESS = 0.75
-
-# Dates that are valid with the day first, and with the month first.
-_DAY, _MONTH, _YEAR = "(0?[1-9]|[12]\\d|3[01])[-/.]", "(0?[1-9]|1[0-2])[-/.]", r"\d\d(\d\d)?\b"
-DATE_ORDERS = {"day-first": f"^ *{_DAY}{_MONTH}{_YEAR}", "month-first": f"^ *{_MONTH}{_DAY}{_YEAR}"}
-_EITHER_ORDER = rf"^ *\d\d?[-/.]\d\d?[-/.]{_YEAR}"
 
 # What pandas and Polars call a column that a file left without a name.
 _UNNAMED = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
 
-_GIVE_DECIMAL = Message(
-    "Give {} or {} to say which.", Option("decimal", "point"), Option("decimal", "comma")
-)
+
+@dataclass(frozen=True, eq=False)
+class Spillover:
+    """The share of each of a cytometer's `channels` that is counted in each other one."""
+
+    channels: tuple[str, ...]
+    matrix: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +68,18 @@ class Table:
     matrix: sparse.csr_array | None = None  # the features of a sparse file
     genes: tuple[str, ...] = ()  # their names, if they have any
     counts: bool = False  # whether those genes are counts, judged from the whole file
+    log_base: float | None = None  # likewise, if they are logarithms of counts
     images: np.ndarray | None = None  # each row's path, in a folder of images
     label: str | None = None  # the label column, in a format that has a place for it
     id: str | None = None  # likewise, the column that names the rows
-    marks: str = ""  # the decimal marks in use
-    date_order: str = ""  # one of DATE_ORDERS, if it is known
+    nominal: tuple[str, ...] = ()  # the columns that its format declares to be categories
+    spillover: Spillover | None = None  # if its channels are not yet compensated
+    conventions: Conventions = UNKNOWN
+    proofs: Counter[str] = field(default_factory=Counter)  # of decimal marks and orders of dates
     blank_rows: int = 0
     head: tuple[tuple[int, list[str]], ...] = ()  # the first lines' numbers and cells, as parsed
     uneven: Mapping[int, str] = field(default_factory=dict)  # row: how its width is wrong
-    warnings: tuple[str, ...] = ()
+    unsolved: tuple[str, ...] = ()  # columns of formulas that have no stored values
     unchecked_numbering: bool = False  # whether its features may count from either 0 or 1
     index: np.ndarray | None = None  # what a frame's user calls each row
     types: Mapping[str, type] = field(default_factory=dict)  # of a frame's columns, where known
@@ -105,24 +113,56 @@ class Table:
     def cell(self, name: str, at: int) -> str:
         return as_text(self[name][at : at + 1])[0].as_py()
 
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that its cells show, or else the one that is expected of them."""
+        return proven(self.proofs, DECIMAL_MARKS) or self.conventions.decimal
+
+    @property
+    def date_order(self) -> str | None:
+        """The order that is expected of its dates, or else the one that they show."""
+        return self.conventions.date_order or proven(self.proofs, DATE_ORDERS)
+
     def parsed(self, name: str, missing: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
         """`parse_numbers` of a column."""
         if (name, missing) not in self.memo:
-            self.memo[name, missing] = parse_numbers(self[name], self.marks, missing)
+            shown, known = proven(self.proofs, DECIMAL_MARKS), self.conventions
+            self.memo[name, missing] = parse_numbers(
+                self[name], missing, shown, known.decimal, thousands=known.thousands
+            )
         return self.memo[name, missing]
 
-    def numbers(self, name: str, missing: frozenset[str], remedy: Phrase = "") -> np.ndarray:
-        """A column's values, with NaN for its empty cells."""
+    def numbers(
+        self, name: str, missing: frozenset[str], remedy: Phrase = "", *, limits: bool = True
+    ) -> np.ndarray:
+        """A column's values, with NaN for its empty cells. `limits` allows cells such as <0.5."""
         values, status = self.parsed(name, missing)
+        which = self.say_which(Option("decimal", "point"), Option("decimal", "comma"))
         faults = (
             (status == NOT_A_NUMBER, "is not a number.", remedy),
-            (status == AMBIGUOUS, "may hold a decimal mark or mark thousands.", _GIVE_DECIMAL),
+            ((status == LIMIT) & (not limits), "is a limit, not a number.", remedy),
+            (status == OTHER_MARK, "has another decimal mark than the other numbers.", which),
+            (status == AMBIGUOUS, "may hold a decimal mark or mark thousands.", which),
             (np.isinf(values), "is not a finite number.", "Correct it, or empty the cell."),
         )
         for found, cause, advice in faults:
             if found.any():
                 raise self.fault(name, int(found.argmax()), cause, advice)
         return values
+
+    def say_which(self, one: Option, other: Option) -> Message:
+        """The remedy for a cell that may be written in two ways."""
+        if self.index is not None:  # a model's methods take no options
+            return Message("Convert the column from text, or fit with {} or {}.", one, other)
+        return Message("Correct it, or give {} or {} to say how the file is written.", one, other)
+
+    def refuse_unsolved(self, names: Iterable[str]) -> None:
+        """Raise if one of these columns is formulas, which would pass for empty cells."""
+        if self.unsolved and (
+            found := [n for n in names if n in self and self.spelling(n) in self.unsolved]
+        ):
+            cause = f"the formulas in {listed(found)} have no stored values."
+            raise InputError(self.origin, cause, "Open the workbook in a spreadsheet, and save it.")
 
     def has_labels(self, name: str) -> bool:
         """Every line of an svmlight file needs a label, so one label for all stands for none."""
@@ -210,25 +250,16 @@ class Table:
         """Some of the columns."""
         return replace(self, names=tuple(names), columns=tuple(self[name] for name in names))
 
-    def with_conventions(self) -> "Table":
-        """The same table, with any decimal marks and order of dates that it proves and lacked."""
-        if self.marks and self.date_order:
-            return self
-        marks, orders = set[str](), set[str]()
-        for cells in self.columns:
-            if cells.type == MIXED:
-                cells = as_text(cells).filter(pc.is_nan(cells.field("number")))
-            elif cells.type != pa.string():
-                continue
-            first = cells[:MARK_ROWS].drop_null()
-            if not self.marks:
-                marks.update(decimal_marks(first.to_pylist()))
-            if not self.date_order and _count(first, _EITHER_ORDER):
-                dates = _count(cells, _EITHER_ORDER)
-                valid = [name for name, form in DATE_ORDERS.items() if _count(cells, form) == dates]
-                orders.update(valid * (len(valid) == 1))
-        order = self.date_order or (orders.pop() if len(orders) == 1 else "")
-        return replace(self, marks=self.marks or "".join(sorted(marks)), date_order=order)
+    def with_columns(self, columns: Mapping[str, Cells]) -> "Table":
+        """The same table, with these columns in place of any that have their names."""
+        own = dict(zip(self.names, self.columns, strict=True))
+        own |= {self.spelling(n) if n in self else n: cells for n, cells in columns.items()}
+        return replace(self, names=tuple(own), columns=tuple(own.values()))
+
+    def written(self, given: Conventions, before: Counter[str] | None = None) -> "Table":
+        """The same table, with the conventions `given`, and its proofs of any others."""
+        proofs = count_proofs(self.columns, given, before or Counter())
+        return replace(self, conventions=given, proofs=proofs)
 
     def _position(self, name: str) -> int:
         if name in self:
@@ -247,8 +278,27 @@ class Table:
         return {alias: own[name] for alias, name in pairs if name in own} | own
 
 
-def _count(texts: Cells, pattern: str) -> int:
-    return pc.match_substring_regex(texts, pattern).true_count
+def settled(tables: Sequence[Table]) -> list[Table]:
+    """The tables of a fit, in which the sources settle what any leaves open. The target is last."""
+
+    def own(table: Table, least: int) -> Conventions:
+        decimal = proven(table.proofs, DECIMAL_MARKS, least)
+        thousands = decimal is not None and has_thousands(table.columns, decimal)
+        shown = Conventions(decimal, thousands, proven(table.proofs, DATE_ORDERS, least))
+        return table.conventions.otherwise(shown)
+
+    weak = [own(table, 1) for table in tables]
+    marks = {one.decimal for one in weak[:-1]} - {None}
+    orders = {one.date_order for one in weak[:-1]} - {None}
+    decimal = marks.pop() if len(marks) == 1 else None
+    thousands = any(one.thousands for one in weak if one.decimal == decimal)
+    shared = Conventions(decimal, thousands, orders.pop() if len(orders) == 1 else None)
+    found = []
+    for table, last_resort in zip(tables, weak, strict=True):
+        known = own(table, FIRM_PROOF).otherwise(shared).otherwise(last_resort)
+        known = replace(known, thousands=thousands) if known.decimal == decimal else known
+        found.append(replace(table, conventions=known.otherwise(Conventions("."))))
+    return found
 
 
 def named_table(

@@ -56,18 +56,18 @@ def _apply_formats(path: Path, name: str, cells: list[list[Any]], top: int, left
         return set()
     # It is slow, so it reads only as far as there are empty cells to explain.
     depth = max([HEAD_ROWS, *(at + 1 for at, row in enumerate(cells) if "" in row)])
-    unsolved, digits = set(), {}
+    unsolved, solved, digits = set[int](), set[int](), {}
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         sheet = load_workbook(file, read_only=True)[name]
         stored = sheet.iter_rows(top + 1, top + depth, left + 1, left + len(cells[0]))
         for row, own in zip(cells, stored, strict=False):
             for at, cell in enumerate(own):
-                if cell.data_type == "f" and row[at] == "":
-                    unsolved.add(at)
-                elif re.fullmatch("00+", cell.number_format or ""):
+                if cell.data_type == "f":
+                    (unsolved if row[at] == "" else solved).add(at)
+                if re.fullmatch("00+", cell.number_format or ""):
                     digits[at] = len(cell.number_format)
     for row in cells:
         for at, count in digits.items():
             if type(row[at]) in (int, float) and row[at] % 1 == 0:
                 row[at] = Shown(f"{int(row[at]):0{count}d}", row[at])
-    return unsolved
+    return unsolved - solved  # beside formulas with values, one may well give empty text

@@ -32,6 +32,7 @@ class Answers:
     important: list[Importance]
     landmarks: list[tuple[Landmark, list[Neighbour], list[Cell]]]  # and a typical row's values
     detailed: int  # the landmarks that get a table of their own; the rest get a line
+    first_row: int
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -41,7 +42,9 @@ class Answers:
             "scores": None if self.scores is None else asdict(self.scores),
             "shift": asdict(self.shift),
             "important_columns": list(map(asdict, self.important)),
-            "landmarks": [_entry(landmark, nearest) for landmark, nearest, _ in self.landmarks],
+            "landmarks": [
+                _entry(landmark, nearest, self.first_row) for landmark, nearest, _ in self.landmarks
+            ],
         }
 
 
@@ -75,6 +78,7 @@ def answer(
         important_columns(study.model, field_map),
         list(zip(landmarks, nearest, averages, strict=True)),
         detailed,
+        first_row,
     )
 
 
@@ -115,14 +119,19 @@ def _source_weights(study: Study) -> list[tuple[str, float]]:
     return [(name, float(weights[i])) for name, i in zip(names, ids, strict=True)]
 
 
-def _entry(landmark: Landmark, nearest: list[Neighbour]) -> dict[str, Any]:
+def _entry(landmark: Landmark, nearest: list[Neighbour], first_row: int) -> dict[str, Any]:
     return {
         "number": landmark.number,
-        "description": landmark.headline,
+        "description": landmark.description,
         "weights": {pull.label: pull.weight for pull in landmark.pulls},
         "values": dict(zip(landmark.columns, landmark.values, strict=True)),
         "nearest": [
-            {"domain": near.domain, "file": near.file, "row": near.row, "label": near.label}
+            {
+                "domain": near.domain,
+                "file": near.file,
+                "row": str(near.position + first_row),
+                "label": near.label,
+            }
             for near in nearest
         ],
     }

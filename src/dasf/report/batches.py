@@ -8,6 +8,7 @@ import numpy as np
 
 from dasf.core.fitted import Model
 from dasf.encode.batches import BatchModel, routes
+from dasf.encode.column import FEWEST_ROWS
 from dasf.report.answers import Answers, answer
 from dasf.report.study import Study, make_study
 from dasf.report.verdict import Forecast, make_forecast
@@ -74,5 +75,6 @@ def batch_summary(whole: Answers, rows: list[BatchRow]) -> dict[str, Any]:
         size, own = row.answers.study.target.size, row.answers.summary()
         listed = [{"batch": row.name, **one} for one in own.pop("landmarks")]
         landmarks += listed if row.fitted else []
-        entries.append({"name": row.name, "rows": size, **own})
+        name = row.name if size >= FEWEST_ROWS or not row.name else None  # it may be a person's
+        entries.append({"name": name, "rows": size, **own})
     return {"n_landmarks": len(landmarks), "landmarks": landmarks, "batches": entries}

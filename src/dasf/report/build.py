@@ -1,7 +1,7 @@
 """Gather the four answers, and give them as a page, a summary and a result."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -76,7 +76,6 @@ def build_report(
         unfamiliar=0 if study.familiarity is None else np.count_nonzero(study.familiarity),
         notes=notes,
         warnings=warnings,
-        first_row=first_row,
         option=spelling and (lambda *given: spelling(Option(*given))),
         command_line=spelling not in (None, as_keyword),
         version=__version__,
@@ -89,7 +88,7 @@ def build_report(
         "task": "regression" if study.outcomes else "classification",
         "classes": [] if study.outcomes else study.classes,
         **whole.summary(),
-        "checks": asdict(checks),
+        "checks": checks.summary(target, first_row),
     }
     if batches:
         summary |= batch_summary(whole, batches)

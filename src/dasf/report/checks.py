@@ -1,9 +1,11 @@
 """The predictions most worth checking by hand, chosen without true labels."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
+from dasf.report.sample import Sample
 from dasf.report.study import Outcomes, Study
 from dasf.report.wording import short
 
@@ -45,6 +47,14 @@ class Checks:
     closest_calls: list[Check | ValueCheck]  # in a regression, the most extreme predictions
     changed: list[Check | ValueCheck]
     remote: list[Check | ValueCheck]
+
+    def summary(self, target: Sample, first_row: int) -> dict[str, Any]:
+        """With rows by number, and without their text."""
+        lists = asdict(self)
+        for check in (check for checks in lists.values() for check in checks):
+            del check["text"]
+            check["row"] = target.number(check["position"], first_row)
+        return lists
 
 
 def choose_checks(study: Study) -> Checks:

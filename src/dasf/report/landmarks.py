@@ -17,6 +17,7 @@ SHOWN_FIELDS = 15
 HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 5
 
 PREDICTION = "prediction"
+_OPAQUE = "an encoder's vector"
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,21 @@ class Landmark:
     places_of_values: list[int]  # among `fields`; the others are words
     words_for: list[str]  # those that it has more of than a typical row
     words_against: list[str]
-    headline: str  # what most sets it apart
+    description: str  # what most sets it apart
     role: str  # the class that being like it speaks most for or against, or what it does to a value
+    caption: str = ""  # the real row that is nearest to it, if an encoder made the rows
     trend: bool = False  # if so, its `values` are how far each column moves the prediction
 
     @property
     def weight(self) -> float:
         return abs(self.pulls[0].weight)
+
+    @property
+    def headline(self) -> str:
+        """Its description, after any caption."""
+        if not self.caption:
+            return self.description
+        return f'like "{self.caption}"; {self.description}'.removesuffix(f"; {_OPAQUE}")
 
 
 def numbers(model: LandmarkModel) -> np.ndarray:
@@ -88,11 +97,10 @@ def list_landmarks(
             for side, own in zip(("for", "against"), words, strict=True)
             if own
         ]
-        if model.captions:
-            parts.insert(0, f'like "{model.captions[index]}"')
-        headline = "; ".join(parts) or ("an encoder's vector" if field_map.opaque else "all zero")
+        headline = "; ".join(parts) or (_OPAQUE if field_map.opaque else "all zero")
         described = fields, columns, values, plain, *words, headline, role
-        landmarks.append(Landmark(number, index, pulls, *described))
+        caption = model.captions[index] if model.captions else ""
+        landmarks.append(Landmark(number, index, pulls, *described, caption))
     return landmarks
 
 

@@ -30,6 +30,7 @@ class Neighbour:
     domain: str
     file: str
     row: str
+    position: int  # from 0
     label: str
     values: list[Cell]
     texts: list[str]
@@ -124,6 +125,7 @@ def neighbours(
                 domain,
                 sample.name,
                 sample.row_name(row),
+                sample.position(row),
                 study.label(source, row),
                 field_map.cells(sample.as_given(slice(row, row + 1)), landmark.fields)
                 if full

@@ -21,10 +21,16 @@ def render(**content: Any) -> str:
 
 def with_result(page: str, result: Result, spelling: Spelling) -> str | None:
     """`page` with another answer at its top, or None if it has no place for one."""
-    before, _, rest = page.partition(_START)
-    _, found, after = rest.partition(_END)
     box = _environment().get_template("result.html").render(result=result, spelling=spelling)
-    return f"{before}{_START}\n{box}\n{_END}{after}" if found else None
+    return with_result_of(page, f"{_START}\n{box}\n{_END}")
+
+
+def with_result_of(page: str, other: str) -> str | None:
+    """The same, with the answer of an `other` page."""
+    if not all(_START in one and _END in one for one in (page, other)):
+        return None
+    box = other[other.index(_START) : other.index(_END)]
+    return page[: page.index(_START)] + box + page[page.index(_END) :]
 
 
 @cache

@@ -45,6 +45,10 @@ class Sample:
         """A row's place from 0 in the whole table, of which the sample may be a part."""
         return row if self.table is None else int(self.table.rows[row]) - 1
 
+    def number(self, row: int, first_row: int) -> str:
+        """What a summary calls a row, since an id or a file's name may identify a person."""
+        return str(self.position(row) + first_row)
+
     def take(self, rows: np.ndarray | slice) -> "Sample":
         """Some of the rows."""
         parts = {
@@ -83,11 +87,14 @@ class Sample:
         if self.table is None:
             return self
         table = encoding.align(self.table)
+        measured = encoding.measurements(table)
         rows: list[int] = []
         features: list[int] = []
         for column, span in zip(encoding.columns, encoding.spans, strict=True):
             if column.fills_empty:
-                empty = np.flatnonzero(column.parse(table, encoding.missing_in(column.name)).empty)
+                empty = np.flatnonzero(
+                    column.parse(measured, encoding.missing_in(column.name)).empty
+                )
                 rows += empty.tolist()
                 features += [span.start] * len(empty)
         holes = sparse.csr_array((np.full(len(rows), np.nan), (rows, features)), self.X.shape)

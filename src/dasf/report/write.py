@@ -10,7 +10,7 @@ import numpy as np
 from dasf.core.fitted import Model, model_of
 from dasf.core.heads import ClassHead
 from dasf.encode.encoding import encoding_of
-from dasf.persist.output import write_files
+from dasf.persist.output import check_suffix, write_files
 from dasf.report.build import build_report
 from dasf.report.sample import Sample
 from dasf.report.scores import is_known
@@ -49,6 +49,7 @@ def write_report(
         What a model that never saw the target calls each target row, to stand beside `model`.
         `AutoDASFClassifier` has its own.
     """
+    check_suffix(Path(path), "an HTML page", ".html", ".htm")
     model = model_of(model)
     source, target = _sample(model, "the source", X_source), _sample(model, "the target", X_target)
     n_target = target.size

@@ -28,6 +28,7 @@ def fit(
     categorical: Names = None,
     text: Names = None,
     embed: Names = None,
+    as_is: Names = None,
     encoder: str | os.PathLike[str] | None = None,
     missing: Names | Mapping[str, Any] = None,
     shared_columns: bool = False,
@@ -79,6 +80,9 @@ def fit(
         Columns to leave out, to read as categories, and to read as words.
     embed : str or list of str, optional
         Columns of sentences for a pretrained encoder, which needs ``dasf[pretrained]``.
+    as_is : str or list of str, optional
+        Columns to take as they are, where they would be left out or asked about: as an identifier,
+        a clock or on another scale. The model then holds even their rare categories and words.
     encoder : str or path, optional
         The encoder of those columns or of images: its name on the Hugging Face hub, or its folder.
     missing : str, list of str or dict, optional
@@ -149,6 +153,7 @@ def fit(
             categorical=categorical,
             text=text,
             embed=embed,
+            as_is=as_is,
             missing=missing,
         ),
         Layout.given(

@@ -58,7 +58,8 @@ class Outcome:
 def audit_folder(folder: Path, request: AuditRequest, spelling: Spelling) -> Outcome:
     """Audit a run that is on disk, and update its files."""
     run = run_folder.read_run(folder)
-    check_outputs([folder / name for name in (AUDIT, DRAWN, REPORT)], _inputs(request))
+    run_folder.check_run_folder(folder, _inputs(request), (AUDIT, DRAWN))
+    check_outputs([folder / REPORT], _inputs(request))
     own = [folder / name for name in (*run_folder.OUTPUTS, AUDIT, DRAWN)]
     outcome = audit_run(run, request, spelling, own)
     write_files(

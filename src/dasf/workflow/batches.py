@@ -6,7 +6,6 @@ batch's shift. What the batches share is the reading of the source, and the sour
 
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +15,12 @@ from sklearn.base import clone
 
 from dasf.core.fitted import Model
 from dasf.encode.batches import LEAST_ROWS, BatchModel
-from dasf.encode.inference import fit_encoding
+from dasf.encode.column import FEWEST_ROWS, ColumnNotes
+from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import BATCH
+from dasf.encode.scales import ScaleError
 from dasf.estimators.batches import HALVES
-from dasf.utils.errors import InputError, Message, Option, Phrase, counted, listed
+from dasf.utils.errors import InputError, Message, Option, Phrase, counted, listed, quoted
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import silently
 from dasf.workflow.dataset import Dataset, Part
@@ -35,9 +36,10 @@ def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
     batches, adapted = data.target.batches, _large_enough(data)
     if small := [name for name in batches if name and name not in adapted]:
         count = counted(len(small), "batch", "batches")
+        named = listed(name for name in small if len(batches[name]) >= FEWEST_ROWS)
         yield (
             f"With under {LEAST_ROWS} rows that hold values there is too little to adapt to, so "
-            f"the source-only model labels {count}: {listed(small)}."
+            f"the source-only model labels {count}{named and ': '}{named}."
         )
     if "" in batches:
         yield f"The source-only model labels the {counted(len(batches['']), 'row')} with no batch."
@@ -72,8 +74,8 @@ def fit_by_batch(method: str, estimator: Any, request: Request, data: Dataset) -
 
     def jobs() -> Iterator[tuple[Any, dict[str, Any]]]:
         """One at a time, since each holds its own copy of the source."""
-        for rows in batches.values():
-            own = _alone(data, rows)
+        for name, rows in batches.items():
+            own = _alone(data, name, rows)
             encodings.append(own.encoding)
             if halves:
                 one = halves[1](**options)
@@ -100,13 +102,21 @@ def _fit(job: tuple[Any, dict[str, Any]]) -> Model:
         return estimator.fit(**arguments).fitted_model()
 
 
-def _alone(data: Dataset, rows: np.ndarray) -> Dataset:
-    """The data set whose target is only these rows."""
+def _alone(data: Dataset, name: str, rows: np.ndarray) -> Dataset:
+    """The data set whose target is only the rows of one batch."""
     table, encoding = data.target.table.take(rows), data.encoding
-    with suppress(InputError):  # a column whose kind is clear only from all rows
-        values = None if data.classes else np.concatenate([part.labels for part in data.sources])
-        own = fit_encoding([*(part.table for part in data.sources), table], data.roles, values)[0]
+    values = None if data.classes else np.concatenate([part.labels for part in data.sources])
+    roles = replace(data.roles, ignore=[*data.roles.ignore, *data.notes.screened])
+    try:
+        own = fit_encoding(
+            [*(part.table for part in data.sources), table], roles, ColumnNotes(), values
+        )
         encoding = replace(own, header=encoding.header, one_file=encoding.one_file)
+    except ScaleError as error:
+        origin = f"{table.origin}, batch {quoted(name)}"
+        raise ScaleError(origin, error.cause, error.remedy) from None
+    except InputError:  # a column whose kind is clear only from all rows
+        pass
     return replace(
         data,
         sources=[replace(part, X=encoding.rows(part.table)) for part in data.sources],

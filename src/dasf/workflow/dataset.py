@@ -11,14 +11,14 @@ from dasf.core.rows import Rows, stack
 from dasf.encode.batches import batches_in
 from dasf.encode.column import ColumnNotes
 from dasf.encode.encoding import Encoding, by_position
-from dasf.encode.inference import fit_encoding
+from dasf.encode.fitting import fit_encoding
 from dasf.encode.labels import LABEL, ORDER, Classes, find_classes
 from dasf.encode.roles import BATCH, Roles
-from dasf.encode.values import LabelReader, find_values
+from dasf.encode.values import LabelReader, find_codes, find_values
 from dasf.read.cells import name_key
 from dasf.read.columns import distinct
 from dasf.read.cytometry import by_detector
-from dasf.read.table import Table
+from dasf.read.table import Table, settled
 from dasf.utils.errors import (
     LISTED_COLUMNS,
     InputError,
@@ -29,8 +29,10 @@ from dasf.utils.errors import (
 )
 from dasf.utils.limits import MAX_BATCHES
 from dasf.workflow.label_checks import (
+    check_source_labels,
+    first_row_warnings,
     label_warnings,
-    source_warnings,
+    refuse_non_classes,
     unscored_folders,
     value_warnings,
 )
@@ -100,7 +102,8 @@ def prepare(
 
     With no `sources`, the rows of `target` that have labels are the source.
     """
-    one_file, sources = not sources, sources or [target]
+    one_file = not sources
+    *sources, target = settled([*(sources or [target]), target])
     sources = [by_detector(sources[0], [*sources[1:], target]), *sources[1:]]
     first = sources[0]
     label = _label(first, target, roles)
@@ -112,13 +115,21 @@ def prepare(
     )
     roles.check([*sources, target])
 
-    shared, own = roles.missing_keys([*sources, target])
-    missing = shared + own.get(name_key(label), [])
-    outcome: LabelReader = (
-        find_values(sources, label, missing)
-        if regression
-        else find_classes(sources, label, missing, similar_labels)
-    )
+    for table in (*sources, target):
+        table.refuse_unsolved([label])
+
+    notes, (shared, own) = ColumnNotes(), roles.missing_keys([*sources, target])
+    missing, checked = shared + own.get(name_key(label), []), not roles.takes_as_is(label)
+    outcome: LabelReader
+    if regression:
+        if checked and (codes := find_codes(sources, label, missing)):
+            notes.codes[label], missing = codes, [*missing, *codes]
+            roles = replace(roles, missing=[*roles.missing, *(f"{label}={c}" for c in codes)])
+        outcome = find_values(sources, label, missing)
+    else:
+        outcome = find_classes(sources, label, missing, similar_labels)
+        if checked:
+            refuse_non_classes(sources[0], label, outcome.values)
     labels = [outcome.read(table, label) for table in sources]
     known = [np.flatnonzero([value is not None for value in part]) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
@@ -131,7 +142,7 @@ def prepare(
         for table, found, kept in zip(tables, labels, known, strict=True)
     ]
     values = np.concatenate([own for _, own in given]) if regression else None
-    encoding, notes = fit_encoding([*tables, target], roles, values)
+    encoding = fit_encoding([*tables, target], roles, notes, values)
     encoding = replace(encoding, header=first.header, one_file=one_file)
     parts = [
         _part(encoding, table, kept, 0 if one_file else len(found) - len(kept))
@@ -140,9 +151,10 @@ def prepare(
     truth = outcome.read(target, label) if target.has_labels(label) else None
     if truth is not None and all(value is None for value in truth):
         truth = None
-    notes.warnings[:0] = [warning for table in (*sources, target) for warning in table.warnings]
     if isinstance(outcome, Classes):
-        notes.warnings.extend([*label_warnings(label, outcome, truth), *source_warnings(given)])
+        notes.warnings.extend([*label_warnings(label, outcome, truth), *first_row_warnings(given)])
+        if checked and similar_labels != "keep":
+            notes.warnings.extend(check_source_labels(label, given, [part.X for part in parts]))
     else:
         notes.warnings.extend(value_warnings(label, given))
     if target.images is not None and truth is not None:
@@ -171,7 +183,7 @@ def _unlabelled(table: Table, labelled: np.ndarray) -> Table:
         )
         raise InputError(table.origin, cause, remedy)
     rest = table.take(np.setdiff1d(np.arange(len(table)), labelled))
-    return replace(rest, blank_rows=0, warnings=())  # the source has told of those
+    return replace(rest, blank_rows=0)  # the source has told of those
 
 
 def _check_batches(table: Table, name: str | None) -> None:

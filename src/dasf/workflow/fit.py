@@ -14,7 +14,7 @@ from dasf.core.fitted import Baseline, Model
 from dasf.core.heads import VALUE_COLUMNS, ClassHead
 from dasf.core.profile import Familiarity
 from dasf.encode.batches import Route, routed_familiarity, routed_scores, routes
-from dasf.persist.output import check_outputs
+from dasf.encode.column import FEWEST_ROWS
 from dasf.report.build import build_report
 from dasf.report.neighbours import with_captions
 from dasf.report.sample import Sample
@@ -43,8 +43,8 @@ from dasf.workflow.outputs import Outputs
 from dasf.workflow.predictions import Predictions, header_line
 from dasf.workflow.reading import reading_line, reading_lines, reading_summary
 from dasf.workflow.request import Request, only_classifies
-from dasf.workflow.run_folder import OUTPUTS, PREDICTIONS, id_digest, target_digest
-from dasf.workflow.sheet import ROW, check_table_output
+from dasf.workflow.run_folder import check_run_folder, id_digest, target_digest
+from dasf.workflow.sheet import ROW
 
 # A regression whose error is over this share of a constant's has found next to nothing.
 LITTLE_LEARNED = 0.95
@@ -62,8 +62,7 @@ def run_fit(
     if request.regression and method != "auto":
         raise only_classifies(Option("method", method))
     if out is not None:
-        check_outputs([out / name for name in OUTPUTS], request.files)
-        check_table_output(out / PREDICTIONS, [], request.roles.label)
+        check_run_folder(out, request.files)
     with on_cluster(request.scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No landmark was kept")  # it is an error here
         warnings.filterwarnings("ignore", "The number of unique classes")  # we say so once
@@ -96,9 +95,12 @@ def run_fit(
             model.baseline = _baseline(SOURCE_ONLY.get(method, method), request, data)
 
     *sources, target = (_sample(part, data) for part in (*data.sources, data.target))
-    model, table = with_captions(model, sources, target), data.target.table
-    ways = routes(model, table, target.X)
-    for warning in filter(None, [_new_clusters(ways, target), *_doubts(model, data)]):
+    table, opaque = data.target.table, [c.name for c in data.encoding.columns if c.opaque]
+    if all(map(data.roles.takes_as_is, opaque)):  # captions quote rows, and a model may be shared
+        model = with_captions(model, sources, target)
+    ways, first_row = routes(model, table, target.X), int(table.index is None)
+    _check_given_values(model, data)
+    for warning in filter(None, [_new_clusters(ways, target, first_row), _little_learned(model)]):
         found.append(warning)
         warn(warning)
     notes = [spelled(warning, spelling) for warning in found]
@@ -110,7 +112,7 @@ def run_fit(
             given=data.is_given,
             notes=reading_lines(data),
             warnings=notes,
-            first_row=int(data.target.table.index is None),
+            first_row=first_row,
             spelling=spelling,
         )
     about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
@@ -148,30 +150,40 @@ def _baseline(method: str, request: Request, data: Dataset) -> Baseline | None:
     return None
 
 
-def _doubts(model: Model, data: Dataset) -> list[str]:
-    """Of a regression: whether it has learned anything, and whether the given values are right."""
-    if data.classes or model.baseline is None:
-        return []
-    doubts, errors = [], model.training and model.training.errors
+def _little_learned(model: Model) -> str | None:
+    errors = model.training and model.training.errors
     if errors and errors.source > LITTLE_LEARNED * errors.median:
-        doubts.append(
+        return (
             "The columns say little about the outcome: on held-out source rows, the model does "
             "hardly better than always predicting the median."
         )
-    if data.given is not None and data.is_given.any():
-        predicted = model.baseline.landmark_model.scores(data.target.X)[:, 0]
-        expected = np.concatenate([predicted, *(part.labels for part in data.sources)])
-        doubts += doubtful_values(data.given, expected, data.target.table)
-    return doubts
+    return None
 
 
-def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
+def _check_given_values(model: Model, data: Dataset) -> None:
+    """Refuse a regression's target labels if they are in other units, or mistyped."""
+    label = data.encoding.label or ""
+    if data.classes or data.given is None or model.baseline is None or not data.is_given.any():
+        return
+    predicted = model.baseline.landmark_model.scores(data.target.X)[:, 0]
+    expected = np.concatenate([predicted, *(part.labels for part in data.sources)])
+    doubts = doubtful_values(data.given, expected, data.target.table)
+    if doubts and not data.roles.takes_as_is(label):
+        raise InputError(
+            None, doubts[0], Message("If they are right, give {}.", Option("as_is", label))
+        )
+
+
+def _new_clusters(ways: list[Route], target: Sample, first_row: int) -> Message | None:
     if not any(way.model.profile and way.model.profile.new.any() for way in ways):
         return None
     rows = np.flatnonzero(routed_familiarity(ways) == Familiarity.NEW_CLUSTER)
     if len(rows) == 0:
         return None
-    names, marks = listed(map(target.row_name, rows.tolist()), 4), Option("details", True)
+    names, marks = (
+        listed((target.number(row, first_row) for row in rows.tolist()), 4),
+        Option("details", True),
+    )
     if not isinstance(ways[0].model.head, ClassHead):
         template = "A cluster of {} is unlike the source: rows {}. {} marks them as unfamiliar."
         return Message(template, counted(len(rows), "target row"), names, marks)
@@ -189,6 +201,6 @@ def _new_clusters(ways: list[Route], target: Sample) -> Message | None:
 def _sample(part: Part, data: Dataset) -> Sample:
     table, name = part.table, data.encoding.id_column
     names = table.text(name) if name is not None and name in table else table.index
-    return Sample(
-        table.origin, part.X, part.labels, names, table=table, batches=tuple(part.batches)
-    )
+    sizes = ((batch, len(rows)) for batch, rows in part.batches.items())
+    batches = tuple(batch and (batch if n >= FEWEST_ROWS else "a few rows") for batch, n in sizes)
+    return Sample(table.origin, part.X, part.labels, names, table=table, batches=batches)

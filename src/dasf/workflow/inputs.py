@@ -14,7 +14,7 @@ from dasf.read.frames import from_frame
 from dasf.read.matrices import check_numbering
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Option, counted
+from dasf.utils.errors import InputError, Message, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input, is_frame, with_index
 from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels
@@ -44,12 +44,15 @@ def read_dataset(request: Request) -> Dataset:
         data = prepare(
             sources, target, request.roles, request.similar_labels, regression=request.regression
         )
-    if isinstance(request.target, Path):
-        data.notes.warnings.extend(layout.warnings(options))
+    if request.sources and isinstance(request.target, Path):
+        for name in layout.skips_given_once(options):
+            _check_skip(name, request.target, options[-1], data)
     pairs = zip(request.sources, options, strict=False)
     if any(_same(source, request.target) and own == options[-1] for source, own in pairs):
-        warning = f"The target, {names[-1]}, is also a source, so its scores will be too high."
-        data.notes.warnings.append(warning)
+        data = replace(data, target=replace(data.target, labels=None))
+        data.notes.warnings.append(
+            f"The target, {names[-1]}, is also a source, so it is not scored."
+        )
     if not with_sheet:
         return data
     given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
@@ -59,6 +62,22 @@ def read_dataset(request: Request) -> Dataset:
         labels[others], count = None, counted(others.sum(), "row")
         data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
     return replace(data, given=labels)
+
+
+def _check_skip(name: str, target: Path, options: ReadOptions, data: Dataset) -> None:
+    """Refuse a skip that may be meant for a source, and would cost the target rows of data."""
+    count, none = getattr(options, name), 0 if name == "skip_rows" else None
+    try:
+        whole = read_table(target, replace(options, **{name: none}))  # type: ignore[arg-type]
+        parsed = data.encoding.parse(data.encoding.align(whole))
+    except InputError:  # so they are no data
+        return
+    rows = slice(-count, None) if name == "skip_footer" else slice(count)
+    if len(whole) > len(data.target.table) and np.mean([~one.empty[rows] for one in parsed]) > 0.5:
+        template = "{} is given once, so it would drop what look like rows of data here too."
+        each = [Option(name, [*[count] * len(data.sources), own]) for own in (0, count)]
+        remedy = Message("Give {} to keep them, or {} to drop them.", *each)
+        raise InputError(target, Message(template, Option(name)), remedy)
 
 
 def _names(inputs: list[Any]) -> list[str]:
@@ -77,9 +96,7 @@ def read_input(given: Any, name: str, options: ReadOptions) -> Table:
         return read_table(given, options)
     if len(given) == 0:
         raise InputError(name, "it has no rows of data.")
-    table = from_frame(name, given)
-    order = options.date_order or table.date_order
-    return replace(table, marks=options.decimal or table.marks, date_order=order)
+    return from_frame(name, given, options.conventions)
 
 
 def _same(source: Any, target: Any) -> bool:

@@ -1,12 +1,15 @@
-"""Warnings of labels that may not be what the user meant."""
+"""Labels that may not be what the user meant."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
+from pathlib import Path
 
 import numpy as np
 
 from dasf.core.profile import FENCE
+from dasf.core.rows import Rows
 from dasf.encode.column import ColumnNotes
 from dasf.encode.labels import FEW_CLASSES, REGRESSION, Classes
 from dasf.encode.number import name_far_cells
@@ -14,6 +17,7 @@ from dasf.read.cells import is_plain_number, value_key
 from dasf.read.table import Table
 from dasf.report.wording import number
 from dasf.utils.errors import (
+    InputError,
     Message,
     Option,
     Phrase,
@@ -27,6 +31,32 @@ FEW_FRACTIONS = 10
 
 # Values this many times larger or smaller than expected are likely to be in other units.
 OTHER_UNITS = 30
+
+_NO_CLASS = re.compile(
+    r"(un|not[ _-]?)(known|label+ed|assigned|classified|annotated|determined|specified|identified)"
+    r"|not[ _-]?(available|recorded)|no[ _-]?label|missing|unk|tbd|\?+"
+)
+_SPLIT = re.compile(
+    r"(\w+[ _-])?(train(ing)?|val(id(ation)?)?|dev|test(ing)?|eval|holdout)"
+    r"([ _-]?(set|data|images|\d+))?"
+)
+
+
+def refuse_non_classes(source: Table, label: str, classes: list[object]) -> None:
+    """Ask about a class that is spelled as no label is, and about folders that are splits."""
+    keep, names = Option("as_is", label), list(map(str, classes))
+    splits = [name for name in names if _SPLIT.fullmatch(name.casefold())]
+    if source.images is not None and len(splits) > max(len(names) / 2, 1):
+        train = min(splits, key=lambda name: "train" not in name.casefold())
+        cause = f"its subfolders {listed(splits)} look like splits, not classes."
+        template = (
+            "Name one split, such as {}, or several as sources. If they are classes, give {}."
+        )
+        raise InputError(source.origin, cause, Message(template, Path(source.origin, train), keep))
+    if name := next((name for name in names if _NO_CLASS.fullmatch(name.casefold())), None):
+        cause = f"is the label {quoted(name)} a class, or does it mark rows that have none?"
+        template = "Give {} if those rows have no label, or {} if it is a class."
+        raise InputError(source.origin, cause, Message(template, Option("missing", name), keep))
 
 
 def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> Iterator[Phrase]:
@@ -84,17 +114,44 @@ def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[s
         yield f"The target's other subfolders are not classes, so are not scored: {listed(others)}."
 
 
-def source_warnings(sources: list[tuple[Table, np.ndarray]]) -> Iterator[Phrase]:
-    own = [(table, Counter(labels.tolist())) for table, labels in sources]
-    for (one, first), (other, second) in combinations(own, 2):
-        if first.keys() - second.keys() and second.keys() - first.keys():
-            yield (
-                f"Check that the sources spell their labels alike: {one.origin} has "
-                f"{listed(sorted(first.keys() - second.keys()))}, where {other.origin} has "
-                f"{listed(sorted(second.keys() - first.keys()))}."
-            )
-            break
-    for table, counts in own:
+def check_source_labels(
+    label: str, sources: list[tuple[Table, np.ndarray]], rows: list[Rows]
+) -> list[str]:
+    """Refuse sources that seem to name one class in two ways. Returns a warning if in doubt."""
+    if len({frozenset(labels.tolist()) for _, labels in sources}) == 1:
+        return []
+    means = [
+        (
+            table,
+            {one: np.ravel(X[labels == one].mean(axis=0)) for one in np.unique(labels).tolist()},
+        )
+        for (table, labels), X in zip(sources, rows, strict=True)
+    ]
+    doubts = []
+    for (one, ours), (other, theirs) in combinations(means, 2):
+        own = sorted(ours.keys() - theirs.keys()), sorted(theirs.keys() - ours.keys())
+        if not all(own) or min(len(ours), len(theirs)) < 2:  # a file may hold one class
+            continue
+        cause = f"{one.origin} has {listed(own[0])}, where {other.origin} has {listed(own[1])}."
+        if ours.keys().isdisjoint(theirs) or any(
+            # Each lies far closer to the other than to any class of its own source.
+            2 * np.linalg.norm(ours[a] - theirs[b]) < min(_gap(ours, a), _gap(theirs, b))
+            for a, b in product(*own)
+        ):
+            template = "Spell each class one way, or give {} if they are different classes."
+            cause = f"The sources seem to spell their labels differently: {cause}"
+            raise InputError(None, cause, Message(template, Option("as_is", label)))
+        doubts.append(f"Check that the sources spell their labels alike: {cause}")
+    return doubts[:1]
+
+
+def _gap(means: dict[object, np.ndarray], label: object) -> float:
+    """From one class's mean to the nearest other."""
+    return min(float(np.linalg.norm(means[label] - means[one])) for one in means if one != label)
+
+
+def first_row_warnings(sources: list[tuple[Table, np.ndarray]]) -> Iterator[Phrase]:
+    for table, counts in ((table, Counter(labels.tolist())) for table, labels in sources):
         (label, n_rows), *_ = counts.items()
         if n_rows == 1 and table.head and len(table) > 10 * len(counts):
             template = (

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from dasf.encode.roles import as_list
+from dasf.read.conventions import DATE_ORDERS
 from dasf.read.options import ReadOptions, decimal_mark
-from dasf.read.table import DATE_ORDERS
 from dasf.utils.errors import InputError, Message, Option, Phrase, counted
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -116,15 +116,11 @@ class Layout:
                 remedy = Message(template, remedy, Option("skip_rows"), _FOR_EACH)
             raise InputError(error.origin, error.cause, remedy) from None
 
-    def warnings(self, options: Sequence[ReadOptions]) -> Iterator[Phrase]:
-        """Skips that may have been meant for a source, and cost the target rows."""
-        template = "{} is given once, so the target, like every file, lost {} at its {}. {}"
-        for name, place in (("skip_footer", "end"), ("skip_after_header", "start")):
-            if count := self._once(name):
-                yield Message(template, Option(name), counted(count, "row"), place, _FOR_EACH)
+    def skips_given_once(self, options: Sequence[ReadOptions]) -> list[str]:
+        """Those that may have been meant for a source alone."""
         # With a header, a line too many is the header, whose loss is an error.
-        if (count := self._once("skip_rows")) and not all(one.header for one in options):
-            yield Message(template, Option("skip_rows"), counted(count, "line"), "start", _FOR_EACH)
+        names = ["skip_footer", "skip_after_header", *["skip_rows"] * (not options[-1].header)]
+        return list(filter(self._once, names))
 
     def _once(self, name: str) -> int:
         counts = self.values.get(name, [])

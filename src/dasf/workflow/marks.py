@@ -10,6 +10,7 @@ from dasf.core.heads import ValueHead, best_class
 from dasf.core.metrics import n_covered
 from dasf.core.rows import Rows
 from dasf.encode.labels import Classes
+from dasf.read.numbers import NUMBER
 from dasf.read.table import Table
 from dasf.report.wording import true_errors, true_scores
 from dasf.utils.errors import counted, listed
@@ -78,7 +79,10 @@ def mark(
         scores.append(theirs)
     if isinstance(model.head, ValueHead):
         # A cell that is no number costs its row's score, and not the whole file's predictions.
-        return _mark_values(table.parsed(label, missing)[0], scores, predictions.uncertainty)
+        values, status = table.parsed(label, missing)
+        return _mark_values(
+            np.where(status == NUMBER, values, np.nan), scores, predictions.uncertainty
+        )
     labels, places = Classes.of_model(model.classes_, missing).distinct(table, label)
     return _mark_classes(model.classes_, labels, places, list(map(best_class, scores)))
 

@@ -22,6 +22,7 @@ from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
 from dasf.read.matrices import check_numbering
 from dasf.read.options import NO_HEADER, ReadOptions
+from dasf.read.parquet import with_partitions
 from dasf.read.table import Table, positions
 from dasf.utils.errors import InputError, Message, counted
 from dasf.workflow.layout import Layout
@@ -134,7 +135,7 @@ class ModelReader:
         n_rows = 0
         for table in read_chunks(path, self.options):
             if row <= n_rows + len(table):
-                return table.take(slice(row - n_rows - 1, row - n_rows))
+                return with_partitions(table.take(slice(row - n_rows - 1, row - n_rows)), path)
             n_rows += len(table)
         raise InputError(path, f"there is no row {row}: it has {counted(n_rows, 'row')}.")
 

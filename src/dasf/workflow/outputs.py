@@ -1,5 +1,6 @@
 """All that a fit gives, before it is written or shown."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 
 from dasf.core.fitted import Model
 from dasf.persist.model_file import model_bytes
-from dasf.persist.output import check_outputs, write_files
+from dasf.persist.output import write_files
 from dasf.read.columns import strings
+from dasf.report.page import with_result_of
 from dasf.report.result import Result
 from dasf.workflow import run_folder as names
 from dasf.workflow.predictions import Predictions, header_line
@@ -30,14 +32,15 @@ class Outputs:
     audit_files: dict[str, bytes] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
-        """Write the run's files, and remove any that describe an earlier model."""
-        check_outputs([folder / name for name in names.OUTPUTS], self.inputs)
+        """Write the run's files, and remove any of dasf's that describe an earlier model."""
+        names.check_run_folder(folder, self.inputs, [*names.OUTPUTS, *self.audit_files])
         header = header_line(
             self.model.head.output_names, list(self.ids), details=bool(self.predictions.details)
         )
+        table = header + self.predictions.lines(list(map(strings, self.ids.values())))
+        self.summary["predictions_digest"] = hashlib.sha256(table).hexdigest()
         contents = {
-            names.PREDICTIONS: header
-            + self.predictions.lines(list(map(strings, self.ids.values()))),
+            names.PREDICTIONS: table,
             names.MODEL: model_bytes(self.model),
             names.REPORT: self.page.encode(errors="replace"),
             names.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",
@@ -45,8 +48,23 @@ class Outputs:
         }
         if self.model.baseline is not None:
             contents[names.SOURCE_ONLY] = model_bytes(self.model.source_only_)
-        outdated = [folder / name for name in {names.SOURCE_ONLY, names.AUDIT} - set(contents)]
-        write_files({folder / name: content for name, content in contents.items()}, outdated)
+        outdated = {names.SOURCE_ONLY, names.AUDIT} - set(contents)
+        if names.AUDIT in outdated and self._is_audited_in(folder, contents[names.MODEL]):
+            outdated.remove(names.AUDIT)
+            if page := with_result_of(self.page, names.read_run(folder).page):
+                contents[names.REPORT] = page.encode(errors="replace")
+        gone = [folder / name for name in outdated if names.is_ours(folder / name)]
+        write_files({folder / name: content for name, content in contents.items()}, gone)
+
+    def _is_audited_in(self, folder: Path, model: bytes) -> bool:
+        """Whether `folder` holds an audit of this very model on this very target."""
+        if not all(names.is_ours(folder / name) for name in (names.AUDIT, names.MODEL)):
+            return False
+        target = names.summary_in(folder).get("target", {})
+        same = all(
+            target.get(key) == self.summary["target"][key] for key in ("digest", "given_positions")
+        )
+        return same and (folder / names.MODEL).read_bytes() == model
 
     def saved(self) -> names.SavedRun:
         """What an audit would read back from the files."""

@@ -18,7 +18,7 @@ from dasf.persist.output import replacing
 from dasf.persist.scratch import scratch_folder
 from dasf.read.columns import strings
 from dasf.read.files import read_chunks
-from dasf.read.parquet import parquet_files
+from dasf.read.parquet import parquet_files, with_partitions
 from dasf.read.table import Table
 from dasf.report.wording import about_intervals
 from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
@@ -113,7 +113,7 @@ def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:
     encoding = encoding_of(reader.model)
     features = 1 if encoding is None or encoding.sparse else encoding.width
     size = max(BLOCK_CELLS // max(features, len(reader.model.head.output_names) - 1), 1)
-    for table in read_chunks(path, reader.options):
+    for table in (with_partitions(chunk, path) for chunk in read_chunks(path, reader.options)):
         yield table if len(table) <= size else table.take(slice(size))
         for start in range(size, len(table), size):
             yield replace(table.take(slice(start, start + size)), blank_rows=0)

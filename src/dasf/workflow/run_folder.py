@@ -1,6 +1,8 @@
-"""The files of a run, and what an audit reads back from them."""
+"""The files of a run, how they are told from the user's own, and what an audit reads back."""
 
 import hashlib
+import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,11 @@ from scipy import sparse
 from dasf.core.fitted import Model
 from dasf.core.rows import Rows, blocks
 from dasf.encode.encoding import Encoding
+from dasf.persist.archive import DESCRIPTION
 from dasf.persist.model_file import load
+from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
 from dasf.read.cells import value_key
+from dasf.read.files import SUFFIXES
 from dasf.read.table import Table
 from dasf.utils.errors import InputError
 
@@ -26,6 +31,17 @@ OUTPUTS = (PREDICTIONS, MODEL, SOURCE_ONLY, REPORT, SUMMARY)
 AUDIT, DRAWN = "audit.json", "audit_sample.json"
 
 FIT_AGAIN = "Fit again, and audit that run."
+
+# What dasf's files of each name hold, in every release.
+_MARKS = {
+    PREDICTIONS: rb"\A(.*,)?prediction,(\"?probability_|lower,upper\b)",
+    MODEL: DESCRIPTION.encode(),
+    SOURCE_ONLY: DESCRIPTION.encode(),
+    REPORT: rb"<p>Made by dasf ",
+    SUMMARY: rb'"dasf_version":',
+    AUDIT: rb'"more_labels":',
+    DRAWN: rb'\A{"strata":',
+}
 
 
 class FittedTarget(msgspec.Struct):
@@ -53,6 +69,34 @@ class SavedRun:
     target: FittedTarget
     page: str
     drawn: bytes
+
+
+def is_ours(path: Path) -> bool:
+    """Whether dasf wrote this file of a run. Predictions that someone has changed are theirs."""
+    if not path.is_file() or not re.search(_MARKS[path.name], content := path.read_bytes()):
+        return False
+    written = path.name == PREDICTIONS and summary_in(path.parent).get("predictions_digest")
+    return not written or written == hashlib.sha256(content).hexdigest()
+
+
+def summary_in(folder: Path) -> dict[str, Any]:
+    """That of the run in `folder`, or else nothing."""
+    try:
+        return dict(json.loads((folder / SUMMARY).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
+def check_run_folder(folder: Path, inputs: list[Path], names: Iterable[str] = OUTPUTS) -> None:
+    """Refuse a folder in which writing these files would replace something of the user's."""
+    paths = [folder / name for name in names]
+    check_outputs(paths, inputs)
+    if not folder.exists() and folder.suffix.lower() in (*SUFFIXES, ".html"):
+        raise InputError(folder, "the output is a folder of files, not one file.", ANOTHER_OUTPUT)
+    for path in paths:
+        if path.exists() and path.stat().st_size and not is_ours(path):
+            cause = "it would be replaced, but dasf did not write it, or it has been edited since."
+            raise InputError(path, cause, "Move it, or write to another folder.")
 
 
 def read_run(folder: Path) -> SavedRun:

@@ -11,10 +11,11 @@ import numpy as np
 
 from dasf.encode.labels import Classes
 from dasf.encode.values import LabelReader
-from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
-from dasf.persist.spreadsheet import check_csv_name, csv_lines, inert
+from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, check_suffix
+from dasf.persist.spreadsheet import csv_lines, inert
 from dasf.read.cells import name_key, tidy, value_key
 from dasf.read.columns import distinct
+from dasf.read.conventions import Conventions
 from dasf.read.files import read_chunks
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
@@ -41,7 +42,7 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
         sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
     # A value is written with the mark of the cells beside it, by which it will be read again.
     sheet[heading] = [
-        str(one).replace(".", ",") if isinstance(one, float) and rows.marks == "," else one
+        str(one).replace(".", ",") if isinstance(one, float) and rows.decimal == "," else one
         for one in known
     ]
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
@@ -77,7 +78,7 @@ def sheet_bytes(sheet: Sheet) -> bytes:
 def check_table_output(out: Path, inputs: list[Path], label: str | None) -> None:
     """Refuse to write over an input, or over labels that someone has filled in."""
     check_outputs([out], inputs)
-    check_csv_name(out)
+    check_suffix(out, "a CSV file", ".csv", ".txt")
     # A spreadsheet may have saved it in any of these.
     if any(_holds_labels(out, label, name) for name in ("utf-8", "utf-16", "cp1252")):
         raise InputError(out, "it holds labels, which would be lost.", ANOTHER_OUTPUT)
@@ -107,8 +108,7 @@ def read_labels(
     sheet: Table, target: Table, outcome: LabelReader, label: str | None, id_column: str | None
 ) -> np.ndarray:
     """An entry for each row of `target`: the label that `sheet` gives it, OTHER or None."""
-    if target.marks == "," and not sheet.marks:  # 1.234 may then be either, so it is asked about
-        sheet = replace(sheet, marks=",.")
+    sheet = replace(sheet, conventions=sheet.conventions.otherwise(Conventions(target.decimal)))
     try:
         return _read_labels(sheet, target, outcome, label, id_column, by_id=True)
     except InputError:

@@ -38,7 +38,6 @@ class Tally:
     unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
     beyond: int = 0  # values of a sparse file in features that the model never saw
     unfamiliar: int = 0
-    notes: frozenset[str] = frozenset()  # the reader's warnings
     batches: dict[str, Seen] = field(default_factory=dict)  # a model without any has one, ""
     new_batches: frozenset[str] = frozenset()
     marks: Marks | ValueMarks | None = None
@@ -56,9 +55,7 @@ class Tally:
         predictions: Predictions,
     ) -> "Tally":
         """Of one chunk."""
-        tally = cls(
-            len(table), table.blank_rows, notes=frozenset(table.warnings), columns=encoding.columns
-        )
+        tally = cls(len(table), table.blank_rows, columns=encoding.columns)
         for column, one in zip(encoding.columns, parsed, strict=True):
             tally.empty[column.name] = int(one.empty.sum())
             if column.one_field:
@@ -79,12 +76,11 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         pairs = {name: (mine, getattr(other, name)) for name, mine in vars(self).items()}
-        del pairs["columns"], pairs["notes"], pairs["batches"], pairs["new_batches"]
+        del pairs["columns"], pairs["batches"], pairs["new_batches"]
         both = self.batches.keys() & other.batches.keys()
         return Tally(
             **{name: a + b if a and b else a or b for name, (a, b) in pairs.items()},
             columns=self.columns or other.columns,
-            notes=self.notes | other.notes,
             batches=self.batches
             | other.batches
             | {b: self.batches[b] + other.batches[b] for b in both},
@@ -95,6 +91,9 @@ class Tally:
         facts = [counted(self.rows, "row"), *gaps(self.blank_rows, self.empty)]
         lines = [] if self.marks is None else [self.marks.line]
         lines.append(f"Read {origin}: {'; '.join(facts)}.")
+        if self.unseen.total():
+            cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
+            lines.append(f"Rare or unseen categories were read as empty in {cells}.")
         if self.beyond:
             lost = counted(self.beyond, "value")
             lines.append(f"Left out: {lost} of features that the model never saw.")
@@ -103,18 +102,14 @@ class Tally:
         return lines
 
     def warnings(self, model: Model) -> list[str]:
-        found = sorted(self.notes)
-        if self.unseen.total():
-            cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
-            found.append(f"Unseen categories were read as empty in {cells}.")
-        if self.new_batches:
-            found.append(without_model(sorted(self.new_batches)))
+        found = [without_model(sorted(self.new_batches))] if self.new_batches else []
         drifted = {}
         for name, seen in self.batches.items():
             own = model.batches.get(name, model)
             columns = encoding.columns if (encoding := encoding_of(own)) else self.columns
+            empty = encoding.empty if encoding else {}
             if own.profile and (
-                lines := drift_warnings(columns, own.profile, seen.counts, seen.empty, name)
+                lines := drift_warnings(columns, own.profile, seen.counts, seen.empty, empty, name)
             ):
                 drifted[name] = lines
         found += next(iter(drifted.values()), [])

@@ -1,0 +1,48 @@
+"""Yes or no, however it is spelled, as the number 1 or 0."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dasf.encode.number import Number
+from dasf.read.cells import FLAGS, are_flags, value_key
+from dasf.read.columns import distinct
+from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
+from dasf.read.table import Table
+from dasf.utils.errors import Phrase
+
+
+@dataclass(frozen=True, eq=False)
+class Flag(Number):
+    kind: ClassVar[str] = "flag"
+
+    @classmethod
+    def holds(cls, table: Table, name: str, missing: frozenset[str]) -> bool:
+        """Whether all of a column's filled cells say yes or no."""
+        values, status = table.parsed(name, missing)
+        if not np.isin(values[status == NUMBER], (0, 1)).all():
+            return False
+        return are_flags(distinct(table[name].filter(~np.isin(status, (NUMBER, EMPTY))))[0])
+
+    def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        values, status = table.parsed(name := self.name, missing)
+        if not (words := status == NOT_A_NUMBER).any():
+            return table.numbers(name, missing, remedy)
+        texts, codes = distinct(table[name].filter(words))
+        values = values.copy()
+        values[words] = np.array([FLAGS.get(value_key(text), np.nan) for text in texts])[codes]
+        if (unread := ~np.isfinite(values) & (status != EMPTY)).any():
+            raise table.fault(name, int(unread.argmax()), "is neither yes nor no.", remedy)
+        return values
+
+    def scaled(self, values: np.ndarray, *, bend: bool = False) -> Self:
+        """Yes is as far from no as one category is from another, however rare either is."""
+        return replace(super().scaled(values, bend=False), scale=0.5**0.5)
+
+    @property
+    def headings(self) -> list[str]:
+        return ["Flags"]
+
+    def describe(self, title: str) -> str:
+        return f"Flags: {title}"

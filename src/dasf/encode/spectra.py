@@ -1,0 +1,108 @@
+"""Columns that are named by numbers, such as wavelengths, and spectra on another grid."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from dasf.read.columns import from_numpy
+from dasf.read.table import Table
+
+# Columns that make a spectrum: at least so many, and this well correlated with their neighbours.
+FEWEST_POINTS, SMOOTH = 10, 0.9
+
+# Nothing is interpolated across more steps than this, as where a band of water was cut out.
+WIDEST_GAP = 3
+
+# Rows by which smoothness is judged.
+SAMPLE_ROWS = 200
+
+UNCOVERED = "The grid of its spectra does not cover them, so they cannot be interpolated."
+
+_POINT = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*|[ _(\[]*cm\^?-1[)\]]?)")
+
+# How a position in each unit becomes one in nanometres.
+_UNITS = {
+    "nm": lambda x: x,
+    "[u\u03bc]m": lambda x: 1e3 * x,
+    r"cm(\^?-1)?": lambda x: 1e7 / np.maximum(x, 1e-9),
+}
+
+
+def find_spectra(table: Table, names: Iterable[str], missing: frozenset[str]) -> list[list[str]]:
+    """The `names` that lie along one axis, and vary smoothly along it. X1 to X25 may not."""
+    spectra = []
+    for points in _families(names).values():
+        if len(points) >= FEWEST_POINTS and len(table) > 2:
+            ordered = sorted(points, key=points.__getitem__)
+            values = np.array([table.parsed(name, missing)[0][:SAMPLE_ROWS] for name in ordered])
+            values = values - values.mean(axis=1, keepdims=True)
+            with np.errstate(all="ignore"):
+                unit = np.nan_to_num(values / np.linalg.norm(values, axis=1, keepdims=True))
+            if np.median(np.sum(unit[1:] * unit[:-1], axis=1)) > SMOOTH:
+                spectra.append(ordered)
+    return spectra
+
+
+def with_numbered(table: Table, names: Sequence[str]) -> Table:
+    """`table`, with those of `names` that it spells another way, as 1100.0 for 1100."""
+    absent = _families(name for name in names if name not in table)
+    if not absent:
+        return table
+    taken = {table.spelling(name) for name in names if name in table}  # 1.1 and 1.10 may both be
+    own = _families(name for name in table.names if name not in taken)
+    spellings = {(stem, at): name for stem in own for name, at in own[stem].items()}
+    wanted = (
+        (name, spellings.get((stem, at))) for stem in absent for name, at in absent[stem].items()
+    )
+    found = {name: table[spelling] for name, spelling in wanted if spelling}
+    return table.with_columns(found) if found else table
+
+
+def on_grid(table: Table, spectrum: Sequence[str], missing: frozenset[str]) -> Table:
+    """`table`, with the points of a `spectrum` that its own grid covers, interpolated linearly."""
+    absent = [name for name in spectrum if name not in table]
+    if not absent or not table.header:
+        return table
+    [(stem, wanted)], own = _families(absent).items(), _families(table.names)
+    # The same axis may be written with other letters, unless those name another spectrum.
+    long = [other for other in own if len(own[other]) >= FEWEST_POINTS / 2]
+    if not (stem in long or (len(long) == 1 and _same_axis(stem, long[0]))):
+        return table
+    points = own[theirs := stem if stem in long else long[0]]
+    grid, at = np.array(list(points.values())), np.array(list(wanted.values()))
+    if (convert := _unit(theirs)) and (ours := _unit(stem)):
+        grid, at = convert(grid), ours(at)
+    grid, order = np.unique(grid, return_index=True)
+    names, steps = np.array(list(points))[order].tolist(), np.diff(grid)
+    left = np.clip(np.searchsorted(grid, at) - 1, 0, len(steps) - 1)
+    shares = (at - grid[left]) / steps[left]
+    usual = np.minimum(np.r_[np.inf, steps[:-1]], np.r_[steps[1:], np.inf])
+    # Half a step past each end is still covered.
+    covered = (np.abs(shares - 0.5) <= 1) & (steps <= WIDEST_GAP * usual)[left]
+    columns = {}
+    for place in np.flatnonzero(covered):
+        low, high = (table.numbers(names[left[place] + side], missing) for side in (0, 1))
+        columns[absent[place]] = from_numpy(low + shares[place] * (high - low))
+    return table.with_columns(columns)
+
+
+def _families(names: Iterable[str]) -> dict[str, dict[str, float]]:
+    """The number in each name that has one, under the letters around it."""
+    families: dict[str, dict[str, float]] = defaultdict(dict)
+    for found in filter(None, map(_POINT.fullmatch, names)):
+        families[f"{found[1]} {found[3]}".casefold()][found[0]] = float(found[2].replace(",", "."))
+    return dict(families)
+
+
+def _unit(stem: str) -> Callable[[np.ndarray], np.ndarray] | None:
+    found = (
+        to_nm for unit, to_nm in _UNITS.items() if re.search(rf"(?<![a-z]){unit}(?![a-z])", stem)
+    )
+    return next(found, None)
+
+
+def _same_axis(*stems: str) -> bool:
+    """Whether each has a unit, nothing, or the X that R puts before a number."""
+    return all(_unit(stem) or stem.strip() in ("", "x") for stem in stems)
