@@ -45,7 +45,7 @@ def drift(case, data):
     numbers = [column.name for column in columns if column.kind == "number"]
     name = max(numbers, key=lambda name: target[name].nunique())
     cells = fresh[name].replace("", np.nan).astype(float)
-    kinds = fresh, fresh.assign(**{name: 10 * cells}), fresh.assign(**{name: -9999.0}), source
+    kinds = fresh, fresh.assign(**{name: 10 * cells}), fresh.assign(**{name: -5000.0}), source
 
     def warned(X, size):
         files = (X[rng.permutation(X.shape[0])[:size]] for _ in range(FILES))
@@ -82,7 +82,7 @@ def main():
     shares, marked = zip(
         *each(drift, "tables", options), *each(drift, "cells", options), strict=True
     )
-    titles = "Fresh rows of the target", "One column times 10", "One column -9999", "Source rows"
+    titles = "Fresh rows of the target", "One column times 10", "One column -5000", "Source rows"
     means = 100 * np.mean(shares, axis=0)
     rows = [[title, *(f"{x:.1f}" for x in row)] for title, row in zip(titles, means, strict=True)]
     rows.append(["Fresh rows marked unfamiliar", f"{100 * np.mean(marked):.1f}", "", "", ""])

@@ -65,7 +65,7 @@ def test_processes_give_the_same_models_as_threads(run, monkeypatch):
 
 def test_the_report_and_the_summary_have_a_row_for_each_batch(run):
     each = {one["name"]: one for one in run.summary["batches"]}
-    assert {name: one["rows"] for name, one in each.items()} == {"01/02": 60, "NA": 60, "<b>": 4}
+    assert {name: one["rows"] for name, one in each.items()} == {"01/02": 60, "NA": 60, None: 4}
     changed = sum(one["adaptation"]["disagreements"] for one in each.values())
     assert changed == run.summary["adaptation"]["disagreements"] > 50
     assert run.summary["n_landmarks"] == run.model.n_landmarks_

@@ -101,12 +101,12 @@ def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
     assert_every_row_once(frame)
 
 
+@pytest.mark.filterwarnings("ignore:The cluster has one thread")  # another test kills a worker
 def test_a_scheduler_lost_mid_run_gets_a_clear_error(shell, cluster, monkeypatch):
     def lose_scheduler(*_):
         get_client().close()
         raise AttributeError("'NoneType' object has no attribute 'ncores'")  # as joblib then does
 
-    cluster.wait_for_workers(2)  # another test kills one
     monkeypatch.setattr(fitting, "fit_estimator", lose_scheduler)
     words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
     line = shell.error(*words, "--scheduler", cluster.scheduler_address)

@@ -194,7 +194,7 @@ def test_text_or_infinity_among_the_values_names_its_row(shell, file, cell, caus
     ("change", "warning"),
     [
         (lambda mg: mg / 1000, "Check their units"),
-        (lambda mg: mg.mask(mg.index == 6, -999), "such as -999 for row 7"),
+        (lambda mg: mg.mask(mg.index == 6, -5000), "such as -5000 for row 7"),
         (lambda mg: mg + 500, None),
     ],
 )

@@ -127,6 +127,19 @@ def test_spectra_are_used_only_where_both_grids_reach():
         encoder(source).transform(narrow)
 
 
+def test_a_missing_column_of_the_same_grid_is_not_invented():
+    source = spectra(np.arange(1000, 1040, 2.0))
+    with pytest.raises(ValueError, match="lacks the model's column '1010'"):
+        encoder(source).transform(source.drop(columns="1010"))
+
+
+def test_a_lone_letter_beside_digits_is_no_flag():
+    table = pd.DataFrame({"x": np.sin(np.arange(30)), "y": ["N", "0", "1"] * 10})
+    assert len(dasf.fit(table, table[["x"]], label="y", method="svm").model.classes_) == 3
+    with pytest.raises(ValueError, match="'N' is not a number"):
+        encoder(table)
+
+
 def test_a_second_header_of_numbers_is_not_data(tmp_path):
     table = spectra(np.arange(1000, 1040, 2.0), "band {:g}")
     table.loc[0] = np.arange(1000, 1040, 2.0)

@@ -37,6 +37,12 @@ def features(source, target, **options):
         ("contact", [f"p{row % 30}@example.org" for row in range(2 * N)]),
         ("Time (s)", np.tile(np.cumsum(RNG.exponential(size=N)), 2)),
         ("acq_time", np.cumsum(RNG.exponential(size=2 * N))),
+        ("x2", np.cumsum(RNG.exponential(size=2 * N))),
+        ("seconds", np.tile(np.cumsum(RNG.exponential(size=N)), 2)),
+        ("admitted", np.r_[RNG.uniform(1.6e9, 1.65e9, N), RNG.uniform(1.63e9, 1.7e9, N)]),
+        ("owner", [f"Ann {row % 40}x" for row in range(2 * N)]),
+        ("late", [*RNG.choice(["yes", "no"], N + 1), *[None] * (N - 1)]),
+        ("pay", np.r_[RNG.lognormal(4, 0.5, N), RNG.normal(4, 0.5, N)]),
         ("year", np.r_[RNG.integers(2010, 2015, N), RNG.integers(2016, 2020, N)]),
         ("flag", [*RNG.choice(["yes", "no"], N), *[None] * N]),
         ("dose", [*RNG.normal(size=N), *[np.nan] * N]),
@@ -61,6 +67,11 @@ def test_what_would_mislead_is_left_out_unless_it_is_asked_for(name, cells):
         ("heat", np.r_[RNG.normal(size=N), RNG.normal(20, 1, N)]),
         ("time", RNG.exponential(size=2 * N)),
         ("admission_type_id", RNG.integers(6, size=2 * N)),
+        ("celsius", np.tile(np.repeat(np.arange(20, 60), 5), 2)),
+        ("dose", np.tile(np.arange(N) * 5, 2)),
+        ("depth", np.r_[np.arange(N), 140 + np.arange(N)] / 2),
+        ("event_code", RNG.integers(2, 5, size=2 * N)),
+        ("level", np.r_[[-8888] * 20, RNG.normal(50, 10, 2 * N - 20)]),
         ("born", DAYS.sample(frac=1, random_state=0).to_numpy()),
     ],
 )
@@ -91,6 +102,16 @@ def test_a_code_for_no_value_is_an_empty_cell_at_fit_and_later():
     )
 
 
+def test_a_code_that_the_fit_never_saw_is_empty_too_but_a_price_is_not():
+    source, target = domains(
+        age=RNG.normal(50, 10, 2 * N), price=RNG.choice([199, 299, 999], 2 * N)
+    )
+    encoder = dasf.TableEncoder().fit(source, X_target=target)
+    coded, empty = (encoder.transform(target.assign(age=cell)) for cell in (-999, np.nan))
+    np.testing.assert_array_equal(coded, empty)
+    assert np.corrcoef(coded[:, 2], target["price"])[0, 1] == pytest.approx(1)
+
+
 def raw(seed):
     return pd.DataFrame(np.random.default_rng(seed).lognormal(6, 1, (N, 6))).add_prefix("m")
 
@@ -112,6 +133,11 @@ def test_domains_on_different_scales_are_refused_by_cause(ours, theirs, cause):
     with pytest.raises(ValueError, match=f"{cause}.*as_is='m0'"):
         features(ours(raw(0)), theirs(raw(1)))
     assert len(features(ours(raw(0)), theirs(raw(1)), as_is="m0")) == 6
+
+
+def test_keeping_an_identifier_does_not_excuse_another_scale():
+    with pytest.raises(ValueError, match="looks transformed"):
+        features(raw(0).assign(n=range(N)), np.log(raw(1)).assign(n=range(N)), as_is="n")
 
 
 def test_a_large_shift_is_not_another_scale():

@@ -45,7 +45,7 @@ def model(request, tmp_path_factory):
     ("change", "message"),
     [
         ({"temp": lambda t: t.temp * 1.8 + 32}, r"'temp'.* 100 of 100 rows.* range of 3\d.* 10\d"),
-        ({"temp": lambda t: t.temp.mask(t.index == 7, -9999)}, "'temp'.* 1 of 100 .* -9999"),
+        ({"temp": lambda t: t.temp.mask(t.index == 7, -5000)}, "'temp'.* 1 of 100 .* -5000"),
         ({"dose": lambda t: t.dose * 5}, "'dose' has drifted: it is above"),
         ({"wing": "west"}, r"'wing' has drifted: it has '..st' in 1?0?0% of these rows"),
         ({"smoker": 1}, "'smoker' has drifted"),

@@ -83,7 +83,8 @@ class ColumnNotes:
 
 def fewest_rows(tables: list[Table]) -> int:
     """The rows that a category or a word needs. In a tiny table, a quarter of them will do."""
-    return min(FEWEST_ROWS, -(-sum(map(len, tables)) // 4))
+    copies = 1 + any(table.columns == tables[-1].columns for table in tables[:-1])
+    return min(copies * FEWEST_ROWS, -(-sum(map(len, tables)) // 4))
 
 
 class Column(ABC):

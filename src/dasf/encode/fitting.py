@@ -14,7 +14,7 @@ from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
 from dasf.encode.genes import Genes
 from dasf.encode.inference import infer_kind
-from dasf.encode.number import NOT_NUMBERS, Number, missing_codes
+from dasf.encode.number import NOT_NUMBERS, Number, code_fences, missing_codes
 from dasf.encode.roles import Roles, usable_names
 from dasf.encode.scales import check_scales, in_other_units
 from dasf.encode.screening import is_empty, lies_beyond, screen_categories, screen_numbers
@@ -105,7 +105,7 @@ def _match(
     for table in others if spectra else ():  # their own points have been used
         for name in (name for own in find_spectra(table, table.names, missing) for name in own):
             notes.left_out.pop(name, None)
-    notes.left_out |= dict.fromkeys(uncovered, "outside the range that all spectra cover")
+    notes.left_out |= dict.fromkeys(uncovered, "not covered by the grid of every file")
     for table in (first, *others):
         table.refuse_unsolved(names)
     return [first, *others], names, replace(encoding, spectra=spectra)
@@ -137,7 +137,7 @@ def _screen(
     kinds, numbers = Kinds(), {}
     for name in names:
         missing, checked, why = encoding.missing_in(name), not roles.takes_as_is(name), None
-        if checked and is_empty(tables[-1], name, missing):
+        if checked and is_empty(tables, name, missing):
             notes.screen(name, "empty in the target")
             continue
         kind = asked.get(name_key(name)) or infer_kind(name, tables, missing)
@@ -146,13 +146,14 @@ def _screen(
             parts = [column.values(table, missing, NOT_NUMBERS) for table in tables]
             if checked and kind is Date:
                 kind = Calendar if lies_beyond(parts) else Date
-            elif checked:
+            elif kind is not Date:
                 why = screen_numbers(name, parts, is_time=kind is Time)
+            # So keeping an identifier does not vouch for the scale of the measurements.
             if kind is Number and not why:
                 numbers[name] = parts
         elif checked and kind is Category:
             why = screen_categories(name, tables, missing, asked=name_key(name) in asked)
-        if why:
+        if why and checked:
             notes.screen(name, why)
         else:
             kinds[name] = kind
@@ -184,6 +185,10 @@ def _fit(
     missing: frozenset[str],
     notes: ColumnNotes,
 ) -> Column | None:
+    if kind is Number and not roles.takes_as_is(name):
+        column = Number.fit(name, tables, missing, notes)
+        values = np.concatenate([table.parsed(name, missing)[0] for table in tables])
+        return column and replace(column, fences=code_fences(values))
     if kind is Sentences:
         return Sentences.fit(name, tables, missing, notes, roles.encoder)
     if (kind is Category or kind is Text) and not roles.takes_as_is(name):

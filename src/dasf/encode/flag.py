@@ -23,7 +23,7 @@ class Flag(Number):
         values, status = table.parsed(name, missing)
         if not np.isin(values[status == NUMBER], (0, 1)).all():
             return False
-        return are_flags(distinct(table[name].filter(~np.isin(status, (NUMBER, EMPTY))))[0])
+        return are_flags(distinct(table[name].filter(status != EMPTY))[0])
 
     def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
         values, status = table.parsed(name := self.name, missing)

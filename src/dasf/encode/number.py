@@ -15,7 +15,7 @@ from dasf.encode.column import (
     Parsed,
 )
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option, Phrase, counted
+from dasf.utils.errors import Message, Option, Phrase, Private, counted
 
 # The knee sits at this quantile of the sizes that are not zero, so that most of a heavy-tailed
 # column lies on the logarithmic part of asinh, whatever its units.
@@ -35,7 +35,12 @@ FEWEST_VALUES = 6
 
 # Nines are the usual codes for no value, so they need lie only this many ranges outside the rest.
 CODE_FENCE = 2.0
-_NINES = [float("9" * whole + part) for whole in range(2, 10) for part in ("", ".9", ".99")]
+NINES = [
+    float(sign + "9" * whole + part)
+    for sign in "+-"
+    for whole in range(2, 10)
+    for part in ("", ".9", ".99")
+]
 
 NOT_NUMBERS = Message(
     "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
@@ -54,6 +59,7 @@ class Number(Column):
     scale: float = 1.0
     knee: float | None = None
     fill: float | None = None  # stands in for an empty cell; None refuses one
+    fences: tuple[float, float] | None = None  # beyond them, a run of nines is an empty cell
 
     @classmethod
     def fit(
@@ -113,6 +119,8 @@ class Number(Column):
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         remedy = f"The model takes a {self.kind} there: correct the cell, or empty it."
         values = self.values(table, missing, remedy)
+        if self.fences and (far := (values < self.fences[0]) | (values > self.fences[1])).any():
+            values = np.where(far & np.isin(values, NINES), np.nan, values)
         empty = np.isnan(values)
         if self.fill is None and empty.any():
             cause = "is not a number, and this model was fitted without empty cells."
@@ -136,17 +144,26 @@ class Number(Column):
         return values if self.knee is None else self.knee * np.sinh(values)
 
 
-def missing_codes(values: np.ndarray) -> list[str]:
-    """Numbers such as -999 and 9999 that lie so far from the others that they mean no value."""
-    is_code = np.isin(np.abs(values), _NINES)
-    others = values[~is_code & ~np.isnan(values)]
-    if not is_code.any() or len(others) < TELLING_ROWS or not np.ptp(others):
-        return []
-    codes = np.unique(values[is_code])
+def code_fences(values: np.ndarray) -> tuple[float, float] | None:
+    """The limits beyond which -999 or 9999 lies so far from `values` that it means no value."""
+    others = values[~np.isin(values, NINES) & np.isfinite(values)]
+    if len(others) < TELLING_ROWS or not 0 < np.ptp(others) < LARGEST:
+        return None
     knee = _knee(others)  # the end of a long tail is not far
-    places, bent = (own if knee is None else _asinh(own, knee) for own in (codes, others))
-    far = np.abs(places - np.clip(places, bent.min(), bent.max())) > CODE_FENCE * np.ptp(bent)
-    return [f"{code:.15g}" for code in codes[far | (codes < 0) & (others.min() >= 0)]]
+    bent = others if knee is None else _asinh(others, knee)
+    ends = np.array([bent.min(), bent.max()]) + CODE_FENCE * np.ptp(bent) * np.array([-1, 1])
+    low, high = np.clip(ends if knee is None else knee * np.sinh(ends.clip(-99, 99)), -1e99, 1e99)
+    if len(np.unique(others)) < FEWEST_VALUES:  # 999 is a code beside 1 and 2, but not beside 299
+        high = max(high, FENCE * others.max())
+    return float(0 if others.min() >= 0 else low), float(high)
+
+
+def missing_codes(values: np.ndarray, candidates: np.ndarray | None = None) -> list[str]:
+    """The codes for no value among `values`, or among some `candidates` that they might hold."""
+    codes = np.intersect1d(NINES, values if candidates is None else candidates)
+    if not len(codes) or (fences := code_fences(values)) is None:
+        return []
+    return [f"{code:.15g}" for code in codes if not fences[0] <= code <= fences[1]]
 
 
 def name_far_cells(
@@ -220,7 +237,7 @@ def _name_wild(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -
         counted(int(cells.sum()), "value"),
         table.origin,
         text := table.cell(name, first).strip(),
-        table.row_name(first),
+        Private(table.row_name(first)),
         Option("missing", f"{name}={text}"),
     )
 

@@ -12,7 +12,7 @@ from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
 
 # Fewer values do not show a column's scale.
-FEWEST_VALUES = 10
+FEWEST_VALUES = 5
 
 # Rows by which a table is judged.
 SAMPLE_ROWS = 2000
@@ -80,10 +80,15 @@ def check_scales(
 
 
 def in_other_units(parts: list[np.ndarray]) -> bool:
-    """Whether one column's values in two tables differ as grams do from milligrams."""
+    """Whether a column differs in two tables as grams do from milligrams or their logs."""
     quantiles = _quantiles(parts)
+    if quantiles is None:
+        return False
     with np.errstate(all="ignore"):
-        factor = 0 if quantiles is None else _factors(np.array(quantiles)[..., None])[0]
+        factor = _factors(own := np.array(quantiles)[..., None])[0]
+        # One column could match a transformation by chance, so it must lie apart and match closely.
+        if _gap(*own) > 1 / LEFT_OVER and _best_transformation(own)[0] < LEFT_OVER:
+            return True
         return bool(factor and max(factor, 1 / factor) > OTHER_UNITS_ALONE)
 
 
@@ -120,17 +125,22 @@ def _other_totals(domains: list[np.ndarray], origins: tuple[str, str]) -> str | 
 
 def _transformed(quantiles: np.ndarray, origins: tuple[str, str]) -> str | None:
     """`quantiles` are by table, quantile and column."""
-    if quantiles.shape[-1] < FEWEST_COLUMNS and not _factors(quantiles).all():
+    as_given, (left, name, side) = _gap(*quantiles), _best_transformation(quantiles)
+    few = quantiles.shape[-1] < FEWEST_COLUMNS and not _factors(quantiles).all()
+    if few and not (left < LEFT_OVER and as_given > 1 / LEFT_OVER):
         return None
-    as_given = _gap(*quantiles)
-    left, name, side = min(
+    if as_given > 1 and left < min(LEFT_OVER * as_given, 1):
+        return f"{origins[side]} looks transformed by {name}, and {origins[1 - side]} does not"
+    return None
+
+
+def _best_transformation(quantiles: np.ndarray) -> tuple[float, str, int]:
+    """The gap that it leaves, its name, and the table that seems to have had it."""
+    return min(
         (_gap(change(quantiles[1 - side]), quantiles[side]), name, side)
         for name, change in _TRANSFORMATIONS.items()
         for side in (0, 1)
     )
-    if as_given > 1 and left < min(LEFT_OVER * as_given, 1):
-        return f"{origins[side]} looks transformed by {name}, and {origins[1 - side]} does not"
-    return None
 
 
 def _gap(ours: np.ndarray, theirs: np.ndarray) -> float:
@@ -143,7 +153,8 @@ def _gap(ours: np.ndarray, theirs: np.ndarray) -> float:
 
 def _factors(quantiles: np.ndarray) -> np.ndarray:
     """How many times larger each column is in the second table, or 0 if that may be a shift."""
-    sizes, spreads = np.abs(quantiles).max(axis=1), np.ptp(quantiles, axis=1)
+    quartiles = quantiles[:, 1:-1]  # which a code for no value seldom reaches
+    sizes, spreads = np.abs(quartiles).max(axis=1), np.ptp(quartiles, axis=1)
     size, spread = np.log(sizes[1] / sizes[0]), np.log(spreads[1] / spreads[0])
     gross = (np.abs(size) > np.log(OTHER_UNITS)) & (
         np.sign(size) * spread > np.log(OTHER_UNITS / 5)

@@ -24,19 +24,25 @@ CHANCE = 1e-4
 # A column says nothing of the target if fewer of its rows have a value that the source has.
 LEAST_SHARED = 0.1
 
+# A trend in time is not trusted if it would have to go on for this share of the target's rows.
+BEYOND = 0.2
+
 # The words of names, in lower case. An identifier's may be a thing, an id, or a thing and an id.
-_PERSON = "patient|pat|pt|subject|subj|participant|person|donor|customer|client|user|member|student"
+_PERSON = (
+    "patient|pat|pt|subject|subj|participant|person|donor|customer|client|user|member"
+    "|student|resident|owner|contact|name"
+)
 _THING = (
     f"{_PERSON}|employee|animal|mouse|specimen|sample|case|record|row|obs|observation|encounter"
-    "|order|account|transaction|event|cell"
+    "|order|account|transaction|event"
 )
 _ID = "id|uid|uuid|guid|identifier|idx|mrn|ssn|barcode|accession"
 _NUMBER = "no|nr|num|nbr|number|code|key|index|name|#"
-_NAMES_ROWS = re.compile(
-    rf"({_THING})? ?({_ID})( ({_NUMBER}))?|({_THING}|serial|seq|phone) ?({_NUMBER})|[pu]id|seqn"
-    r"|(first|last|full|given|family|sur) ?name|e ?mail( address)?"
+_NAMES_ROWS = re.compile(rf"({_THING}|cell)? ?({_ID})( ({_NUMBER}))?|[pu]id|seqn")
+_NAMES_MANY = re.compile(
+    rf"{_PERSON}|({_THING}|serial|seq|phone) ?({_NUMBER})|(first|last|full|given|family|sur) ?name"
 )
-_MAY_NAME_ROWS = re.compile(rf"{_THING}|name|index|level 0|no|nr|key|#")
+_MAY_NAME_ROWS = re.compile(rf"{_THING}|cell( ({_NUMBER}))?|index|level 0|no|nr|key|#")
 _NAMES_GROUPS = re.compile(rf".* ({_ID})|(batch|run|plate|lot|site|session)( ?({_NUMBER}|id))?")
 
 _CLOCK = "time|timestamp|datetime|elapsed|clock|epoch|ticks?|frame|t|ts|t[lm]sw"
@@ -45,6 +51,7 @@ _OF_CLOCK = (
     "|index|number|[lm]sw|in|s|secs?|seconds|[mun]s|msec|mins?|minutes|h|hr|hours|[0-9]+"
 )
 _NAMES_CLOCK = re.compile(rf"(({_OF_CLOCK}) )*({_CLOCK})( ({_CLOCK}|{_OF_CLOCK}))*")
+_MAY_NAME_CLOCK = re.compile(rf"\b({_CLOCK}|\w+time|secs?|seconds|minutes|zeit|temps|tiempo)\b")
 _NAMES_DATE = re.compile(
     r"(.* )?(date|timestamp)( .*)?|((calendar|study|visit|survey) )?(year|yr|month|week|day)"
     r"|(created|updated|recorded) (at|on)"
@@ -55,19 +62,26 @@ _ADDRESS = re.compile(
 )
 
 
-def is_empty(table: Table, name: str, missing: frozenset[str]) -> bool:
-    """Whether a table has rows, and none of them fills the column."""
-    if pa.types.is_list((cells := table[name]).type):
-        return len(table) > 0 and not pc.sum(pc.list_value_length(cells)).as_py()
-    return len(table) > 0 and bool(np.all(table.parsed(name, missing)[1] == EMPTY))
+def is_empty(tables: list[Table], name: str, missing: frozenset[str]) -> bool:
+    """Whether the target, which is last, fills next to none of the cells that the sources would."""
+
+    def filled(table: Table) -> int:
+        if pa.types.is_list((cells := table[name]).type):
+            return pc.greater(pc.list_value_length(cells), 0).true_count
+        return int(np.count_nonzero(table.parsed(name, missing)[1] != EMPTY))
+
+    *sources, target = tables
+    expected = len(target) * sum(map(filled, sources)) / sum(map(len, sources))
+    return len(target) > 0 and filled(target) <= LEAST_SHARED / 2 * expected
 
 
-def lies_beyond(parts: list[np.ndarray]) -> bool:
-    """Whether most of the target's values, which are last, are outside the sources' range."""
+def lies_beyond(parts: list[np.ndarray], share: float = BEYOND) -> bool:
+    """Whether this share of the target's values, which are last, are outside the sources' range."""
     source, target = _domains(parts)
     if not len(source) or not len(target):
         return False
-    return bool(np.mean((target < source.min()) | (target > source.max())) > 0.5)
+    outside = np.mean((target < source.min()) | (target > source.max()))
+    return bool(outside > min(share + 2 / len(source), 0.95))  # some are, by chance
 
 
 def screen_numbers(name: str, parts: list[np.ndarray], *, is_time: bool = False) -> str | None:
@@ -77,19 +91,19 @@ def screen_numbers(name: str, parts: list[np.ndarray], *, is_time: bool = False)
     if len(np.unique(source)) < 2:
         return None
     timed = _NAMES_CLOCK.fullmatch(words) and len(words) > 1
-    if timed and (any(map(_runs_on, files)) or lies_beyond(parts)):
+    if timed and (any(map(_runs_on, files)) or lies_beyond(parts, 0.5)):
         return CLOCK
     if is_time:
         return None
-    if _NAMES_DATE.fullmatch(words) and lies_beyond(parts):
+    if lies_beyond(parts) and (_NAMES_DATE.fullmatch(words) or _are_dates(np.r_[source, target])):
         return "the target's dates lie beyond the source's"
-    if files and all(map(_ticks, files)) and (lies_beyond(parts) or _NAMES_CLOCK.fullmatch(words)):
-        return IDENTIFIER if _is_whole(source) else CLOCK
-    if not _is_whole(np.r_[source, target]):
-        return None
-    shared = np.isin(target, source).mean() if len(target) else 1
-    named = _is_named(words, len(np.unique(source)), len(source), shared)
-    return IDENTIFIER if named or _counts(source, target, files, shared) else None
+    if _is_whole(np.r_[source, target]):
+        shared = np.isin(target, source).mean() if len(target) else 1
+        named = _is_named(words, len(np.unique(source)), len(source), shared)
+        if named or _counts(source, target, files, shared):
+            return IDENTIFIER
+    steady = files and all(map(_is_steady, files))
+    return CLOCK if steady and (_MAY_NAME_CLOCK.search(words) or lies_beyond(parts, 1)) else None
 
 
 def screen_categories(
@@ -125,7 +139,9 @@ def _words(name: str) -> str:
 def _is_named(words: str, n_values: int, n_rows: int, shared: float) -> bool:
     """A name such as admission_type_id may be a code's, whose few values both domains have."""
     many = n_values >= TELLING_ROWS / 2
-    if _NAMES_ROWS.fullmatch(words) or (many and re.fullmatch(_PERSON, words)):
+    if _NAMES_ROWS.fullmatch(words) or (
+        (many or shared < LEAST_SHARED) and _NAMES_MANY.fullmatch(words)
+    ):
         return True
     own = shared < LEAST_SHARED or (many and n_values > n_rows / 2)
     if _NAMES_GROUPS.fullmatch(words):
@@ -145,10 +161,23 @@ def _runs_on(values: np.ndarray) -> bool:
     )
 
 
+def _is_steady(values: np.ndarray) -> bool:
+    """Whether values rise down the file at one rate. A sorted measurement crowds in its middle."""
+    return _runs_on(values) and bool(np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.99)
+
+
+def _are_dates(values: np.ndarray) -> bool:
+    """Whether they are Unix times of this century, in seconds or milliseconds, or like 202403."""
+    low, high = values.min(), values.max()
+    if any(9.4e8 * unit < low and high < 2.2e9 * unit for unit in (1, 1000)):
+        return True
+    return bool(low > 190000 and high < 210000 and np.isin(values % 100, range(1, 13)).all())
+
+
 def _ticks(values: np.ndarray) -> bool:
-    """Whether values rise by one fixed step from row to row."""
+    """Whether values rise by one fixed step other than 1, as the settings of an experiment do."""
     step = np.median(steps := np.diff(values))
-    return bool(step > 0 and np.mean(np.abs(steps - step) < 0.01 * step) > 0.9)
+    return bool(step > 1 and np.mean(np.abs(steps - step) < 0.01 * step) > 0.9)
 
 
 def _counts(source: np.ndarray, target: np.ndarray, files: list[np.ndarray], shared: float) -> bool:
@@ -158,13 +187,16 @@ def _counts(source: np.ndarray, target: np.ndarray, files: list[np.ndarray], sha
         return False
     in_order = any(np.all(steps >= 0) or np.all(steps <= 0) for steps in map(np.diff, files))
     if all(len(np.unique(one)) == len(one) for one in files):
+        if shared >= LEAST_SHARED and files and all(map(_ticks, files)):
+            return False
         # As with birthdays, measurements that lie so close together would repeat.
         both = np.r_[own, other] if shared == 0 else own
         dense = any(len(one) > np.ptp(one) / 2 for one in (both, *files))
         return (in_order or dense) and any(map(_would_repeat, (both, *files)))
     if shared == 0 and _would_repeat(*_in_common_range(own, other)):
         return True
-    if shared >= LEAST_SHARED and not (in_order and len(own) > len(source) / 10):
+    from_one = own[0] % 100 <= 1  # as a count starts, and a series of settings need not
+    if shared >= LEAST_SHARED and not (in_order and from_one and len(own) > len(source) / 10):
         return False
     return bool(np.prod([_chance_of_so_even(one) for one in files]) < CHANCE)
 

@@ -37,12 +37,20 @@ def find_spectra(table: Table, names: Iterable[str], missing: frozenset[str]) ->
         if len(points) >= FEWEST_POINTS and len(table) > 2:
             ordered = sorted(points, key=points.__getitem__)
             values = np.array([table.parsed(name, missing)[0][:SAMPLE_ROWS] for name in ordered])
-            values = values - values.mean(axis=1, keepdims=True)
-            with np.errstate(all="ignore"):
-                unit = np.nan_to_num(values / np.linalg.norm(values, axis=1, keepdims=True))
-            if np.median(np.sum(unit[1:] * unit[:-1], axis=1)) > SMOOTH:
+            if _is_smooth(values):
                 spectra.append(ordered)
     return spectra
+
+
+def _is_smooth(values: np.ndarray) -> bool:
+    """Whether neighbouring points rise and fall together or, under noise, their means do."""
+    known = np.isfinite(values)
+    with np.errstate(all="ignore"):
+        means = np.sum(values, axis=1, where=known) / known.sum(axis=1)
+        centred, shape = np.where(known, values - means[:, None], 0), means - means.mean()
+        unit = np.nan_to_num(centred / np.linalg.norm(centred, axis=1, keepdims=True))
+        of_means = shape[1:] @ shape[:-1] / (shape @ shape)
+    return bool(np.median(np.sum(unit[1:] * unit[:-1], axis=1)) > SMOOTH or of_means > SMOOTH)
 
 
 def with_numbered(table: Table, names: Sequence[str]) -> Table:
@@ -71,6 +79,9 @@ def on_grid(table: Table, spectrum: Sequence[str], missing: frozenset[str]) -> T
     if not (stem in long or (len(long) == 1 and _same_axis(stem, long[0]))):
         return table
     points = own[theirs := stem if stem in long else long[0]]
+    held = [name in table for name in spectrum]
+    if sum(held) == len(points) and np.mean(np.diff(np.flatnonzero(held)) == 1) > 0.7:
+        return table  # the same grid, with columns missing
     grid, at = np.array(list(points.values())), np.array(list(wanted.values()))
     if (convert := _unit(theirs)) and (ours := _unit(stem)):
         grid, at = convert(grid), ours(at)

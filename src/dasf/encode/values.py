@@ -6,7 +6,7 @@ import numpy as np
 
 from dasf.core.heads import ClassHead, Head
 from dasf.encode.labels import LABEL, ORDER, Classes
-from dasf.encode.number import missing_codes
+from dasf.encode.number import NINES, missing_codes
 from dasf.read.cells import MISSING, NO_LABEL
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, Phrase, quoted
@@ -49,11 +49,11 @@ def reader_for(head: Head, missing: frozenset[str] = NO_LABEL) -> LabelReader:
     return Values(missing | MISSING)
 
 
-def find_codes(sources: list[Table], name: str, own_missing: list[str]) -> list[str]:
-    """Numbers such as -999 that stand for no label."""
+def find_codes(sources: list[Table], name: str, own_missing: list[str]) -> tuple[list[str], ...]:
+    """Numbers such as -999 that stand for no label in the sources, and all that would later."""
     missing = MISSING | frozenset(own_missing)
-    values = [table.parsed(name, missing)[0] for table in sources if name in table]
-    return missing_codes(np.concatenate(values))
+    values = np.concatenate([table.parsed(name, missing)[0] for table in sources if name in table])
+    return missing_codes(values), missing_codes(values, np.array(NINES))
 
 
 def find_values(sources: list[Table], name: str, own_missing: list[str]) -> Values:

@@ -20,7 +20,9 @@ def _from_format_1(document: Document, arrays: Arrays) -> None:
 
 # What gives each kind of column the encoding that it had in format 2.
 _COLUMNS_OF_FORMAT_2: dict[str, Document] = {
-    "date": {"first_year": None},
+    "number": {"fences": None},
+    "time": {"fences": None},
+    "date": {"fences": None, "first_year": None},
     "text": {"all_scripts": False},
     "genes": {"normalises": "counts"},
     "sentences": {"whole": False, "prefix": ""},

@@ -32,6 +32,7 @@ class NumberRecord(ColumnRecord, tag="number"):
     scale: Positive
     knee: Positive | None
     fill: Finite | None
+    fences: tuple[Finite, Finite] | None
 
 
 class FlagRecord(NumberRecord, tag="flag"):

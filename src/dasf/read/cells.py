@@ -50,12 +50,9 @@ def value_key(text: str, *, fold: bool = True) -> str:
 
 def are_flags(texts: Iterable[str]) -> bool:
     """Whether every one of the `texts` says yes or no."""
-    letters = set()
-    for key in map(value_key, texts):
-        if key not in FLAGS:
-            return False
-        letters |= {key} - FLAG_WORDS.keys()
-    return letters <= {"y", "n"} or letters <= {"t", "f"}
+    keys = set(map(value_key, texts))
+    letters = keys - FLAG_WORDS.keys()
+    return letters in (set(), {"y", "n"}, {"t", "f"}) or (len(keys) == 1 and keys <= FLAGS.keys())
 
 
 def is_missing(text: str, missing: frozenset[str]) -> bool:

@@ -19,6 +19,10 @@ class Option:
     value: object = None
 
 
+class Private(str):
+    """Part of a message that may identify a row, so is left out of files that may be shared."""
+
+
 Spelling = Callable[[Option], str]
 
 
@@ -85,12 +89,16 @@ class TooLargeError(RemediableError, MemoryError):
     """Work that would not fit in memory."""
 
 
-def spelled(part: object, spelling: Spelling = as_keyword) -> str:
+def spelled(part: object, spelling: Spelling = as_keyword, *, shared: bool = False) -> str:
     """A message, an error or any part of one, as text."""
     if isinstance(part, RemediableError):
         part = part.message
     if isinstance(part, Message):
-        return part.template.format(*(spelled(inner, spelling) for inner in part.parts))
+        return part.template.format(
+            *(spelled(inner, spelling, shared=shared) for inner in part.parts)
+        )
+    if shared and isinstance(part, Private):
+        return "(see the report)"
     return spelling(part) if isinstance(part, Option) else str(part)
 
 

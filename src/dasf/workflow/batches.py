@@ -15,12 +15,12 @@ from sklearn.base import clone
 
 from dasf.core.fitted import Model
 from dasf.encode.batches import LEAST_ROWS, BatchModel
-from dasf.encode.column import FEWEST_ROWS, ColumnNotes
+from dasf.encode.column import ColumnNotes
 from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import BATCH
 from dasf.encode.scales import ScaleError
 from dasf.estimators.batches import HALVES
-from dasf.utils.errors import InputError, Message, Option, Phrase, counted, listed, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import silently
 from dasf.workflow.dataset import Dataset, Part
@@ -36,10 +36,12 @@ def batch_warnings(data: Dataset, request: Request) -> Iterator[Phrase]:
     batches, adapted = data.target.batches, _large_enough(data)
     if small := [name for name in batches if name and name not in adapted]:
         count = counted(len(small), "batch", "batches")
-        named = listed(name for name in small if len(batches[name]) >= FEWEST_ROWS)
-        yield (
-            f"With under {LEAST_ROWS} rows that hold values there is too little to adapt to, so "
-            f"the source-only model labels {count}{named and ': '}{named}."
+        yield Message(
+            "With under {} rows that hold values there is too little to adapt to, so the "
+            "source-only model labels {}: {}.",
+            LEAST_ROWS,
+            count,
+            Private(listed(small)),
         )
     if "" in batches:
         yield f"The source-only model labels the {counted(len(batches['']), 'row')} with no batch."

@@ -122,8 +122,10 @@ def prepare(
     missing, checked = shared + own.get(name_key(label), []), not roles.takes_as_is(label)
     outcome: LabelReader
     if regression:
-        if checked and (codes := find_codes(sources, label, missing)):
-            notes.codes[label], missing = codes, [*missing, *codes]
+        if checked:
+            seen, codes = find_codes(sources, label, missing)
+            notes.codes |= {label: seen} if seen else {}
+            missing = [*missing, *codes]
             roles = replace(roles, missing=[*roles.missing, *(f"{label}={c}" for c in codes)])
         outcome = find_values(sources, label, missing)
     else:

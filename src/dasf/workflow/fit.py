@@ -115,7 +115,8 @@ def run_fit(
             first_row=first_row,
             spelling=spelling,
         )
-    about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, notes)}
+    shared = [spelled(warning, spelling, shared=True) for warning in found]
+    about = {"method": method, "seed": int(request.seed), "reading": reading_summary(data, shared)}
     given = np.flatnonzero(data.is_given).tolist()
     digest = target_digest(data.encoding, table, target.X)
     report.summary["target"] |= {"digest": digest, "given_positions": given}

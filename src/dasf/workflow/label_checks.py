@@ -21,6 +21,7 @@ from dasf.utils.errors import (
     Message,
     Option,
     Phrase,
+    Private,
     counted,
     listed,
     quoted,
@@ -73,10 +74,11 @@ def label_warnings(label: str, classes: Classes, truth: np.ndarray | None) -> It
         )
     known = {None, *values}
     if truth is not None and (others := [value for value in truth if value not in known]):
-        yield (
-            f"The target has labels that the source lacks, in {counted(len(others), 'row')}: "
-            f"{listed(sorted(set(others)))}. They count as errors in the scores, so check that "
-            "both code the classes alike."
+        yield Message(
+            "The target has labels that the source lacks, in {}: {}. They count as errors in the "
+            "scores, so check that both code the classes alike.",
+            counted(len(others), "row"),
+            Private(listed(sorted(set(others)))),
         )
 
 
@@ -109,9 +111,10 @@ def doubtful_values(labels: np.ndarray, expected: np.ndarray, target: Table) -> 
     ]
 
 
-def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[str]:
+def unscored_folders(target: Table, label: str, truth: np.ndarray) -> Iterator[Phrase]:
     if others := sorted({*target.text(label)[[found is None for found in truth]]} - {""}):
-        yield f"The target's other subfolders are not classes, so are not scored: {listed(others)}."
+        template = "The target's other subfolders are not classes, so are not scored: {}."
+        yield Message(template, Private(listed(others)))
 
 
 def check_source_labels(
