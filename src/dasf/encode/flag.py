@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from dasf.encode.number import Number
-from dasf.read.cells import FLAGS, are_flags, value_key
+from dasf.read.cells import FLAGS, are_flags, is_missing, is_plain_number, value_key
 from dasf.read.columns import distinct
-from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
+from dasf.read.numbers import EMPTY, NUMBER
 from dasf.read.table import Table
 from dasf.utils.errors import Phrase
 
@@ -26,15 +26,14 @@ class Flag(Number):
         return are_flags(distinct(table[name].filter(status != EMPTY))[0])
 
     def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
-        values, status = table.parsed(name := self.name, missing)
-        if not (words := status == NOT_A_NUMBER).any():
-            return table.numbers(name, missing, remedy)
-        texts, codes = distinct(table[name].filter(words))
-        values = values.copy()
-        values[words] = np.array([FLAGS.get(value_key(text), np.nan) for text in texts])[codes]
-        if (unread := ~np.isfinite(values) & (status != EMPTY)).any():
-            raise table.fault(name, int(unread.argmax()), "is neither yes nor no.", remedy)
-        return values
+        texts, codes = distinct(table[self.name])
+        # A count may have been 0 or 1 throughout the fit, and be 2 later.
+        keys = map(value_key, texts)
+        each = np.array([float(k) if is_plain_number(k) else FLAGS.get(k, np.nan) for k in keys])
+        empty = np.array([is_missing(text, missing) for text in texts], dtype=bool)
+        if (unread := (np.isnan(each) & ~empty)[codes]).any():
+            raise table.fault(self.name, int(unread.argmax()), "is neither yes nor no.", remedy)
+        return np.where(empty, np.nan, each)[codes]
 
     def scaled(self, values: np.ndarray, *, bend: bool = False) -> Self:
         """Yes is as far from no as one category is from another, however rare either is."""
