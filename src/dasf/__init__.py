@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dasf.encode.transformer import TableEncoder
-    from dasf.estimators.auto import AutoDASFClassifier
+    from dasf.estimators.auto import AutoDASFClassifier, AutoDASFRegressor
     from dasf.estimators.dasf import DASFClassifier
-    from dasf.estimators.regressor import AutoDASFRegressor
     from dasf.estimators.sf import SFClassifier
     from dasf.estimators.suggestion import suggest
     from dasf.estimators.transformer import LandmarkTransformer
@@ -36,7 +35,7 @@ __all__ = [
 # Imported on first use, so that `--help` and prediction never pay for the fitting code.
 _HOMES = {
     "AutoDASFClassifier": "dasf.estimators.auto",
-    "AutoDASFRegressor": "dasf.estimators.regressor",
+    "AutoDASFRegressor": "dasf.estimators.auto",
     "DASFClassifier": "dasf.estimators.dasf",
     "LandmarkTransformer": "dasf.estimators.transformer",
     "SFClassifier": "dasf.estimators.sf",

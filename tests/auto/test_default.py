@@ -176,8 +176,8 @@ def awkward_cases():
         "duplicated rows": (X.repeat(3, 0), y.repeat(3), T.repeat(3, 0), truth.repeat(3)),
         "only three distinct rows": (CENTRES[y], y, CENTRES[truth] + 0.5, truth),
         "more columns than rows": (np.c_[X, noise[0]], y, np.c_[T, noise[1]], truth),
-        "a wild source row": (np.vstack([X, outlier]), np.r_[y, 0], T, truth),
-        "a wild target row": (X, y, np.vstack([T, outlier]), np.r_[truth, 0]),
+        "an outlying source row": (np.vstack([X, outlier]), np.r_[y, 0], T, truth),
+        "an outlying target row": (X, y, np.vstack([T, outlier]), np.r_[truth, 0]),
         "a target far away": (X, y, T + 1000, truth),
         "one source row a class": (CENTRES, np.arange(3), T, truth),
     }

@@ -14,7 +14,7 @@ from dasf.auto.regression.correction import PriorMean, correct
 from dasf.auto.regression.ensemble import fit_ensemble
 from dasf.auto.regression.intervals import target_head
 from dasf.auto.settings import Settings
-from dasf.core.heads import ValueHead
+from dasf.heads.values import ValueHead
 
 
 def fit(X, y, X_target, truth=None, count=20, **options):
@@ -72,7 +72,7 @@ def test_the_prediction_is_the_documented_sum(curved):
     )
     np.testing.assert_allclose(parts.contributions.sum(axis=2) + parts.intercept, parts.scores)
     assert np.corrcoef(model.project(X)[:, 0], X @ model.landmarks_[0])[0, 1] == pytest.approx(1)
-    importance = model.fitted_model().landmark_model.columns.importance
+    importance = model.fitted_model().predictor.model.columns.importance
     assert importance[:5].min() > importance[5:].max()  # only five columns matter
 
 
@@ -199,7 +199,7 @@ def test_wide_sparse_rows(tmp_path):
     np.testing.assert_allclose(dasf.load(tmp_path / "m.dasf").predict(X), model.predict(X))
 
 
-def test_wild_cells_spoil_only_their_own_rows():
+def test_outliers_affect_only_their_own_rows():
     (X, y), (X_target, truth) = plane(300, 0), plane(300, 1)
     X[0, 3], X_target[0, 1] = -9999, 1e12
     assert error(fit(X, y, X_target), X_target[1:], truth[1:]) < 0.12

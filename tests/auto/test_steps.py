@@ -12,8 +12,7 @@ from sklearn.metrics import f1_score
 from dasf import AutoDASFClassifier
 from dasf.auto import beliefs, graph, ridge, self_training, shift, source_only, subsamples, views
 from dasf.auto.gaussian import TrainableGaussian
-from dasf.auto.learners import LEARNERS
-from dasf.auto.learners.protocol import Source
+from dasf.auto.learners import LEARNERS, Source
 from dasf.auto.settings import Settings
 from dasf.core.metrics import class_f, macro_f
 from dasf.core.model import Projection
@@ -38,7 +37,7 @@ def subsamples_of(X, y, X_target, settings=SETTINGS):
 
 def source_of(X, y, settings=SETTINGS):
     domains, drawn = subsamples_of(X.astype(np.float32), y, None, settings)
-    return Source(domains.X_source, domains.y_source, np.ones(len(y)), drawn[0], seed=0)
+    return Source(domains.source.X, domains.source.y, np.ones(len(y)), drawn[0], seed=0)
 
 
 def test_scores_equal_refitting_without_each_row():
@@ -97,10 +96,10 @@ def test_proportions_are_recovered_from_true_posteriors():
     assert found == pytest.approx([0.9, 0.1], abs=0.01)
 
 
-def test_a_full_pull_meets_the_prior_and_none_changes_nothing():
+def test_full_scaling_meets_the_prior_and_none_changes_nothing():
     chances, prior = np.random.default_rng(0).dirichlet([1, 2, 3], 200), np.array([0.6, 0.3, 0.1])
-    assert beliefs.pull(chances, prior, 1).mean(axis=0) == pytest.approx(prior, abs=1e-4)
-    assert beliefs.pull(chances, prior, 0) == pytest.approx(chances)
+    assert beliefs.match_priors(chances, prior, 1).mean(axis=0) == pytest.approx(prior, abs=1e-4)
+    assert beliefs.match_priors(chances, prior, 0) == pytest.approx(chances)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))

@@ -100,7 +100,7 @@ def test_the_columns_that_matter_are_listed_and_explain_a_row(still, tmp_path):
 
 
 def test_landmarks_stay_within_the_data(still):
-    rows = still.model.inputs.rows(pd.concat([patients(0), patients(1)]))
+    rows = still.model.predictor.inputs.read(pd.concat([patients(0), patients(1)])).X
     landmarks = still.model.landmarks_
     assert np.all((landmarks > rows.min(axis=0) - 1e-4) & (landmarks < rows.max(axis=0) + 1e-4))
 
@@ -125,7 +125,7 @@ def test_a_plain_offset_is_corrected_with_many_classes():
 
 
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_wild_cell_is_named_and_spoils_nothing(still, side):
+def test_an_outlier_is_named_and_changes_nothing(still, side):
     tables = [patients(0), patients(1)]
     tables[side].loc[7, "age"] = -5000
     with pytest.warns(

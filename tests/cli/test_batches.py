@@ -1,4 +1,5 @@
 import json
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import dasf
 from dasf.exceptions import DriftWarning
-from dasf.workflow import batches, dataset
+from dasf.workflow import dataset, learn
 
 OPTIONS = ["--label", "kind", "--batch", "run"]
 
@@ -57,7 +58,7 @@ def test_each_batch_gets_the_very_model_that_it_would_alone(run):
 
 
 def test_processes_give_the_same_models_as_threads(run, monkeypatch):
-    monkeypatch.setattr(batches, "MANY_BATCHES", 2)
+    monkeypatch.setattr(learn, "MANY_BATCHES", 2)
     with pytest.warns(UserWarning, match="'<b>'"):
         again = dasf.fit(SOURCE, TARGET, label="kind", batch="run", details=True, jobs=2)
     pd.testing.assert_frame_equal(again.predictions, run.predictions, check_exact=True)
@@ -69,7 +70,9 @@ def test_the_report_and_the_summary_have_a_row_for_each_batch(run):
     changed = sum(one["adaptation"]["disagreements"] for one in each.values())
     assert changed == run.summary["adaptation"]["disagreements"] > 50
     assert run.summary["n_landmarks"] == run.model.n_landmarks_
-    table = run.outputs.page.partition('<table id="batches">')[2].partition("</table>")[0]
+    table = (
+        unescape(run._repr_html_()).partition('<table id="batches">')[2].partition("</table>")[0]
+    )
     assert table.count("<tr>") == 4
     assert "&lt;b&gt;" in table
 
@@ -150,8 +153,8 @@ def test_another_method_adapts_to_each_batch_too(shell):
         run = dasf.fit(SOURCE, target, label="kind", batch="run", method="dasvm", out="out")
     alone = dasf.fit(SOURCE, target[:30], label="kind", ignore="run", method="dasvm").predictions
     pd.testing.assert_frame_equal(run.predictions[:30], alone)
-    assert dasf.load("out/model.dasf").method == "DASVMClassifier"
-    assert dasf.load("out/source_only.dasf").method == "SVMClassifier"
+    assert dasf.load("out/model.dasf").predictor.method == "DASVMClassifier"
+    assert dasf.load("out/source_only.dasf").predictor.method == "SVMClassifier"
 
 
 def test_slips_are_named(shell, monkeypatch):
@@ -167,7 +170,7 @@ def test_slips_are_named(shell, monkeypatch):
 def test_a_batch_needs_values_and_its_name_is_matched_as_typed():
     parts = [rows(name, 0, 20) for name in ("1.1", "2", "?", "failed")]
     parts[-1][["a", "b"]] = np.nan
-    with pytest.warns(UserWarning, match="'failed'|no batch|cluster") as caught:
+    with pytest.warns(UserWarning, match="'failed'|no batch") as caught:
         run = dasf.fit(
             SOURCE, pd.concat(parts), label="kind", batch="run", missing="?", method="sf"
         )

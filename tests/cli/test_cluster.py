@@ -74,7 +74,7 @@ def test_batches_are_fitted_on_the_workers_and_equal_the_local_ones(shell, clust
     with Client(cluster.scheduler_address, set_as_default=False) as client:
         where = ["--scheduler", cluster.scheduler_address]
         shell.fit("--batch", "run", *where, method="auto", out="remote")
-        assert any(client.run(lambda: "dasf.workflow.batches" in sys.modules).values())
+        assert any(client.run(lambda: "dasf.workflow.learn" in sys.modules).values())
     assert Path("remote/model.dasf").read_bytes() == Path("local/model.dasf").read_bytes()
 
 
@@ -107,7 +107,7 @@ def test_a_scheduler_lost_mid_run_gets_a_clear_error(shell, cluster, monkeypatch
         get_client().close()
         raise AttributeError("'NoneType' object has no attribute 'ncores'")  # as joblib then does
 
-    monkeypatch.setattr(fitting, "fit_estimator", lose_scheduler)
+    monkeypatch.setattr(fitting, "learn", lose_scheduler)
     words = ["fit", "source.csv", "target.csv", *ROLES, "--out", "out"]
     line = shell.error(*words, "--scheduler", cluster.scheduler_address)
     assert "connection to the scheduler was lost" in line

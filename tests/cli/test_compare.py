@@ -29,7 +29,7 @@ def test_one_failure_loses_no_other_result(shell, monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("=broken")
 
-    monkeypatch.setattr(TSVMClassifier, "fit", fail)
+    monkeypatch.setattr(TSVMClassifier, "learn", fail)
     write_csv(Path("target.csv"), [row[:-1] for row in make_rows(40, seed=1)], HEADER[:-1])
     assert "tsvm failed: =broken" in shell.run(*COMPARE)
     rows = read_csv(Path("table.csv"))

@@ -54,7 +54,7 @@ def test_the_papers_methods_choose_their_similarity(shell):
     write_csv(Path("target.csv"), make_rows(100, seed=1, shift=0.5))
     shell.fit(method="dasf")
     model = dasf.load("out/model.dasf")
-    target = model.inputs.rows(pd.read_csv("target.csv"))
+    target = model.predictor.inputs.read(pd.read_csv("target.csv")).X
     assert pairwise_distances(model.landmarks_, target).min(axis=1).max() < 1e-6
     assert "Similarity: gaussian." in shell.run("inspect", "out/source_only.dasf")
 
@@ -141,7 +141,7 @@ def test_a_run_that_fails_late_leaves_the_last_outputs(shell, monkeypatch):
     def refuse(*_, **__):
         raise TooLargeError(None, "", Message("Lower {}.", Option("max_landmarks")))
 
-    monkeypatch.setattr(fitting, "build_report", refuse)
+    monkeypatch.setattr(fitting, "summarise", refuse)
     line = shell.error("fit", "target.csv", "source.csv", *ROLES, "--method", "svm", "--out", "out")
     assert line == "Error: Lower --max-landmarks."
 

@@ -11,7 +11,7 @@ from scipy import sparse
 import dasf
 from dasf.encode import genes
 from dasf.read import single_cell
-from dasf.utils import extras
+from dasf.utils import limits
 from tests.fixtures.tables import ROLES
 
 GENES = [f"G{number}" for number in range(30)]
@@ -49,7 +49,7 @@ def lab(shell):
 def test_counts_are_normalised_stay_sparse_and_obs_is_not_learned_from(lab):
     assert "accuracy 100.0%" in lab.run(*FIT)
     model, query = dasf.load("out/model.dasf"), cells(60, 1, depth=3)
-    [column], rows = model.inputs.columns, model.inputs.rows(query)
+    [column], rows = model.predictor.inputs.columns, model.predictor.inputs.read(query).X
     assert sparse.issparse(rows)
     np.testing.assert_allclose(rows.toarray() * column.scale, logged(query.X))
     assert pd.read_csv("out/predictions.csv")["cell"].tolist() == query.obs_names.tolist()
@@ -77,7 +77,9 @@ def test_only_the_most_variable_genes_are_kept(monkeypatch):
     both = cells(60, 0), cells(60, 1)
     model = dasf.fit(*both, label="type", method="svm").model
     variances = sum(logged(one.X).var(axis=0) for one in both)
-    assert model.inputs.columns[0].genes == [GENES[at] for at in sorted(np.argsort(-variances)[:5])]
+    assert model.predictor.inputs.columns[0].genes == [
+        GENES[at] for at in sorted(np.argsort(-variances)[:5])
+    ]
 
 
 def test_the_genes_in_common_are_offered_and_the_others_counted(lab):
@@ -143,7 +145,7 @@ def test_a_cut_file_and_a_missing_extra_are_named(lab, monkeypatch, name):
     for length in (10, 300, len(whole) - 80):
         Path(name).write_bytes(whole[:length])
         assert lab.error(*command).startswith(f"Error: {name}: it ")
-    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    monkeypatch.setattr(limits, "find_spec", lambda name: None)
     assert "pip install 'dasf[lab]'" in lab.error(*command)
 
 

@@ -37,7 +37,7 @@ def test_a_file_that_the_shell_appends_to_is_kept(shell, out):
 
 
 @pytest.mark.parametrize("stop", ["SIGHUP", "SIGKILL"])
-def test_a_stopped_run_leaves_nothing_once_another_has_run(shell, stop):
+def test_a_stopped_run_leaves_nothing_for_good(shell, stop):
     shell.fit()
     os.mkfifo("pipe.csv")
     with subprocess.Popen([*DASF.split(), *PREDICT[:2], "pipe.csv", "--out", "new.csv"]) as process:
@@ -47,6 +47,9 @@ def test_a_stopped_run_leaves_nothing_once_another_has_run(shell, stop):
         assert list(Path().glob(".dasf-*"))  # a live run's files are left alone
         process.send_signal(getattr(signal, stop))
     if stop == "SIGKILL":
+        for path in Path().glob(".dasf-*"):
+            for old in (path, *path.rglob("*")):
+                os.utime(old, (0, 0))
         shell.run(*PREDICT, "other.csv")
     assert not list(Path().glob(".dasf-*"))
 

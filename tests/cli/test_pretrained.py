@@ -16,7 +16,7 @@ import pytest
 
 import dasf
 from dasf.encode import networks, pretrained
-from dasf.utils import extras
+from dasf.utils import limits
 
 needs_extra = pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the extra")
 
@@ -204,7 +204,7 @@ def test_bad_folders_are_named(shell):
 
 
 def test_a_missing_extra_and_an_idle_encoder_are_named(texts, monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    monkeypatch.setattr(limits, "find_spec", lambda name: None)
     assert "pip install 'dasf[pretrained]'" in texts.error(*FIT)
     assert "with --embed" in texts.error(*FIT[:5], "--out", "out", "--encoder", SMALL)
 

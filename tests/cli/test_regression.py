@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 import dasf
-from dasf.core.value_sampling import Errors
+from dasf.heads.value_scores import ErrorSample
 
 FIT = "fit", "s.csv", "t.csv", "--label", "mg", "--id", "id", "--jobs", 1, "--out", "run"
 REGRESS = *FIT, "--task", "regression"
@@ -162,7 +162,7 @@ def test_a_pipeline_gives_the_commands_predictions_and_a_report(tmp_path):
     dasf.write_report(pipeline, source, source["mg"], target, tmp_path / "r.html", y_true=target.mg)
     assert "Predicted against true values" in (tmp_path / "r.html").read_text()
     for name in "classes_", "predict_proba":
-        with pytest.raises(AttributeError, match="A regressor has no"):
+        with pytest.raises(AttributeError, match="for regression has no"):
             getattr(run.model, name)(target)
 
 
@@ -260,10 +260,15 @@ def test_other_refusals(shell):
 
 def test_an_audits_gain_is_the_paired_t_interval_and_exact_once_all_rows_are_labelled():
     ours, theirs = np.random.default_rng(0).exponential([[1], [1.2]], (2, 30))
-    gain = Errors(10**12, ours, theirs, 27).gain()
+    gain = ErrorSample(10**12, np.array([ours, theirs]), 27).gain()
     expected = stats.ttest_rel(theirs, ours).confidence_interval(0.9)
     assert (gain.low, gain.high) == pytest.approx(expected)
-    whole = Errors(30, ours, theirs, 27)
+    whole = ErrorSample(30, np.array([ours, theirs]), 27)
     assert whole.error().low == whole.error().high == ours.mean()
-    assert Errors(300, ours[:3], ours[:3] + 9, 3).choice() == "undecided"
-    assert whole.labels_needed() == 0 < Errors(300, ours, ours[::-1], 27).labels_needed() <= 270
+    assert ErrorSample(300, np.array([ours[:3], ours[:3] + 9]), 3).finding() == "undecided"
+    assert (
+        whole.labels_needed()
+        == 0
+        < ErrorSample(300, np.array([ours, ours[::-1]]), 27).labels_needed()
+        <= 270
+    )

@@ -13,15 +13,15 @@ SUGGEST = ["suggest", "out/model.dasf", "target.csv", "--count", 4]
 @pytest.fixture
 def given(monkeypatch):
     """The target labels that the last fit with any received, by row number."""
-    found, fit = {}, SVMClassifier.fit
+    found, fit = {}, SVMClassifier.learn
 
-    def spy(self, X, y, *, y_target=None, **more):
-        if y_target is not None:
+    def spy(self, source, target, inputs):
+        if (y_target := target.labels) is not None:
             found.clear()
             found.update({row: label for row, label in enumerate(y_target, 1) if label is not None})
-        return fit(self, X, y, y_target=y_target, **more)
+        return fit(self, source, target, inputs)
 
-    monkeypatch.setattr(SVMClassifier, "fit", spy)
+    monkeypatch.setattr(SVMClassifier, "learn", spy)
     return found
 
 
@@ -49,7 +49,7 @@ def test_labels_are_matched_by_id_or_row_number(shell, given, content):
             "row '0' matches no row of target.csv. Its rows are numbered from 1",
         ),
         ("row,kind\n3,plum\n3,pear\n", "row '3' has two labels, 'plum', 'pear'"),
-        ("row,kind\n3,quince\n", "row '3' has the class 'quince', which the source lacks"),
+        ("row,kind\n3,quince\n", "'quince' is a class that the source lacks"),
         ("row,kind\n3,\n", "no label is filled in"),
         ("name,kind\n3,plum\n", "it needs a column 'row'"),
         ("row,sort\n3,plum\n", "it needs a column of labels"),

@@ -43,8 +43,8 @@ def test_on_a_large_target_of_two_classes_it_is_the_sign_test(wins):
     audit = Strata(Stratum(10**6, 30, wins, 30 - wins), Stratum(10**6, 10, 9, 9))
     exact = binomtest(wins, 30)
     assert 2 * audit.gain().low == pytest.approx(2 * exact.proportion_ci(0.9).low - 1, abs=1e-4)
-    better = "adapted" if wins > 15 else "source-only"
-    assert audit.choice() == (better if exact.pvalue < 0.1 else "undecided")
+    better = "better" if wins > 15 else "worse"
+    assert audit.finding() == (better if exact.pvalue < 0.1 else "undecided")
 
 
 def test_labelling_every_row_leaves_no_doubt():
@@ -59,7 +59,7 @@ def test_the_labels_said_to_be_needed_decide_and_half_as_many_do_not(wins):
     needed = audit.labels_needed()
     for more, undecided in ((needed, False), (needed // 2, True)):
         later = Strata(audit.disagree.grown(audit.allocate(more)[0]), audit.agree)
-        assert (later.choice() == "undecided") == undecided
+        assert (later.finding() == "undecided") == undecided
 
 
 @given(st.integers(0, 300), st.integers(0, 300), st.integers(2, 700))

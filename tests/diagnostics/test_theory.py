@@ -10,7 +10,7 @@ from scipy.stats import norm
 from dasf import DASFClassifier, SFClassifier
 from dasf.datasets import make_rotated_moons
 from dasf.diagnostics import distance_trace, domain_distance, error_bound, goodness, sparsity_bound
-from dasf.diagnostics.covering import cover
+from dasf.diagnostics.bounds import cover
 from dasf.paper.problems import pair_gaps, problem_3
 from dasf.paper.space import WeightedRows
 

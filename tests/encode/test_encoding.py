@@ -66,9 +66,9 @@ def test_types_are_not_guessed_again_from_a_later_file():
     source = changed(SOURCE, "colour", codes.get)
     data = fitted(source, source, categorical=["colour"])
     later = table(changed(source, "colour", lambda text: text and text + ".0"))
-    assert (data.encoding.rows(later) != data.target.X).nnz == 0
+    assert (data.encoding.read(later).X != data.target.X).nnz == 0
     with pytest.raises(InputError, match="row 1, column 'size': 'big' is not a number"):
-        data.encoding.rows(table(changed(source, "size", lambda _: "big")))
+        data.encoding.read(table(changed(source, "size", lambda _: "big")))
 
 
 def test_a_spelling_named_as_missing_is_an_empty_cell():
@@ -115,10 +115,13 @@ def test_a_column_that_the_target_lacks_can_be_ignored():
 
 def test_labels_keep_their_spelling_and_rows_without_one_are_dropped():
     signs = changed(SOURCE, "kind", {"pear": "+1", "plum": "-1"}.get)
-    part = fitted(with_cell(with_cell(signs, 2, "kind", "?"), 3, "kind", " +1 ")).sources[0]
+    data = fitted(with_cell(with_cell(signs, 2, "kind", "?"), 3, "kind", " +1 "))
+    part = data.sources[0]
     assert part.labels[:3].tolist() == ["+1", "+1", "-1"]
-    assert (part.unlabelled, part.table.rows[:3].tolist()) == (1, [1, 3, 4])
-    assert fitted(changed(SOURCE, "kind", {"pear": "none", "plum": "-"}.get)).classes == [
+    assert (data.unlabelled[0], part.table.rows[:3].tolist()) == (1, [1, 3, 4])
+    assert fitted(
+        changed(SOURCE, "kind", {"pear": "none", "plum": "-"}.get)
+    ).outcome.head.classes.tolist() == [
         "-",
         "none",
     ]
@@ -126,8 +129,12 @@ def test_labels_keep_their_spelling_and_rows_without_one_are_dropped():
 
 def test_similar_labels_are_merged_or_kept_as_asked():
     source = with_cell(SOURCE, 1, "kind", "Pear")
-    assert fitted(source, similar_labels="merge").classes == ["pear", "plum"]
-    assert fitted(source, similar_labels="keep").classes == ["Pear", "pear", "plum"]
+    assert fitted(source, similar_labels="merge").outcome.head.classes.tolist() == ["pear", "plum"]
+    assert fitted(source, similar_labels="keep").outcome.head.classes.tolist() == [
+        "Pear",
+        "pear",
+        "plum",
+    ]
 
 
 def test_identifiers_are_left_out_in_one_line_and_extrapolation_is_named():

@@ -32,7 +32,7 @@ def saved(tmp_path):
     def fit(source, target):
         source = pd.DataFrame(source).assign(y=lambda table: table.index % 2)
         dasf.fit(source, pd.DataFrame(target), label="y", method="svm", out=tmp_path)
-        return dasf.load(tmp_path / "model.dasf").inputs
+        return dasf.load(tmp_path / "model.dasf").predictor.inputs
 
     return fit
 
@@ -44,7 +44,7 @@ def test_the_source_settles_the_order_of_dates_and_the_model_remembers(saved):
     [parsed] = inputs.parse(inputs.table(pd.DataFrame({"d": ["05/06/2024"]})))
     assert parsed.values.tolist() == days("2024-06-05")
     with pytest.raises(ValueError, match=r"index 1.*'06/13/2024' is not day-first"):
-        inputs.rows(pd.DataFrame({"d": ["05/06/2024", "06/13/2024"]}))
+        inputs.read(pd.DataFrame({"d": ["05/06/2024", "06/13/2024"]}))
 
 
 @pytest.mark.parametrize(("form", "lone"), [("{},{:03}.5", "1,250"), ("{}.{:03},5", "1.250")])

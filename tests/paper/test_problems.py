@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from sklearn.datasets import make_blobs
 
 from dasf import DASFClassifier
-from dasf.core.folds import assign_folds
+from dasf.core.domain import assign_folds
 from dasf.core.model import Projection
 from dasf.core.similarity import Similarity
 from dasf.estimators.inputs import gather_domains

@@ -140,7 +140,7 @@ def test_format_2_opens_whole_and_saving_it_again_loses_nothing(path):
         assert model.predict(rows).tolist() == expected["prediction"].tolist()
         probabilities = expected.filter(like="probability_")
         np.testing.assert_allclose(model.predict_proba(rows), probabilities, atol=1e-8)
-        assert model.landmark_model.columns.importance.sum() == pytest.approx(1)
+        assert model.predictor.model.columns.importance.sum() == pytest.approx(1)
 
 
 def test_format_2_keeps_the_source_only_model_and_the_profile(path):
@@ -150,7 +150,7 @@ def test_format_2_keeps_the_source_only_model_and_the_profile(path):
     for model in first, reopened(first, path):
         with pytest.warns(DriftWarning, match="'size'.*-9999"):
             assert model.source_only_.predict(rows).tolist() == expected["source_only"].tolist()
-        marked = model.profile.familiarity(model.inputs.rows(rows)) > 0
+        marked = model.predictor.profile.unfamiliarity(model.predictor.inputs.read(rows).X) > 0
         assert marked.tolist() == expected["unfamiliar"].tolist()
 
 
@@ -184,7 +184,7 @@ def test_format_2_keeps_a_regression(path):
     for model in first, reopened(first, path):
         found = model.predict(rows), model.predict_interval(rows), model.source_only_.predict(rows)
         np.testing.assert_allclose(np.column_stack(found), expected.iloc[:, :4], atol=1e-6)
-        assert model.head.target_labels == 12
+        assert model.predictor.head.target_labels == 12
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,10 @@ def path(tmp_path):
 def assert_clean(clean, table):
     """As a later file for the clean model, and as the target of a new one."""
     expected = clean.target.X.toarray()
-    np.testing.assert_allclose(clean.encoding.rows(table).toarray(), expected, atol=1e-12)
+    np.testing.assert_allclose(clean.encoding.read(table).X.toarray(), expected, atol=1e-12)
     again = prepare([clean.target.table], table, ROLES)
     np.testing.assert_allclose(again.target.X.toarray(), expected, atol=1e-12)
-    assert again.target.labels.tolist() == clean.target.labels.tolist()
+    assert again.truth.tolist() == clean.truth.tolist()
 
 
 def edited(path, edit):
@@ -136,7 +136,7 @@ def test_rows_that_start_like_comments_or_hold_line_breaks_are_rows(path):
 def test_a_file_without_a_header_matches_by_position_with_or_without_labels(clean, path):
     assert_clean(clean, read(write_csv(path, ROWS, None), header=False))
     for rows in ([row[:-1] for row in ROWS], [[*row, ""] for row in ROWS]):
-        features = clean.encoding.rows(read(write_csv(path, rows, None), header=False))
+        features = clean.encoding.read(read(write_csv(path, rows, None), header=False)).X
         np.testing.assert_array_equal(features.toarray(), clean.target.X.toarray())
 
 
@@ -193,10 +193,10 @@ def test_sparse_files_line_up_whatever_features_they_use(tmp_path):
     source, target = read(tmp_path / "a.svmlight"), read(tmp_path / "b.svmlight")
     problem = prepare([source], target, Roles())
     assert problem.sources[0].labels.tolist() == ["+1", "-1", "-1"]
-    assert problem.target.labels.tolist() == ["+1", "-1"]
+    assert problem.truth.tolist() == ["+1", "-1"]
     assert problem.target.X.indices.tolist() == [3, 7]
     narrow = prepare([source], source, Roles()).encoding
-    assert narrow.rows(target).toarray().tolist() == [[0, 0, 0, 1], [0] * 4]
+    assert narrow.read(target).X.toarray().tolist() == [[0, 0, 0, 1], [0] * 4]
 
 
 def test_npz_is_dense_or_sparse_and_never_a_pickle(tmp_path):

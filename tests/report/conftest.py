@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dasf.core.adaptation import Adaptation
-from dasf.core.fitted import Model, Training
-from dasf.core.heads import ClassHead
+from dasf.core.fitted import Model
 from dasf.core.inputs import ArrayInputs
 from dasf.core.model import LandmarkModel, Projection
+from dasf.core.predictor import Account, Predictor
 from dasf.core.similarity import Similarity
+from dasf.heads.classes import ClassHead
 
 GAUSSIAN = Similarity("gaussian", gamma=0.5)
 
@@ -17,25 +17,27 @@ class Fixed(Model):
     """A model whose landmarks and weights a test chooses."""
 
     @classmethod
-    def of(cls, landmarks, coef, classes=("no", "yes"), similarity=GAUSSIAN):
+    def of(cls, landmarks, coef, classes=("no", "yes")):
         coef = np.atleast_2d(np.asarray(coef, dtype=float))
-        model = LandmarkModel(Projection.plain(similarity, landmarks), coef, np.zeros(len(coef)))
+        model = LandmarkModel(Projection.plain(GAUSSIAN, landmarks), coef, np.zeros(len(coef)))
         inputs = ArrayInputs(landmarks.shape[1] if landmarks.ndim == 2 else None)
-        return cls(inputs, model, ClassHead(np.array(classes)), "Fixed", Training(adapts=True))
+        return cls(Predictor(model, ClassHead(np.array(classes)), inputs, "Fixed"))
 
-    def adapted(self, X_target, source_only, verdict="cannot tell", weights=None):
-        source_only = np.array(source_only)
-        adaptation = Adaptation(
+    def adapted(self, X_target, source_only, weights=None):
+        """As if it had been fitted to this target, beside a model that gives these labels."""
+        own, chosen = self.predictor, np.array(source_only) == self.classes_[:, None]
+        narrow = Projection.plain(Similarity("gaussian", gamma=1e4), X_target)
+        coef = np.diff(1.0 * chosen, axis=0) if len(chosen) == 2 else 1.0 * chosen
+        account = Account(
             shift=12.3,
             kind="features",
             class_proportions=np.full(len(self.classes_), 1 / len(self.classes_)),
             trust=0.8,
-            source_only_labels=source_only,
-            disagreements=np.flatnonzero(self.predict(X_target) != source_only),
-            verdict=verdict,
             source_weights=weights or {1: 1.0},
+            target_scores=own.model.scores(X_target),
         )
-        return replace(self, training=Training(True, True, adaptation))
+        baseline = replace(own, model=LandmarkModel(narrow, coef, np.zeros(len(coef))))
+        return Fixed(replace(own, account=account, baseline=baseline))
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from dasf import write_report
 from dasf.cli import app
-from dasf.report.build import build_report
-from dasf.report.sample import Sample
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(
@@ -61,9 +60,8 @@ def many_classes(fixed, tmp_path_factory):
     X = rng.normal(size=(400, 20)) * 1e5
     model = fixed(X[:2], np.eye(50, 2), [f"class number {c}" for c in range(50)])
     labels = rng.choice(model.classes_, 400)
-    sample = Sample("rows", X, labels)
     path = tmp_path_factory.mktemp("page") / "report.html"
-    path.write_text(build_report(model.adapted(X, labels), [sample], sample).html, "utf-8")
+    write_report(model.adapted(X, labels), X, labels, X, path, y_true=labels)
     return path
 
 

@@ -1,8 +1,10 @@
 """Each figure in a report, against an independent calculation."""
 
 import json
-from dataclasses import astuple
+from dataclasses import replace
+from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,20 +20,30 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score, recall_s
 
 from dasf import SFClassifier
 from dasf.core import rows
-from dasf.report.build import build_report
-from dasf.report.gaps import chance_gaps, feature_gaps
+from dasf.core.domain import Domain
+from dasf.report.page import render, summary_of
 from dasf.report.picture import principal_plane
-from dasf.report.sample import Sample
-from dasf.report.verdict import verdict_record
-from dasf.report.wording import describe, percent
+from dasf.report.shift import chance_gaps, feature_gaps
+from dasf.report.study import Study
+from dasf.report.summarise import summarise
+from dasf.report.summary import without_excerpts
+from dasf.report.write import study_of
+from dasf.utils.errors import as_keyword
+from dasf.utils.wording import percent
 
 FOUR = ["no", "no", "yes", "yes"]
 CLASSES = ("a", "b", "c")
 
 
-def report(model, X, X_target=None, truth=None, **options):
-    target = Sample("t", X if X_target is None else X_target, truth)
-    return build_report(model, [Sample("s", X, model.predict(X))], target, **options)
+def shown(study):
+    whole = summarise(replace(study, first_row=1))
+    summary = json.loads(json.dumps(msgspec.to_builtins(without_excerpts(whole))))
+    return SimpleNamespace(whole=whole, summary=summary, html=render(whole), result=whole.result)
+
+
+def report(model, X, X_target=None, truth=None, given=None, source_only=None):
+    target = X if X_target is None else X_target
+    return shown(study_of(model, X, model.predict(X), target, truth, given, source_only))
 
 
 @pytest.fixture
@@ -109,7 +121,9 @@ def test_scores_match_scikit_learn(cloud):
 @pytest.mark.parametrize("unknown", [None, np.nan, pd.NA])
 def test_given_and_unknown_labels_are_not_scored(line, unknown):
     model, X = line
-    summary = report(model, X, truth=["yes", unknown, "yes", "no"], given=[0]).summary
+    summary = report(
+        model, X, truth=["yes", unknown, "yes", "no"], given=["yes", None, None, None]
+    ).summary
     assert summary["scores"]["confusion"] == [[0, 1], [0, 1]]
     assert (summary["scores"]["left_out_given"], summary["scores"]["left_out_unlabelled"]) == (1, 1)
     assert sorted(check["position"] for check in summary["checks"]["closest_calls"]) == [1, 2, 3]
@@ -119,7 +133,9 @@ def test_true_labels_change_nothing_but_the_scores(cloud):
     model, X = cloud
     model = model.adapted(X, ["a"] * len(X))
     blind, scored = report(model, X), report(model, X, truth=["b"] * len(X))
-    assert scored.summary == blind.summary | {"scores": scored.summary["scores"]}
+    assert scored.summary == blind.summary | {
+        key: scored.summary[key] for key in ("scores", "result")
+    }
     first, second = (one.html.partition("What the fit saw")[2] for one in (blind, scored))
     assert first == second != ""
 
@@ -128,9 +144,11 @@ def test_nearest_rows_are_found_across_blocks_and_sources(cloud, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_CELLS", 1)
     model, X = cloud
     parts = {"one": X[:1], "two": X[1:200]}
-    sources = [Sample(name, part, model.predict(part)) for name, part in parts.items()]
-    target = Sample("t", X[::-1] + 1, row_names=[f"id{i}" for i in range(len(X))])
-    landmarks = build_report(model, sources, target).summary["landmarks"]
+    sources = [Domain(part, model.predict(part), name=name) for name, part in parts.items()]
+    target = Domain(X[::-1] + 1, name="t", ids=[f"id{i}" for i in range(len(X))])
+    landmarks = shown(Study.of(model.predictor.predict(target), sources, None, 1)).summary[
+        "landmarks"
+    ]
     source_rows = [("one", "1")] + [("two", str(row)) for row in range(1, 200)]
     for entry, landmark in zip(landmarks, model.landmarks_[[1, 2, 0]], strict=True):
         expected = [("t", str(i + 1)) for i in cdist([landmark], target.X)[0].argsort()[:2]]
@@ -150,28 +168,32 @@ def test_a_negative_weight_speaks_for_the_first_of_two_classes(line):
 def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
     model = fixed(np.array([[-1.0], [1.0]]), [-1, 1])
     X = np.r_[np.linspace(-1e-3, 1e-3, 10), np.linspace(0.5, 1.5, 30), 40][:, None]
-    model.profile = SFClassifier().fit(X[:-1], np.arange(40) < 10).fitted_model().profile
+    fitted = SFClassifier().fit(X[:-1], np.arange(40) < 10).fitted_model()
+    model.predictor = replace(model.predictor, profile=fitted.predictor.profile)
     theirs = model.predict(X)
     theirs[[0, 20]] = "yes", "no"
     checks = report(model, X, source_only=theirs).summary["checks"]
+    assert checks.pop("unfamiliar_rows") == 1
     found = {name: sorted(c["position"] for c in rows) for name, rows in checks.items()}
     assert found == {"closest_calls": list(range(10)), "changed": [20], "remote": [40]}
 
 
-@pytest.mark.parametrize("verdict", ["little changed", "cannot tell"])
-def test_a_verdict_comes_with_its_record(line, verdict):
+@pytest.mark.parametrize(
+    ("source_only", "headline"), [(FOUR, "Little changed"), (["no"] * 4, "Cannot tell")]
+)
+def test_without_labels_the_verdict_says_only_whether_the_models_agree(line, source_only, headline):
     model, X = line
-    result = report(model.adapted(X, ["no"] * 4, verdict), X)
-    right, runs = astuple(verdict_record(verdict))
-    assert result.summary["adaptation"]["record"] == {"right": right, "given": runs}
-    assert f'"headline">{verdict.capitalize()}<' in result.html
-    assert (f"in {right} of the {runs} runs" in result.html) == (verdict != "cannot tell")
-    assert result.result.step == "audit"
+    found = report(model.adapted(X, source_only), X)
+    assert f'"headline">{headline}<' in found.html
+    assert found.result.step == "audit"
 
 
-def test_the_one_forecast_has_earned_its_record():
-    record = verdict_record("little changed")
-    assert record.right >= 0.85 * record.given > 0
+def test_a_page_is_drawn_again_from_the_summary_that_it_carries(cloud):
+    model, X = cloud
+    whole = report(model.adapted(X, ["a"] * len(X)), X, truth=model.predict(X[::-1])).whole
+    page = render(whole, as_keyword)
+    assert render(summary_of(page.encode()), as_keyword) == page
+    assert summary_of(page.replace('summary" content="', 'summary" content="A').encode()) is None
 
 
 @pytest.mark.parametrize(
@@ -185,7 +207,7 @@ def test_the_one_forecast_has_earned_its_record():
 )
 def test_a_measurement_outranks_the_forecast(line, source_only, truth, headline, step):
     model, X = line
-    found = report(model.adapted(X, source_only, "little changed"), X, truth=truth)
+    found = report(model.adapted(X, source_only), X, truth=truth)
     assert (found.result.headline, found.result.step) == (headline, step)
     assert f'"headline">{headline}<' in found.html
     assert "Little changed" not in found.html
@@ -210,15 +232,16 @@ def test_probabilities_are_judged_as_scikit_learn_judges_them(line):
 @pytest.mark.parametrize("other", [slice(3), slice(None, None, -1)])
 def test_a_verdict_is_not_passed_on_to_other_rows(line, other):
     model, X = line
-    finding = report(model.adapted(X, FOUR), X, X[other]).summary["adaptation"]
-    assert (finding["verdict"], finding["record"]) == ("cannot tell", None)
-    assert "other target rows" in finding["meaning"]
+    found = report(model.adapted(X, FOUR), X, X[other])
+    assert found.summary["adaptation"]["verdict"] == "cannot tell"
+    assert "other target rows" in found.result.statements[0]
 
 
 def test_sources_are_weighed_by_name(line):
     model, X = line
     model = model.adapted(X, FOUR, weights={7: 0.75, 2: 0.25})
-    result = build_report(model, [Sample(f"data/{name}", X, FOUR) for name in "pq"], Sample("t", X))
+    sources = [Domain(X, np.array(FOUR), name=f"data/{name}") for name in "pq"]
+    result = shown(Study.of(model.predictor.predict(Domain(X)), sources, None, 1))
     assert [tuple(one.values()) for one in result.summary["source_weights"]] == [
         ("p", 0.25),
         ("q", 0.75),
@@ -227,11 +250,7 @@ def test_sources_are_weighed_by_name(line):
 
 def test_the_sentences_state_every_part_of_an_adaptation(line):
     model, X = line
-    lines = describe(
-        model.adapted(X, ["no", "no", "no", "yes"]).training.adaptation,
-        model.classes_,
-        given_proportions=False,
-    )
+    lines = report(model.adapted(X, ["no", "no", "no", "yes"]), X).whole.adaptation.evidence
     parts = ["is 12 times", '"no" (50%), "yes" (50%)', "given 80%", "1 of 4 target rows (25%)"]
     assert all(part in text for part, text in zip(parts, lines, strict=True))
 

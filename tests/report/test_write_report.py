@@ -73,7 +73,7 @@ def test_another_method_cannot_tell_but_stands_beside_given_labels(read):
     theirs = model.predict(T)
     theirs[:7] = 1 - theirs[:7]
     text = read(model, S, y, T, source_only_labels=theirs)
-    assert "Cannot tell This method makes no forecast" in text
+    assert "Cannot tell This method gives no account" in text
     assert "on 7 of 50 target rows" in text
 
 
@@ -149,11 +149,11 @@ def test_labels_given_to_fit_are_not_scored(read):
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        (y[1:], {}, "Expected 60 of the source labels"),
-        (y + 1, {}, "source labels is 2"),
+        (y[1:], {}, "y_source has 59 entries for 60"),
+        (y + 1, {}, "One label is 2"),
         (y, {"y_true": truth[1:]}, "y_true has 49 entries for 50"),
         (y, {"y_true": truth.astype(str)}, "such as '0', and none of the model's classes"),
-        (y, {"source_only_labels": truth[1:]}, "Expected 50 of the source-only labels"),
+        (y, {"source_only_labels": truth[1:]}, "source_only_labels has 49 entries"),
     ],
 )
 def test_labels_that_do_not_fit_are_named(read, labels, options, message):

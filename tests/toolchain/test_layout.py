@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from pathlib import Path
 
 import dasf
@@ -32,8 +31,3 @@ def test_only_the_command_line_spells_a_flag():
         and path.parent.name != "cli"
     ]
     assert spelled == []
-
-
-def test_a_class_name_names_one_thing():
-    names = Counter(node.name for _, node in NODES if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from dasf.utils import memory
+from dasf.utils import limits
 from dasf.utils.parallel import single_threaded
 
 
@@ -55,8 +55,8 @@ def test_a_containers_memory_is_the_limit(tmp_path, monkeypatch, line, folder, f
     (group / files[1]).write_text("900\n")
     (group / "memory.stat").write_text(f"anon 600\n{files[2]} 300\n")
     (tmp_path / "membership").write_text(f"1:cpu:/\n{line}\n")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
-    memory.require_memory(50, "It", "")
+    monkeypatch.setattr(limits, "CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "MEMBERSHIP", tmp_path / "membership")
+    limits.require_memory(50, "It", "")
     with pytest.raises(MemoryError):
-        memory.require_memory(51, "It", "")
+        limits.require_memory(51, "It", "")

@@ -1,6 +1,6 @@
 import pytest
 
-from dasf.workflow.copies import differs
+from dasf.workflow.sheet import differs
 
 
 @pytest.mark.parametrize(

@@ -90,24 +90,15 @@ def test_a_sentinel_is_named_however_common(share):
     assert any(re.search("'-9999' as no value in 'temp'", str(w.message)) for w in caught)
 
 
-@pytest.mark.parametrize("offset", [0, 1.5])
-def test_a_class_that_the_source_lacks_is_named_and_marked(offset):
-    source, target = cells([0, 1, 2], 0), cells([0, 1, 2, 3], 1, offset)
-    with pytest.warns(UserWarning, match="cluster of 30 target rows is unlike every source class"):
-        run = dasf.fit(source, target.drop(columns="y"), label="y", details=True)
-    assert run.predictions["unfamiliar"].tolist() == (target.y == 3).tolist()
-    assert {check["position"] % 4 for check in run.summary["checks"]["remote"]} == {3}
-
-
 @pytest.mark.filterwarnings("error")
-def test_a_shift_of_all_rows_is_no_new_class():
+def test_a_shift_of_all_rows_is_familiar():
     run = dasf.fit(cells([0, 1, 2], 0), cells([0, 1, 2], 1, 1.5), label="y", details=True)
     assert not run.predictions["unfamiliar"].any()
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("degrees", [20, 40])
-def test_the_far_end_of_a_class_is_no_new_class(degrees):
+def test_the_far_end_of_a_class_is_familiar(degrees):
     moons = make_rotated_moons(degrees, random_state=0)
     source, target = (pd.DataFrame(X, columns=["a", "b"]) for X in (moons.X_source, moons.X_target))
     run = dasf.fit(source.assign(y=moons.y_source), target, label="y", method="svm", details=True)

@@ -9,9 +9,8 @@ from scipy.linalg import solve
 from scipy.special import softmax
 
 from dasf.auto import graph
-from dasf.auto.beliefs import pull
-from dasf.auto.candidates.protocol import Candidate, Evidence
-from dasf.auto.candidates.self_trained import SelfTrained
+from dasf.auto.beliefs import match_priors
+from dasf.auto.candidates import Candidate, Evidence, SelfTrained
 from dasf.auto.self_training import TargetRidge, most_confident
 from dasf.auto.settings import Settings
 from dasf.auto.subsamples import Subsample
@@ -109,7 +108,7 @@ def _diffusion(links: sparse.csr_array, reach: float) -> np.ndarray:
 def _retrain(
     K: np.ndarray, beliefs: np.ndarray, subsample: Subsample, settings: Settings
 ) -> np.ndarray:
-    """Self-training resumes half-way and pulls gently, since the labels have told it something."""
+    """Self-training resumes half-way with weak priors, since the labels have told it something."""
     model = TargetRidge.given_source(K, subsample, settings)
     known, labels = subsample.known, subsample.y_target[subsample.known]
     # The source's proportions count as three labels for each class.
@@ -122,5 +121,5 @@ def _retrain(
         guesses[known] = labels
         rows = np.union1d(most_confident(beliefs, share), known)
         beliefs = model.beliefs(rows, guesses[rows], settings.temperature)
-        beliefs = pull(beliefs, prior / prior.sum(), 0.5)
+        beliefs = match_priors(beliefs, prior / prior.sum(), 0.5)
     return beliefs

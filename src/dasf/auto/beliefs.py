@@ -11,8 +11,8 @@ def tilt(beliefs: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return tilted / tilted.sum(axis=1, keepdims=True)
 
 
-def pull(beliefs: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
-    """Rescale the classes towards the proportions `prior`: not at all at 0, and exactly at 1."""
+def match_priors(beliefs: np.ndarray, prior: np.ndarray, strength: float) -> np.ndarray:
+    """Sinkhorn scaling towards the class priors `prior`: not at all at 0, and exactly at 1."""
     beliefs, prior, factors = beliefs + 1e-12, np.maximum(prior, 1e-12), np.ones(len(prior))
     for _ in range(30):
         proportions = factors * ((1 / (beliefs @ factors)) @ beliefs) / len(beliefs)
@@ -33,7 +33,7 @@ def with_proportions(beliefs: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The beliefs, rescaled to whichever class proportions are `known`."""
     if np.isnan(known).all():
         return beliefs
-    return pull(beliefs, completed(known, beliefs.mean(axis=0)), 1.0)
+    return match_priors(beliefs, completed(known, beliefs.mean(axis=0)), 1.0)
 
 
 def estimate_priors(probabilities: np.ndarray, prior: np.ndarray, steps: int) -> np.ndarray:

@@ -13,14 +13,15 @@ from dasf.auto.refit import CrossEntropy, LandmarkFit, fit_coefficients, fit_gau
 from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
 from dasf.auto.views import median_distance
-from dasf.core.domains import Domains
-from dasf.core.heads import output_classes
-from dasf.core.model import Calibrated, LandmarkModel, Projection
+from dasf.core.domain import Domains
+from dasf.core.model import LandmarkModel, Projection, output_classes
+from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, sample
 from dasf.core.similarity import Similarity, scale_columns, squared_distances
+from dasf.heads.classes import classifier
 from dasf.solver import HingeResult, solve_hinge_l1
 from dasf.utils.errors import Message, Option, Phrase
-from dasf.utils.memory import require_memory
+from dasf.utils.limits import require_memory
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
 
@@ -50,7 +51,7 @@ def require_room(domains: Domains, choices: Choices, settings: Settings) -> None
         size, remedy = choices.landmarks.shape[0], "Give fewer landmarks."
     else:
         projected = choices.similarity.kind == "projected"
-        size = domains.X_source.shape[1] if projected else domains.n_classes * sum(settings.levels)
+        size = domains.source.X.shape[1] if projected else domains.n_classes * sum(settings.levels)
         size = min(size, choices.max_landmarks or size)
         remedy = Message("Lower {}.", Option("max_landmarks"))
     require_memory(2 * n_rows * size, f"Projecting {n_rows:,} rows on {size:,} landmarks", remedy)
@@ -63,7 +64,7 @@ def distil(
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
-) -> Calibrated:
+) -> Predictor:
     """Fit the smallest model that gives the `training` beliefs nearly as well as a larger one."""
     similarity, loss = choices.similarity, CrossEntropy(training, settings)
     if choices.learns_weights:
@@ -189,17 +190,17 @@ def _divergence(fit: LandmarkFit, training: TrainingSet) -> float:
     return float(np.average(each, weights=half_balanced(training.labels, training.weights)))
 
 
-def _decide(fit: LandmarkFit, training: TrainingSet, class_weight: np.ndarray) -> Calibrated:
+def _decide(fit: LandmarkFit, training: TrainingSet, class_weight: np.ndarray) -> Predictor:
     """Raise the scores of rare classes, and keep the offsets that undo it for probabilities."""
     factors = decision_weights(softmax(fit.outputs, axis=1), training.beliefs, training.weights)
     raised = np.log(factors / factors.max() * class_weight / class_weight.max() + 1e-12)
     coef, intercept = fit.coef.T.astype(float), fit.intercept + raised
     if len(intercept) == 2:
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
-    return Calibrated(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)
+    return classifier(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)
 
 
-def without_classes(learned: Calibrated, absent: np.ndarray) -> Calibrated:
+def without_classes(learned: Predictor, absent: np.ndarray) -> Predictor:
     """The same model, but no row gets one of the `absent` classes, or any probability of it."""
     if not absent.any():
         return learned

@@ -100,7 +100,7 @@ class TrainableGaussian:
         That is the slope of the winning class's lead, or of a lone output plus its linear `trend`.
         """
         weights, landmarks, K = self._evaluate(logs, moves)
-        # A wild row is like no landmark, and must not move the mean.
+        # An outlier is like no landmark, and must not move the mean.
         rows = np.flatnonzero(K.any(axis=1)) if K.any() else np.arange(len(K))
         middle = np.asarray(self.X[rows].mean(axis=0, dtype=float)).ravel()
         rows = rows[:: len(rows) * len(self.used) // 5_000_000 + 1]
@@ -108,9 +108,9 @@ class TrainableGaussian:
         if len(leads) > 1:
             second, first = np.argsort(outputs[rows], axis=1)[:, -2:].T
             leads = leads[first] - leads[second]
-        pulls = leads * K[rows] / (K.std(axis=0) + 1e-6)
+        gradients = leads * K[rows] / (K.std(axis=0) + 1e-6)
         X = dense(self.X[rows])
-        slopes = weights * (X * pulls.sum(axis=1, keepdims=True) - pulls @ landmarks)
+        slopes = weights * (X * gradients.sum(axis=1, keepdims=True) - gradients @ landmarks)
         if trend is not None:  # the slopes above are each -1/2 of the true one
             slopes = slopes - trend[self.used] / self.unit / 2
         typical, importance = self.origin.copy(), np.zeros(len(self.first))

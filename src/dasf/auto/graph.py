@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from dasf.auto.beliefs import pull
+from dasf.auto.beliefs import match_priors
 from dasf.auto.settings import Settings
 from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
@@ -53,5 +53,5 @@ def smooth(links: sparse.csr_array, beliefs: np.ndarray, settings: Settings) -> 
         share = 0.99 * agreement(links, beliefs.argmax(axis=1), beliefs.shape[1])
         system = splu((sparse.diags_array(degrees) - share * links).tocsc(), "MMD_AT_PLUS_A")
         smoothed = system.solve((1 - share) * degrees[:, None] * beliefs)
-        beliefs = pull(np.maximum(smoothed, 0), prior, 1.0)
+        beliefs = match_priors(np.maximum(smoothed, 0), prior, 1.0)
     return beliefs

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from dasf.auto import views
 from dasf.auto.beliefs import separation
-from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
+from dasf.auto.candidates import Candidate, Evidence, Hypothesis, Proposal
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, measure_shift, misfit
 

@@ -9,17 +9,22 @@ from scipy.special import log_softmax, softmax
 from dasf.auto import graph, views
 from dasf.auto.anchors import anchor
 from dasf.auto.beliefs import estimate_priors, tilt, with_proportions
-from dasf.auto.candidates import all_candidates
-from dasf.auto.candidates.protocol import Candidate, Evidence, Hypothesis, Proposal
-from dasf.auto.candidates.unadapted import Unadapted
+from dasf.auto.candidates import (
+    Candidate,
+    Evidence,
+    Hypothesis,
+    Proposal,
+    Unadapted,
+    all_candidates,
+)
 from dasf.auto.hypotheses import Proposals, Weights, weigh_hypotheses
-from dasf.auto.learners.protocol import Source
+from dasf.auto.learners import Source
 from dasf.auto.retraining import retrained_beliefs, retrained_share
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, mean_shift, measure_shift
 from dasf.auto.source_only import SourceModel
 from dasf.auto.subsamples import Subsample, combine
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
 
@@ -60,8 +65,6 @@ def label_target(
     source_model: SourceModel,
     settings: Settings,
     n_jobs: int | None,
-    *,
-    adapt: bool = True,
 ) -> Findings:
     """Weigh the explanations on the first subsample, then label each one by their candidates.
 
@@ -69,7 +72,7 @@ def label_target(
     """
     first = subsamples[0]
     with stage("Testing for shift"):
-        distances, each = views.as_given(first.X), source_model.each(vectors.X_target)
+        distances, each = views.as_given(first.X), source_model.each(vectors.target.X)
         shift, plain = measure_shift(first, distances, settings), source_model.average(each)
     # As far as the rows are alike, what did best on the source will do best on the target, and
     # EM can find new class priors. Under a shift it would take the model's errors for those.
@@ -83,7 +86,7 @@ def label_target(
     unadapted, predicted = with_proportions(unadapted, proportions), plain.mean(axis=0)
     on_first = unadapted[first.target_rows]
     evidence = Evidence(first, distances, tuned, on_first, predicted, proportions)
-    if not adapt:
+    if not settings.adapt:
         return Findings(shift, 0.0, still, still, evidence)
 
     candidates = all_candidates(settings) if shift.beyond_chance else [Unadapted()]

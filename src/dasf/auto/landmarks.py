@@ -59,7 +59,7 @@ def within_gamma_range(similarity: Similarity, some: Rows, settings: Settings) -
 def standardised(similarity: Similarity, landmarks: Rows, X: Rows) -> Projection:
     """The projection on `landmarks` in which each has mean 0 and variance 1 over `X`."""
     values = Projection.plain(similarity, landmarks)(X)
-    # The cut keeps one wild row from owning a landmark, yet spares the peak of a small cluster.
+    # The cut keeps one outlier from owning a landmark, yet spares the peak of a small cluster.
     return Projection.standardised(similarity, landmarks, values, clip=10.0)
 
 

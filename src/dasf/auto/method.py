@@ -1,29 +1,23 @@
 """The default method from end to end."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from dasf.auto.distil import Choices, distil, require_room, without_classes
 from dasf.auto.labelling import Findings, label_target
-from dasf.auto.learners.protocol import Source
+from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import fit_source
 from dasf.auto.sources import weigh_sources
 from dasf.auto.subsamples import draw_subsamples
 from dasf.auto.training_set import make_training_set
 from dasf.auto.vectors import as_vectors
-from dasf.core.domains import UNKNOWN, Domains
-from dasf.core.model import Calibrated
+from dasf.core.domain import UNKNOWN, Domains
+from dasf.core.predictor import NO_TARGET, Account, Predictor, ShiftKind
 
-
-@dataclass(frozen=True, eq=False)
-class AutoFit:
-    """The model, each source row's weight, and the findings if there was a target."""
-
-    learned: Calibrated
-    source_weights: np.ndarray
-    findings: Findings | None
+# The share of rows that must change class, beyond chance, to be called a shift of proportions.
+NOTABLE_MOVE = 0.05
 
 
 def fit_auto(
@@ -33,41 +27,56 @@ def fit_auto(
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
-    *,
-    adapt: bool = True,
-    baseline: bool = True,
-) -> AutoFit:
+) -> Predictor:
     """Label the target well, then fit one sparse model to those beliefs and one to unadapted ones.
 
     `proportions` are those that the user knows of the target's classes, with NaN for the others.
-    Without `adapt` only the second model is made, and without `baseline` only the first.
     """
     require_room(domains, choices, settings)
     vectors = as_vectors(domains, choices.similarity, settings, rng)
     weights = weigh_sources(vectors, settings, rng)
     subsamples = draw_subsamples(vectors, weights, settings, rng)
     seed = int(rng.integers(2**31))
-    source = Source(vectors.X_source, vectors.y_source, weights, subsamples[0], seed)
+    source = Source(vectors.source.X, vectors.source.y, weights, subsamples[0], seed)
     source_model = fit_source(source, settings, n_jobs)
     findings = None
     if domains.n_target:
         findings = label_target(
-            vectors, proportions, subsamples, source, source_model, settings, n_jobs, adapt=adapt
+            vectors, proportions, subsamples, source, source_model, settings, n_jobs
         )
     tuned = source_model.tuned(1.0) if findings is None else findings.first.source_model
 
-    def copy(domains: Domains, findings: Findings | None, settings: Settings) -> Calibrated:
+    def copy(domains: Domains, findings: Findings | None, settings: Settings) -> Predictor:
         training = make_training_set(domains, vectors, source, tuned, findings, settings, rng)
         return distil(training, domains.class_weight, choices, settings, n_jobs, rng)
 
-    learned = source_only = copy(domains, findings, settings)
-    if findings is not None and findings.adapted:
-        learned = without_classes(learned, proportions == 0)
-    if findings is not None and findings.adapted and baseline:
-        unlabelled = replace(domains, y_target=np.full(domains.n_target, UNKNOWN))
-        # Fewer rows keep a large fit from taking twice as long.
-        quicker = replace(settings, most_rows=settings.most_rows // 4)
-        source_only = copy(unlabelled, findings.unadapted(), quicker)
-    return AutoFit(
-        replace(learned, source_only=source_only if baseline else None), weights, findings
+    learned = copy(domains, findings, settings)
+    if findings is None:
+        return replace(learned, account=NO_TARGET, is_source_only=True)
+    account = Account(
+        shift=findings.shift.size,
+        kind=_kind(findings, domains),
+        class_proportions=findings.beliefs.mean(axis=0),
+        trust=findings.trust,
+        source_weights=domains.source_shares(weights),
+        given_proportions=not np.isnan(proportions).all(),
     )
+    if not findings.adapted:
+        return replace(learned, account=account, is_source_only=settings.source_only)
+    learned = replace(without_classes(learned, proportions == 0), account=account)
+    if not settings.source_only:
+        return learned
+    unlabelled = replace(domains.target, y=np.full(domains.n_target, UNKNOWN))
+    # Fewer rows keep a large fit from taking twice as long.
+    quicker = replace(settings, most_rows=settings.most_rows // 4)
+    baseline = copy(replace(domains, target=unlabelled), findings.unadapted(), quicker)
+    return replace(learned, baseline=baseline)
+
+
+def _kind(findings: Findings, domains: Domains) -> ShiftKind:
+    prior = findings.first.subsample.prior
+    moved = np.abs(findings.beliefs.mean(axis=0) - prior).sum() / 2
+    chance = np.sqrt(prior * (1 - prior) * (1 / domains.n_source + 1 / domains.n_target)).sum() / 2
+    if moved > NOTABLE_MOVE + 1.5 * chance:
+        return "both" if findings.shift.beyond_chance else "proportions"
+    return "features" if findings.shift.beyond_chance else "none"

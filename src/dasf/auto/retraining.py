@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import binom
 
-from dasf.auto.beliefs import pull
-from dasf.auto.learners.protocol import Source
+from dasf.auto.beliefs import match_priors
+from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import fit_source
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.core.rows import sample, stack
 
 
@@ -23,10 +23,10 @@ def retrained_beliefs(
     rng, subsample = np.random.default_rng(source.seed), source.subsample
     rows = np.union1d(sample(len(source.y), settings.most_rows // 2, rng), subsample.source_rows)
     known = vectors.labelled[sample(len(vectors.labelled), settings.most_rows // 4, rng)]
-    labels, total = vectors.y_target[known], source.weights[rows].sum()
+    labels, total = vectors.target.y[known], source.weights[rows].sum()
     weight = max(total * min(settings.label_share, 1 / len(known)), 1)
     pooled = Source(
-        stack([source.X[rows], vectors.X_target[known]]),
+        stack([source.X[rows], vectors.target.X[known]]),
         np.r_[source.y[rows], labels],
         np.r_[source.weights[rows], np.full(len(known), weight)],
         replace(subsample, source_rows=np.searchsorted(rows, subsample.source_rows)),
@@ -35,10 +35,10 @@ def retrained_beliefs(
     # Kernel ridge learns from the subsample's source rows, and would not see the labels.
     learners = tuple(name for name in settings.learners if name != "kernel ridge")
     model = fit_source(pooled, replace(settings, learners=learners), n_jobs)
-    beliefs = model.probabilities(vectors.X_target)
+    beliefs = model.probabilities(vectors.target.X)
     counts = np.bincount(labels, minlength=subsample.n_classes)
     counts = counts + settings.prior_labels * beliefs.mean(axis=0)
-    return pull(beliefs, counts / counts.sum(), 1.0)
+    return match_priors(beliefs, counts / counts.sum(), 1.0)
 
 
 def retrained_share(
@@ -49,7 +49,7 @@ def retrained_share(
     They take the source as it is, so they also count for less as `trust` in adapting grows.
     """
     labels, called = (
-        vectors.y_target[vectors.labelled],
+        vectors.target.y[vectors.labelled],
         source_only[vectors.labelled].argmax(axis=1),
     )
     by_chance = np.mean(np.bincount(called, minlength=vectors.n_classes)[labels]) / len(labels)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dasf.auto import ridge
-from dasf.auto.beliefs import pull
+from dasf.auto.beliefs import match_priors
 from dasf.auto.settings import Settings
 from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
@@ -56,12 +56,12 @@ class TargetRidge:
 
 
 def self_train(model: TargetRidge, prior: np.ndarray, settings: Settings) -> np.ndarray:
-    """Class beliefs for the target, pulled towards the proportions `prior` in every round."""
-    beliefs = first_beliefs(model.mean, prior, settings.pull)
+    """Class beliefs for the target, rescaled towards the proportions `prior` in every round."""
+    beliefs = first_beliefs(model.mean, prior, settings.prior_strength)
     for done in range(1, settings.rounds + 1):
         rows = most_confident(beliefs, min(done / (settings.rounds - 1), 1))
         beliefs = model.beliefs(rows, beliefs[rows].argmax(axis=1), settings.temperature)
-        beliefs = pull(beliefs, prior, settings.pull)
+        beliefs = match_priors(beliefs, prior, settings.prior_strength)
     return beliefs
 
 
@@ -69,7 +69,7 @@ def first_beliefs(scores: np.ndarray, prior: np.ndarray, strength: float) -> np.
     """Beliefs from the `scores` that a model of one domain gives the other."""
     # Scores across a shift are faint, so they are judged against their own spread.
     spread = 0.3 * scores.std() + 1e-12
-    return pull(softmax(scores.astype(float) / spread, axis=1), prior, strength)
+    return match_priors(softmax(scores.astype(float) / spread, axis=1), prior, strength)
 
 
 def most_confident(beliefs: np.ndarray, share: float) -> np.ndarray:

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 class Settings:
     """An ablation replaces some of these. A Gaussian's `gamma` is over the median distance."""
 
+    # --- Which models to make. Batches share one source-only model, so each skips its own.
+
+    adapt: bool = True
+    source_only: bool = True
+
     # --- Rows
 
-    # A cell is wild if it lies this many times its column's usual range outside that range.
+    # A cell is an outlier if it lies this many times its column's usual range outside that range.
     fence: float = 5.0
     # Rows of each domain in a subsample. Its cost is cubic in this, and its gain slight.
     subsample_rows: int = 1000
@@ -67,8 +72,8 @@ class Settings:
     ridge: float = 0.3
     # Each round trains on more of the target, and the last two on all of it.
     rounds: int = 7
-    # How firmly beliefs are pulled to the class priors, from 0 to 1.
-    pull: float = 0.7
+    # How firmly beliefs are rescaled to the class priors, from 0 to 1.
+    prior_strength: float = 0.7
     # A lead of this much in ridge score, on labels of 0 and 1, is a factor e in belief.
     temperature: float = 0.1
     # A candidate's weight grows by e with each 5 points: validation is too noisy to pick one.

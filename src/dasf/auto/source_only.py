@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
-from dasf.auto.learners import LEARNERS
-from dasf.auto.learners.protocol import Fitted, Source
+from dasf.auto.learners import LEARNERS, Fitted, Source
 from dasf.auto.settings import Settings
 from dasf.core.calibration import Softmax, fit_softmax
 from dasf.core.metrics import brier_score

@@ -7,7 +7,7 @@ import numpy as np
 from dasf.auto import ridge, self_training, views
 from dasf.auto.settings import Settings
 from dasf.auto.subsamples import Subsample, gather, self_standing
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.core.metrics import one_hot
 from dasf.core.rows import sample, sample_by_class
 
@@ -18,13 +18,19 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
     Each source labels the target, and they vote by how well they predict their own labels. A
     source's weight is then its reverse validation: how well that vote predicts its labels.
     """
-    _, owner = np.unique(domains.source_ids, return_inverse=True)
+    _, owner = np.unique(domains.source.origin, return_inverse=True)
     equal = np.ones(domains.n_source)
     if owner.max() == 0 or domains.n_target == 0:
         return equal
     drawn, _ = sample_by_class(owner, 2 * settings.subsample_rows, rng)
     target = sample(domains.n_target, settings.subsample_rows, rng)
-    subsample = gather(replace(domains, source_ids=owner), equal, drawn, target, settings)
+    subsample = gather(
+        replace(domains, source=replace(domains.source, origin=owner)),
+        equal,
+        drawn,
+        target,
+        settings,
+    )
     # Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
     centred = views.view("centred", views.as_given(subsample.X), subsample.groups, settings.ridge)
     K = ridge.kernel(centred, 0.5)
@@ -34,9 +40,9 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
     members = [np.flatnonzero(subsample.source_ids == source) for source in judged]
 
     votes = sum(_vote(K, subsample, rows, settings) for rows in members)
-    labels = self_training.first_beliefs(np.asarray(votes), subsample.prior, settings.pull).argmax(
-        axis=1
-    )
+    labels = self_training.first_beliefs(
+        np.asarray(votes), subsample.prior, settings.prior_strength
+    ).argmax(axis=1)
     n = subsample.n_source
     dual, _ = ridge.fit_labels(K[n:, n:], labels, subsample.n_classes, settings.ridge)
     back = K[:n, n:] @ dual
@@ -48,7 +54,7 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
     weights = by_source[owner]
     weights[weights < settings.least_weight] = 0
     # A class that only such sources show must still be learned from something.
-    weights[np.bincount(domains.y_source, weights)[domains.y_source] == 0] = settings.least_weight
+    weights[np.bincount(domains.source.y, weights)[domains.source.y] == 0] = settings.least_weight
     return weights
 
 

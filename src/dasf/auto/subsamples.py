@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from dasf.auto.settings import Settings
-from dasf.core.domains import UNKNOWN, Domains
+from dasf.core.domain import UNKNOWN, Domains
 from dasf.core.rows import Rows, sample, stack
 
 
@@ -45,7 +45,7 @@ def draw_subsamples(
     """Cover the target with subsamples, each with fresh source rows of positive `weights`."""
     sources = rng.permutation(np.flatnonzero(weights))
     targets = rng.permutation(domains.n_target)
-    by_class = [sources[domains.y_source[sources] == code] for code in range(domains.n_classes)]
+    by_class = [sources[domains.source.y[sources] == code] for code in range(domains.n_classes)]
     size, subsamples = settings.subsample_rows, []
     for number in range(max(-(-len(targets) // size), 1)):
         # Every subsample holds some rows of each class, so that none misses a rare one.
@@ -86,9 +86,9 @@ def gather(
     settings: Settings,
 ) -> Subsample:
     """The subsample of these `source` and `target` rows."""
-    _, group = np.unique(domains.source_ids[source], return_inverse=True)
+    _, group = np.unique(domains.source.origin[source], return_inverse=True)
     group = np.where(
-        self_standing(group, domains.y_source[source], settings)[group],
+        self_standing(group, domains.source.y[source], settings)[group],
         group,
         np.bincount(group).argmax(),
     )
@@ -96,11 +96,11 @@ def gather(
     source = source[order]
     edges = [0, *(np.flatnonzero(np.diff(group[order])) + 1), len(source)]
     return Subsample(
-        stack([domains.X_source[source], domains.X_target[target]]),
-        domains.y_source[source],
-        domains.source_ids[source],
+        stack([domains.source.X[source], domains.target.X[target]]),
+        domains.source.y[source],
+        domains.source.origin[source],
         weights[source],
-        domains.y_target[target],
+        domains.target.y[target],
         [slice(*ends) for ends in pairwise([*edges, len(source) + len(target)])],
         source,
         target,

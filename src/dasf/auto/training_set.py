@@ -6,10 +6,10 @@ import numpy as np
 
 from dasf.auto.beliefs import decision_weights, tilt
 from dasf.auto.labelling import Findings
-from dasf.auto.learners.protocol import Source
+from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import SourceModel
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.core.metrics import one_hot
 from dasf.core.rows import Rows, sample_by_class, stack
 
@@ -39,7 +39,7 @@ def make_training_set(
     target, proportions, alike = np.zeros((0, len(prior))), prior, np.ones(len(prior))
     if findings is not None:
         target = findings.beliefs.copy()
-        target[domains.labelled] = one_hot(domains.y_target[domains.labelled], len(prior))
+        target[domains.labelled] = one_hot(domains.target.y[domains.labelled], len(prior))
         proportions = (target.sum(axis=0) + len(prior) * prior) / (len(target) + len(prior))
         alike *= 1 - max(findings.shift.certainty * findings.shift.support, findings.trust)
         # A class that no target row was given is still known from the source.
@@ -63,7 +63,7 @@ def make_training_set(
         beliefs = np.vstack([(own + one_hot(source.y[from_source], len(prior))) / 2, beliefs])
     weights = np.r_[weights[from_source], np.ones(len(from_target))] / drawn
     X, points = (
-        stack([d.X_source[from_source], d.X_target[from_target]]) for d in (domains, vectors)
+        stack([d.source.X[from_source], d.target.X[from_target]]) for d in (domains, vectors)
     )
     return TrainingSet(X, points, beliefs, _labels(beliefs), weights / weights.mean())
 

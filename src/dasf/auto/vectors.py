@@ -1,12 +1,10 @@
 """Vectors to label the target with, whatever the similarity and the units."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
 from dasf.auto.settings import Settings
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.core.rows import Rows, blocks, dense, sample, stack, usual_range
 from dasf.core.similarity import Similarity, squared_distances, squared_norms, typical_distance
 
@@ -16,9 +14,9 @@ def as_vectors(
 ) -> Domains:
     """The domains as float32 rows whose distances reflect `similarity`, and are typically 1.
 
-    Wild cells are drawn in, so that none can spoil a mean or a slope.
+    Outliers are winsorised, so that none dominates a mean or a slope.
     """
-    both = [domains.X_source, domains.X_target]
+    both = [domains.source.X, domains.target.X]
     if similarity.function is not None:
         both = _embedded(both, similarity, settings.subsample_rows // 4, rng)
     elif similarity.kind == "cosine":
@@ -31,7 +29,7 @@ def as_vectors(
         source, target = (fenced(*pair, origin, scale) for pair in zip(both, limits, strict=True))
     else:
         source, target = (capped(X, scale, settings.fence) for X in both)
-    return replace(domains, X_source=source, X_target=target)
+    return domains.with_rows(source, target)
 
 
 def is_narrow(X: Rows, n_rows: int, settings: Settings) -> bool:
@@ -42,7 +40,7 @@ def is_narrow(X: Rows, n_rows: int, settings: Settings) -> bool:
 
 
 def fences(some: list[np.ndarray], scale: float, fence: float) -> list[np.ndarray]:
-    """The least and greatest value that is not wild, in each column of each domain.
+    """The least and greatest value that is no outlier, in each column of each domain.
 
     Each domain has fences of its own, since a whole target may lie far from the source.
     """
@@ -62,7 +60,7 @@ def fenced(X: Rows, limits: np.ndarray, origin: np.ndarray, scale: np.ndarray | 
 
 
 def capped(X: Rows, scale: float, fence: float) -> Rows:
-    """Sparse rows, whose cells are small beside the distance between two rows unless wild."""
+    """Sparse rows, whose cells are small beside the distance between two rows unless outliers."""
     cells = np.clip(X.data / scale, -(fence**2), fence**2).astype(np.float32)
     # scikit-learn's trees take only 32-bit indices.
     return sparse.csr_array((cells, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)

@@ -15,7 +15,7 @@ from dasf.baselines.machine import (
     supervised,
     train,
 )
-from dasf.core.heads import best_class
+from dasf.core.model import best_class
 
 # C* / C: a new self-label is a guess, so it starts cheap to violate. Much lower, and the machine
 # underfits as the source's cost falls to it, and gives every row one label.

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from dasf.core.heads import best_class, output_classes
+from dasf.core.model import best_class, output_classes
 from dasf.utils.parallel import parallel_map
 
 # libsvm stops when the margins are this exact, so smaller differences between scores mean nothing.

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from dasf.cli.command import as_flag, run_words, shell_word
-from dasf.cli.console import say, say_result, warn, what_to_write
+from dasf.cli.console import say, say_result, warn
 from dasf.cli.options import LayoutOptions, Seed
 from dasf.utils.errors import counted
 
@@ -31,6 +31,7 @@ def audit(
     """Measure whether adapting helped, on a few rows that you label."""
     if out is None and (labels is None or count is not None):
         raise BadParameter("Give --out to draw rows, or --labels without --count to score a sheet.")
+    from dasf.report.verdict import result_lines
     from dasf.workflow.audit import AuditRequest, audit_folder
 
     request = AuditRequest(target, labels, out, out is not None, count, seed, layout.checked())
@@ -39,11 +40,11 @@ def audit(
     if (result := outcome.result) is not None:
         for caution in result.cautions:
             warn(caution)
-        lines = result.lines(as_flag, **names, sheet=shell_word(labels))
+        lines = result_lines(result, as_flag, **names, sheet=shell_word(labels))
         say_result(lines[:-1] if out else lines)
         say(f"Wrote {', '.join(outcome.files)} in {run}.")
     if out is not None:
         rows = counted(outcome.drawn, "row")
-        say(f"Wrote {rows} to label in {out}. {what_to_write(outcome.classes)}")
+        say(f"Wrote {rows} to label in {out}. {outcome.instructions}")
         command = f"dasf audit {names['run']} {names['target']} --labels {shell_word(out)}"
         say(f"Next, fill in the empty column from the top, and run: {command}")

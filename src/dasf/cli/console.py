@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from dasf.utils.errors import listed
 from dasf.utils.progress import Step, listening
 
 if TYPE_CHECKING:
@@ -116,8 +115,3 @@ def _console(*, stderr: bool = False) -> "Console":
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
     return Unbroken(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def what_to_write(classes: Sequence[object]) -> str:
-    """For whoever fills in a sheet. A regression has no `classes`."""
-    return f"The classes: {listed(classes)}." if classes else "Each label is a number."

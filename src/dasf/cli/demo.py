@@ -24,8 +24,7 @@ def demo(
 ) -> None:
     """Adapt between two small made-up files."""
     from dasf.cli.fitting import fit_and_tell, make_request
-    from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, write_files
-    from dasf.persist.scratch import scratch_folder
+    from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, scratch_folder, write_files
     from dasf.utils.errors import InputError
     from dasf.workflow.run_folder import OUTPUTS, check_run_folder
 

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from math import floor, log10
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from dasf.cli.console import say, show_table
+from dasf.cli.console import say, show_table, warn
 from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile
 from dasf.utils.errors import counted
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from dasf.core.heads import ClassHead, ValueHead
+    from dasf.heads.classes import ClassHead
+    from dasf.heads.values import ValueHead
 
 
 def explain(
@@ -28,28 +29,27 @@ def explain(
     layout: LayoutOptions,
 ) -> None:
     """Show which values and landmarks gave one row its label or value."""
-    from dasf.core.heads import ValueHead
+    from dasf.encode.drift import DriftTally
     from dasf.persist.model_file import load
-    from dasf.report.importance import drivers
-    from dasf.report.saved import fields_of, landmarks_of, typical_row
-    from dasf.report.wording import figure
+    from dasf.report.fields import FieldMap
+    from dasf.report.landmarks import drivers, list_landmarks, typical_row
+    from dasf.utils.wording import figure
     from dasf.workflow.model_reader import ModelReader
 
-    reader = ModelReader.of(load(model), layout.checked(), id_column, ignore)
-    table = reader.read_row(file, row)
-    saved, features = reader.model_for(table)
-    parts, likeness = saved.explain(features), saved.project(features)[0]
+    reader = ModelReader.of(load(model).predictor, layout.checked(), id_column, ignore)
+    whole = reader.predict(table := reader.read_row(file, row))
+    for [warning] in DriftTally(new_batches=DriftTally.of(whole).new_batches).warnings():
+        warn(warning)
+    own = next(iter(whole.batches.values()), whole)
+    predictor, X, scores = own.predictor, own.domain.X, own.scores
+    saved, likeness = predictor.model, predictor.model.projection(X)[0]
     known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
-    head, subject = saved.head, f"Row {row}{known_as}"
-    if isinstance(head, ValueHead):
-        words = _tell_value(subject, head, parts.scores)
-    else:
-        words = _tell_class(subject, head, parts.scores)
-    own = saved if reader.model.batches else reader.model
-    field_map, typical = fields_of(own), typical_row(saved)
+    words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, scores)
+    field_map = FieldMap.of_saved(predictor if whole.batches else reader.model)
+    typical = typical_row(saved)
     has_values = field_map.size > len(field_map.opaque)
     if has_values and typical is not None and saved.projection.similarity.kind != "callable":
-        values = drivers(saved, field_map, saved.inputs.rows(features), typical)
+        values = drivers(predictor, field_map, X, typical)
         say()
         show_table(
             ["Column", "This row", "Typical", "Effect"],
@@ -66,9 +66,12 @@ def explain(
     if saved.projection.mean.any():
         say("A likeness below 0 means that the row is less like the landmark than most rows are.")
 
-    outputs, landmarks = list(words.outputs), landmarks_of(own, field_map)
-    shares = parts.contributions[0, outputs]
-    used = [landmark for landmark in landmarks if saved.coef_[outputs, landmark.index].any()]
+    outputs, landmarks = (
+        list(words.outputs),
+        [one for one, _ in list_landmarks(predictor, field_map, typical)],
+    )
+    shares = likeness * saved.coef[outputs]
+    used = [landmark for landmark in landmarks if saved.coef[outputs, landmark.index].any()]
     used.sort(key=lambda landmark: -abs(shares[:, landmark.index]).max())
     lines = [
         [
@@ -79,8 +82,8 @@ def explain(
         ]
         for m in used
     ]
-    lines.append(["Intercept", "", *map(words.part, parts.intercept[outputs]), ""])
-    lines.append([words.total, "", *map(words.part, parts.scores[0, outputs]), ""])
+    lines.append(["Intercept", "", *map(words.part, saved.intercept[outputs]), ""])
+    lines.append([words.total, "", *map(words.part, scores[0, outputs]), ""])
     say()
     show_table(["Landmark", "Likeness", *words.outputs.values(), "What sets it apart"], lines)
     if unused := len(landmarks) - len(used):
@@ -106,11 +109,11 @@ class _Words:
 
 
 def _tell_class(subject: str, head: "ClassHead", scores: "np.ndarray") -> _Words:
-    from dasf.core.heads import class_scores
-    from dasf.report.wording import percent
+    from dasf.heads.classes import top_two
+    from dasf.utils.wording import percent
 
-    first, second = (-class_scores(scores)[0]).argsort(kind="stable")[:2]
-    chances, names = head.probabilities(scores)[0], [f'"{label}"' for label in head.classes]
+    first, second = top_two(scores[0])
+    chances, names = head.uncertainty(scores)[0], [f'"{label}"' for label in head.classes]
     say(
         f"{subject} is {names[first]} ({percent(chances[first])}); the runner-up is "
         f"{names[second]} ({percent(chances[second])}).",
@@ -129,12 +132,15 @@ def _tell_class(subject: str, head: "ClassHead", scores: "np.ndarray") -> _Words
 
 
 def _tell_value(subject: str, head: "ValueHead", scores: "np.ndarray") -> _Words:
-    from dasf.core.heads import COVERAGE
+    from dasf.heads.value_scores import COVERAGE
 
-    low, high = head.intervals(scores)[0]
-    places = 6 - floor(log10(head.half_widths.min()))  # six digits of the interval's half-width
+    low, high = head.uncertainty(scores)[0]
+    places = 6 - floor(log10(head.precision))  # six digits of the interval's half-width
     value, low, high = (f"{x:,.{max(places - 4, 0)}f}" for x in (scores[0, 0], low, high))
     say(f"{subject} is predicted as {value} ({COVERAGE:.0%} interval: {low} to {high}).", "bold")
     rule = "The prediction is a sum. The trend's likeness is how far along it the row lies."
     sides, loss = "above 0 raises the prediction", "the part of the prediction"
     return _Words({0: "Contribution"}, rule, sides, loss, "Prediction", max(places, 0))
+
+
+_TELL: dict[str, Any] = {"classification": _tell_class, "regression": _tell_value}

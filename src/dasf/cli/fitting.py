@@ -7,6 +7,7 @@ from dasf.cli.command import as_flag, run_words
 from dasf.cli.console import Bars, progress_bars, say, say_result, warn
 from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions
 from dasf.encode.roles import Roles
+from dasf.report.verdict import result_lines
 from dasf.utils.errors import Phrase, spelled
 from dasf.workflow.fit import run_fit
 from dasf.workflow.request import Request
@@ -29,11 +30,11 @@ def make_request(
 def fit_and_tell(request: Request, method: str, out: Path) -> None:
     """Fit, and give the result and the next step."""
     with progress_bars(f"Fitting {method}") as bars:
-        outputs = run_fit(request, method, out, partial(tell_warning, bars), as_flag)
+        run = run_fit(request, method, out, partial(tell_warning, bars), as_flag)
     names = run_words(out, request.target, request.layout.of_file(len(request.sources)))
-    say_result(outputs.result.lines(as_flag, **names))
+    say_result(result_lines(run.report.result, as_flag, **names))
     say()
-    for line in outputs.facts:
+    for line in run.facts:
         say(line)
 
 

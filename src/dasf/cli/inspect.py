@@ -10,8 +10,9 @@ from dasf.cli.options import ModelFile
 from dasf.utils.errors import InputError, counted, listed, quoted
 
 if TYPE_CHECKING:
-    from dasf.core.fitted import Model
+    from dasf.core.predictor import Predictor
     from dasf.report.fields import FieldMap
+    from dasf.report.summary import Landmark
 
 
 def inspect(
@@ -26,28 +27,30 @@ def inspect(
 ) -> None:
     """List a model's columns, classes and landmarks."""
     from dasf.persist.model_file import open_model
-    from dasf.report.importance import important_columns
-    from dasf.report.saved import fields_of, landmarks_of
-    from dasf.report.wording import about_intervals, number, percent
+    from dasf.report.fields import FieldMap
+    from dasf.report.landmarks import important_columns, list_landmarks, typical_row
+    from dasf.utils.wording import number, percent
 
     saved = open_model(model)
-    if batch is not None and batch not in saved.batches:
-        known = f"Its batches are {listed(saved.batches)}." if saved.batches else ""
+    batches = saved.batches or {}
+    if batch is not None and batch not in batches:
+        known = f"Its batches are {listed(batches)}." if batches else ""
         raise InputError(model, f"it has no model for a batch {quoted(batch)}.", known)
-    if batch is None and saved.batches:
-        sizes = [(name, own.n_landmarks_) for name, own in saved.batches.items()]
+    if batch is None and batches:
+        sizes = [(name, own.n_landmarks) for name, own in batches.items()]
         show_table(["Batch", "Landmarks"], sizes, title="Batches (--batch NAME shows one's model)")
         say()
         say("The rest is about the source-only model, which labels any other batch.")
-    if saved.batches:
-        saved = saved.source_only_ if batch is None else saved.batches[batch]
-    field_map, size = fields_of(saved), counted(saved.n_landmarks_, "landmark")
+    if batches:
+        saved = saved.source_only or saved if batch is None else batches[batch]
+    field_map, size = FieldMap.of_saved(saved), counted(saved.n_landmarks, "landmark")
+    landmarks = [one for one, _ in list_landmarks(saved, field_map, typical_row(saved.model))]
     if landmark is not None:
-        if landmark > saved.n_landmarks_:
+        if landmark > len(landmarks):
             raise InputError(model, f"there is no landmark {landmark}: the model has {size}.")
-        _show_landmark(saved, field_map, landmark)
+        _show_landmark(saved, field_map, landmarks[landmark - 1])
         return
-    projection = saved.projection
+    projection = saved.model.projection
     similarity = projection.similarity.kind + (", normalised" if projection.mean.any() else "")
     similarity += ", with a linear trend" * projection.trend
     say(f"{model}: {saved.method}, with {size}. Similarity: {similarity}.", "bold")
@@ -56,29 +59,28 @@ def inspect(
     for line in _column_lines(saved, field_map):
         say(line)
     say()
-    if intervals := about_intervals(saved):
-        say("Regression", "bold")
-        say(f"A weight is the typical size of an effect, in the outcome's units. {intervals[0]}")
-    else:
+    if classes := ", ".join(map(str, saved.head.classes)):
         say("Classes", "bold")
-        say(", ".join(map(str, saved.classes_)))
-    if important := important_columns(saved.landmark_model, field_map):
+        say(classes)
+    else:
+        say("Regression", "bold")
+        say("A weight is the typical size of an effect, in the outcome's units.")
+    for caveat in saved.caveats:
+        say(caveat)
+    if important := important_columns(saved.model, field_map):
         say()
         shares = [(one.column, percent(one.share)) for one in important]
         show_table(["Column", "Importance"], shares, title="The columns that matter")
-    if saved.n_landmarks_:
+    if landmarks:
         say()
         show_table(
-            ["Landmark", "Effect" if intervals else "Speaks", "Weight", "What sets it apart"],
-            [
-                (m.number, m.role, number(m.weight), m.headline)
-                for m in landmarks_of(saved, field_map)
-            ],
+            ["Landmark", "Effect", "Weight", "What sets it apart"],
+            [(m.number, m.effect, number(m.weight), m.headline) for m in landmarks],
             title="Landmarks, heaviest first (--landmark N shows one whole)",
         )
 
 
-def _column_lines(saved: "Model", field_map: "FieldMap") -> Iterator[str]:
+def _column_lines(saved: "Predictor", field_map: "FieldMap") -> Iterator[str]:
     from dasf.encode.encoding import encoding_of
 
     if saved.inputs.width is None:
@@ -96,23 +98,21 @@ def _column_lines(saved: "Model", field_map: "FieldMap") -> Iterator[str]:
                 yield f"{role}: {name}"
 
 
-def _show_landmark(saved: "Model", field_map: "FieldMap", wanted: int) -> None:
-    from dasf.report.saved import landmarks_of
-    from dasf.report.wording import figure, number
+def _show_landmark(saved: "Predictor", field_map: "FieldMap", landmark: "Landmark") -> None:
+    from dasf.utils.wording import figure, number
 
-    landmark = landmarks_of(saved, field_map)[wanted - 1]
-    say(f"Landmark {wanted}: {landmark.headline}", "bold")
+    say(f"Landmark {landmark.number}: {landmark.headline}", "bold")
     say()
     if landmark.trend:
-        effects = zip(landmark.columns, map(figure, landmark.values), strict=True)
+        effects = [(column, figure(value)) for column, value in landmark.values.items()]
         title = "The trend's largest effects, from a column's 10th to its 90th centile"
         show_table(["Column", "Effect"], effects, title)
         return
-    pulls = [(pull.label, number(pull.weight)) for pull in landmark.pulls]
-    show_table(["Added to" if saved.projection.trend else "Class", "Weight"], pulls)
-    if not landmark.fields:
+    weights = [(name, number(weight)) for name, weight in landmark.weights.items()]
+    show_table(["Added to", "Weight"], weights)
+    if not landmark.values:
         return
-    row = saved.landmarks_[landmark.index : landmark.index + 1]
+    row = saved.model.projection.landmarks[landmark.index : landmark.index + 1]
     fields = field_map.readable(field_map.present(row).tolist())
     say()
     if field_map.has_weights:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dasf.cli.console import say, what_to_write
+from dasf.cli.console import say
 from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile, Seed
 from dasf.utils.errors import counted
 
@@ -28,7 +28,7 @@ def suggest(
     """Write a sheet of the rows most worth labelling."""
     from dasf.workflow.suggest import write_suggestions
 
-    sheet = write_suggestions(
+    chosen, instructions = write_suggestions(
         model,
         file,
         out,
@@ -39,6 +39,6 @@ def suggest(
         id_column=id_column,
         ignore=ignore,
     )
-    rows = counted(sheet.count, "row")
-    say(f"Wrote {rows} to label in {out}. {what_to_write(sheet.classes)}")
+    rows = counted(chosen, "row")
+    say(f"Wrote {rows} to label in {out}. {instructions}")
     say(f"Fill in the empty column, then run dasf fit again with --target-labels {out}")

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from dasf.core.heads import class_scores
 from dasf.core.metrics import one_hot
+from dasf.core.model import class_scores
 
 # Hinge scores are of order 1, so this spans from all but certain to all but uniform.
 TEMPERATURE_RANGE = (0.02, 50.0)

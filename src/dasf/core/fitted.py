@@ -1,16 +1,14 @@
-"""The one fitted object, which estimators, `load`, the report and the commands all hold."""
+"""`Model`, the public face of a predictor."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from dasf.core.adaptation import Adaptation
-from dasf.core.heads import ClassHead, Head, ValueHead, uncertainty
-from dasf.core.inputs import Inputs, is_missing
-from dasf.core.model import LandmarkModel, Projection
-from dasf.core.profile import Profile
+from dasf.core.domain import is_known
+from dasf.core.inputs import Inputs
+from dasf.core.model import LandmarkModel
+from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import Rows
 from dasf.utils.errors import counted
 
@@ -35,36 +33,6 @@ class Explanation:
     scores: np.ndarray
 
 
-@dataclass(frozen=True)
-class HeldOutErrors:
-    """A regressor's mean absolute errors on labels that it did not see."""
-
-    source: float
-    median: float  # there, of always predicting the source's median
-    target: float | None = None  # on the target's labels, each left out in turn
-    source_only: float | None = None  # there, of the source-only model
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """What a method says of its own fit. A model file does not keep it."""
-
-    adapts: bool
-    forecasts: bool = False
-    adaptation: Adaptation | None = None
-    given_proportions: bool = False
-    errors: HeldOutErrors | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Baseline:
-    """A source-only model of the same inputs. If nothing was adapted, its parts are the model's."""
-
-    landmark_model: LandmarkModel
-    head: Head
-    method: str
-
-
 @dataclass(eq=False, repr=False)
 class Model:
     """A fitted model. It predicts, projects and explains, and cannot be fitted again.
@@ -81,115 +49,101 @@ class Model:
         batch, while landmarks, projections and explanations belong to these models.
     """
 
-    # These fields are for the package's own use.
-    inputs: Inputs
-    landmark_model: LandmarkModel
-    head: Head
-    method: str  # the class name of the estimator
-    training: Training | None = None
-    baseline: Baseline | None = None
-    profile: Profile | None = None
-    batches: Mapping[str, "Model"] = field(default_factory=dict)
+    predictor: Predictor  # for the package's own use
 
     def __repr__(self) -> str:
-        size = counted(self.n_landmarks_, "landmark")
-        return f"<dasf model from {self.method}: {outcome_of(self)}, {size}>"
-
-    @property
-    def projection(self) -> Projection:
-        return self.landmark_model.projection
+        own, size = self.predictor, counted(self.n_landmarks_, "landmark")
+        size = size if own.batches is None else counted(len(own.batches), "batch", "batches")
+        return f"<dasf model from {own.method}: {own.head.describe()}, {size}>"
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._class_head("classes_").classes
+        self._require("predict_proba", "classes_")
+        return self.predictor.head.classes
 
     @classes_.setter
     def classes_(self, classes: np.ndarray) -> None:
-        self.head = replace(self._class_head("classes_"), classes=classes)
+        self.predictor = self.predictor.with_classes(classes)
+
+    @property
+    def batches_(self) -> dict[str, "Model"]:
+        if self.predictor.batches is None:
+            raise AttributeError("This model was fitted without batches.")
+        return {name: Model(own) for name, own in self.predictor.batches.items()}
 
     @property
     def landmarks_(self) -> Rows:
         """The landmarks, as encoded rows; column numbers for ``similarity="projected"``."""
-        return self.projection.landmarks
+        return self._one.projection.landmarks
 
     @property
     def n_landmarks_(self) -> int:
         """The number of distinct landmarks that prediction needs."""
-        return self.projection.size
+        return self.predictor.n_landmarks
 
     @property
     def coef_(self) -> np.ndarray:
         """The landmarks' weights, of shape (1 or n_classes, n_landmarks)."""
-        return self.landmark_model.coef
+        return self._one.coef
 
     @property
     def intercept_(self) -> np.ndarray:
         """The constant in each score, of shape (1 or n_classes,)."""
-        return self.landmark_model.intercept
+        return self._one.intercept
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns that the model was fitted on, without the label's."""
-        if self.inputs.n_columns is None:
+        if self.predictor.inputs.n_columns is None:
             raise AttributeError("A model of objects has no n_features_in_.")
-        return self.inputs.n_columns
+        return self.predictor.inputs.n_columns
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """The names of those columns, if they had any."""
-        if self.inputs.names is None:
+        if self.predictor.inputs.names is None:
             raise AttributeError("A model fitted without column names has no feature_names_in_.")
-        return np.array(self.inputs.names, dtype=object)
+        return np.array(self.predictor.inputs.names, dtype=object)
 
     @property
     def source_only_(self) -> "Model":
         """The model that learned its labels from the source alone, if the fit made one."""
-        if (own := self.baseline) is None:
+        if (own := self.predictor.source_only) is None:
             raise AttributeError("This model holds no source-only model.")
-        head = own.head
-        if isinstance(head, ClassHead):
-            head = replace(head, classes=self.classes_)
-        return Model(self.inputs, own.landmark_model, head, own.method, None, own, self.profile)
+        return Model(own)
 
     def project(self, X: Any) -> np.ndarray:
         """Return `X` in the projection space, of shape (n_rows, n_landmarks)."""
-        return self.projection(self.inputs.rows(X))
+        return self._one.projection(self.predictor.inputs.read(X).X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
-        scores = self._scores(X)
+        scores = self._predict(X).scores
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label or the value of each row of `X`."""
-        return self.head.predict(self._scores(X))
+        return self._predict(X).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each class, in the order of ``classes_``, for each row."""
-        self._class_head("predict_proba")
-        return self._uncertainty(X)
+        self._require("predict_proba")
+        return self._predict(X).uncertainty
 
     def predict_interval(self, X: Any) -> np.ndarray:
         """Return the lower and upper limits of each row's 90% interval, of shape (n_rows, 2)."""
-        if not isinstance(self.head, ValueHead):
-            raise AttributeError("A classifier has no predict_interval. Use predict_proba.")
-        return self._uncertainty(X)
+        self._require("predict_interval")
+        return self._predict(X).uncertainty
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on `X`, whose true labels are `y`; for a regressor, R²."""
-        if isinstance(self.head, ValueHead):
-            from sklearn.metrics import r2_score
-
-            return float(
-                r2_score(self.inputs.values(y), self.predict(X), sample_weight=sample_weight)
-            )
-        truth, predicted = self.inputs.labels(y, self.classes_), self.predict(X)
-        if len(truth) != len(predicted) or any(map(is_missing, truth)):
+        truth, predicted = (
+            self.predictor.inputs.labels(y, self.predictor.head),
+            self._predict(X).labels,
+        )
+        if len(truth) != len(predicted) or not is_known(truth).all():
             raise ValueError(f"y must have a label for each of the {len(predicted)} rows.")
-        classes = self.classes_.tolist()
-        if {isinstance(label, str) for label in truth} == {not isinstance(classes[0], str)}:
-            raise ValueError(f"y holds labels such as {truth[0]!r}, but the classes are {classes}.")
-        return float(np.average(truth == predicted.astype(object), weights=sample_weight))
+        return self.predictor.head.score(truth, predicted, sample_weight)
 
     def explain(self, X: Any) -> Explanation:
         """Return each landmark's contribution to the scores of each row of `X`."""
@@ -197,32 +151,22 @@ class Model:
         scores = features @ self.coef_.T + self.intercept_
         return Explanation(features[:, None, :] * self.coef_, self.intercept_.copy(), scores)
 
-    def _class_head(self, wanted: str) -> ClassHead:
-        if not isinstance(self.head, ClassHead):
-            raise AttributeError(f"A regressor has no {wanted}. Use predict or predict_interval.")
-        return self.head
+    def _predict(self, X: Any) -> Predictions:
+        predictions = self.predictor.predict(self.predictor.inputs.read(X))
+        self.predictor.inputs.warn_of_drift(predictions)
+        return predictions
 
-    def _uncertainty(self, X: Any) -> np.ndarray:
-        return uncertainty(self.head, self._scores(X))
+    def _require(self, method: str, wanted: str = "") -> None:
+        if (own := self.predictor.head).uncertainty_method != method:
+            cause = f"A model for {own.task} has no {wanted or method}."
+            raise AttributeError(f"{cause} Use predict or {own.uncertainty_method}.")
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return self.landmark_model.scores(self.inputs.checked_rows(X, self.profile))
-
-
-def outcome_of(model: Model) -> str:
-    """What it predicts, in a word or two."""
-    return "regression" if isinstance(model.head, ValueHead) else f"{len(model.classes_)} classes"
-
-
-def adapts(model: Model) -> bool:
-    """Whether the method may have learned from the target's rows or labels."""
-    return model.training is None or model.training.adapts
-
-
-def is_source_only(model: Model) -> bool:
-    """Whether `model` is known to be its own source-only model."""
-    same = model.baseline is not None and model.baseline.landmark_model is model.landmark_model
-    return same and not model.batches
+    @property
+    def _one(self) -> LandmarkModel:
+        if self.predictor.batches is not None:
+            remedy = "Use model.batches_[name] or model.source_only_."
+            raise AttributeError(f"Each batch has landmarks of its own. {remedy}")
+        return self.predictor.model
 
 
 @runtime_checkable
@@ -239,10 +183,10 @@ class HoldsInputs(Protocol):
     def fitted_inputs(self) -> Inputs: ...
 
 
-def model_of(holder: Any) -> Model:
-    """The model itself, that of an estimator, or that of a pipeline of `TableEncoder` and one."""
+def predictor_of(holder: Any) -> Predictor:
+    """That of a model, of an estimator, or of a pipeline of `TableEncoder` and an estimator."""
     if isinstance(holder, Model):
-        return holder
+        return holder.predictor
     steps = [step for _, step in getattr(holder, "steps", [("", holder)])]
     *before, last = (step for step in steps if step not in (None, "passthrough"))
     if not isinstance(last, HoldsModel):
@@ -257,5 +201,5 @@ def model_of(holder: Any) -> Model:
             f"Only one TableEncoder may come before the estimator, but this pipeline has {names}. "
             "Pass the estimator itself, which takes the rows as they reach it."
         )
-    model = last.fitted_model()
-    return replace(model, inputs=before[0].fitted_inputs()) if before else model
+    own = last.fitted_model().predictor
+    return replace(own, inputs=before[0].fitted_inputs()) if before else own

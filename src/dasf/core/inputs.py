@@ -3,14 +3,18 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from dasf.core.profile import Profile
+from dasf.core.domain import Domain, is_missing
+from dasf.core.head import Head
 from dasf.core.rows import Rows, check_objects
 from dasf.utils.errors import InputError, listed, quoted
+
+if TYPE_CHECKING:
+    from dasf.core.predictor import Predictions
 
 RAW_TABLES = "For raw tables, use dasf.fit, or put dasf.TableEncoder in front of the estimator."
 
@@ -30,17 +34,18 @@ class Inputs(Protocol):
     def names(self) -> list[str] | None:
         """The names of those columns, if they had any."""
 
-    def rows(self, X: Any) -> Rows:
-        """Check `X`, and return it as the similarity takes it."""
+    @property
+    def batch(self) -> str | None:
+        """The column that names each row's batch."""
 
-    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        """Labels as objects, spelled as in `classes`; None or NaN marks one that is missing."""
+    def read(self, X: Any) -> Domain:
+        """Check `X`, and give its rows as the similarity takes them."""
 
-    def values(self, y: Any, name: str = "y") -> np.ndarray:
-        """A regressor's labels as floats, with NaN for one that is missing."""
+    def labels(self, y: Any, head: Head, name: str = "y") -> np.ndarray:
+        """Labels as objects, spelled as the source's were, with None where one is missing."""
 
-    def checked_rows(self, X: Any, profile: Profile | None) -> Rows:
-        """`rows`, with a warning of the columns that are unlike those which `profile` describes."""
+    def warn_of_drift(self, predictions: "Predictions") -> None:
+        """Name the columns of the predicted rows that are unlike those of the fit."""
 
 
 @dataclass(frozen=True)
@@ -52,33 +57,31 @@ class ArrayInputs:
     numeric: bool = True  # what a cell may hold is for a user's own similarity to say
     owner: str = "the model"
 
+    batch: ClassVar[None] = None
+
     @property
     def n_columns(self) -> int | None:
         return self.width
 
-    def rows(self, X: Any) -> Rows:
+    def read(self, X: Any) -> Domain:
         if self.width is None:
-            return check_objects(X)
+            return Domain(check_objects(X))
         named = column_names(X) is not None
         if self.names is not None and named:
             X = _select_columns(X, self.names)
         elif self.names is not None or named:
             has, fitted = ("has", "without") if named else ("does not have valid", "with")
             message = f"X {has} feature names, but {self.owner} was fitted {fitted} feature names"
-            warnings.warn(message, stacklevel=5)
+            warnings.warn(message, stacklevel=4)
         X = check_table(X, numeric=self.numeric, least_rows=0)
         check_width(X.shape[1], self.width, self.owner)
-        return X
+        return Domain(X)
 
-    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        return label_entries(y, "y")
+    def labels(self, y: Any, head: Head, name: str = "y") -> np.ndarray:
+        return head.as_labels(label_entries(y, name), name)
 
-    def values(self, y: Any, name: str = "y") -> np.ndarray:
-        return label_values(y, name)
-
-    def checked_rows(self, X: Any, profile: Profile | None) -> Rows:
+    def warn_of_drift(self, predictions: "Predictions") -> None:
         """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""
-        return self.rows(X)
 
 
 def as_frame(X: Any, origin: str = "X") -> Any:
@@ -179,14 +182,6 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def is_missing(value: Any) -> bool:
-    """Whether `value` is None, NaN or pandas' NA."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # NA has no truth value
-        return True
-
-
 def label_entries(values: Any, name: str) -> np.ndarray:
     """The labels as objects, so that a missing one changes the type of no other."""
     if np.ma.isMaskedArray(values):
@@ -197,17 +192,3 @@ def label_entries(values: Any, name: str) -> np.ndarray:
     if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be a sequence with one label for each row.")
     return entries.ravel()
-
-
-def label_values(values: Any, name: str) -> np.ndarray:
-    """A regressor's labels as floats, with NaN where missing. Text or infinity names its row."""
-    entries = label_entries(values, name)
-    numbers = np.full(len(entries), np.nan)
-    for row, entry in enumerate(entries):
-        try:
-            numbers[row] = np.nan if is_missing(entry) else float(entry)
-        except (TypeError, ValueError):
-            raise ValueError(f"{name} has {entry!r} in row {row}, which is not a number.") from None
-    if (infinite := np.isinf(numbers)).any():
-        raise ValueError(f"{name} has infinity in row {infinite.argmax()}. Values must be finite.")
-    return numbers

@@ -1,5 +1,7 @@
 """Measures of predictions. Classes are coded 0, 1, ..."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 
@@ -44,6 +46,33 @@ def brier_score(
     return float(np.average(np.sum(errors**2, axis=1), weights=weights))
 
 
-def n_covered(truth: np.ndarray, limits: np.ndarray) -> int:
-    """How many values lie within their row's lower and upper `limits`."""
-    return int(np.count_nonzero((limits[:, 0] <= truth) & (truth <= limits[:, 1])))
+@dataclass(frozen=True)
+class ReverseValidation:
+    """The errors of a reverse classifier, which learned from the self-labelled target.
+
+    Attributes
+    ----------
+    nu : float
+        The estimate of nu, `source_error + target_error`: from 0 to 2, and lower is better. It
+        measures consistency, so a classifier that is consistently wrong also scores well.
+    source_error : float
+        Its error on the source's labels.
+    target_error : float
+        Its error on the self-labels of target rows that it did not learn from.
+    degenerate : bool
+        The target was labelled all alike, so there is no reverse classifier and both errors are 1.
+    """
+
+    nu: float
+    source_error: float
+    target_error: float
+    degenerate: bool
+
+
+# One label for the whole target is too easy to imitate, so it gets the worst estimate.
+DEGENERATE = ReverseValidation(2.0, 1.0, 1.0, degenerate=True)
+
+
+def estimate_nu(source_error: float, target_error: float) -> ReverseValidation:
+    """Sum the reverse classifier's errors on the two domains."""
+    return ReverseValidation(source_error + target_error, source_error, target_error, False)

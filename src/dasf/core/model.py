@@ -108,11 +108,16 @@ class LandmarkModel:
         return replace(self, coef=sign * self.coef, intercept=sign * self.intercept)
 
 
-@dataclass(frozen=True, eq=False)
-class Calibrated:
-    """What a method learns: a model, and what makes its scores probabilities in a `ClassHead`."""
+def output_classes(n_classes: int) -> list[int]:
+    """The class that each output sets against the rest."""
+    return [1] if n_classes == 2 else list(range(n_classes))
 
-    model: LandmarkModel
-    temperature: float
-    offsets: np.ndarray | None = None
-    source_only: "Calibrated | None" = None  # what it would be without adapting, if that is known
+
+def class_scores(scores: np.ndarray) -> np.ndarray:
+    """One column for each class, also when two classes share one output."""
+    return np.hstack([-scores / 2, scores / 2]) if scores.shape[1] == 1 else scores
+
+
+def best_class(scores: np.ndarray) -> np.ndarray:
+    """The code of the class that each row of `scores` predicts."""
+    return class_scores(scores).argmax(axis=1)

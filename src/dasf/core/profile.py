@@ -1,7 +1,6 @@
 """A small summary of the rows that a model was fitted on, against which later rows are judged."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from scipy import sparse
@@ -18,14 +17,7 @@ LEAST_GAP, FALSE_ALARMS = 0.2, 0.01
 
 # A file may well have a stray value or two, so far ones are drift only if they are this share of
 # its rows and this many (in a tiny file, a third), or if one lies this many fitted ranges outside.
-LEAST_FAR, FEWEST_FAR, WILD = 0.01, 3, 30.0
-
-
-class Familiarity(IntEnum):
-    FAMILIAR = 0
-    NEW_CLUSTER = 1  # it is in a cluster of the fitted target that no source class resembles
-    REMOTE = 2  # it is far from every fitted cluster
-    FAR_VALUE = 3
+LEAST_FAR, FEWEST_FAR, EXTREME = 0.01, 3, 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +73,11 @@ class Profile:
     features: np.ndarray  # those that the next five describe: of sparse rows, only the commonest
     cuts: np.ndarray  # (cuts, features)
     shares: np.ndarray  # (cuts, features): of the rows at or below each cut
-    low: np.ndarray  # the range in both domains, less any wild values
+    low: np.ndarray  # the range in both domains, less any outliers
     high: np.ndarray
     two_valued: np.ndarray  # whether only `low` and `high` occur
     centres: Rows
-    new: np.ndarray  # for each centre, whether no source class resembles its cluster
+    new: np.ndarray  # the centres whose rows are unfamiliar; only files of format 2 mark any
     radius: float  # rows farther than this from every centre are remote
 
     @property
@@ -110,10 +102,10 @@ class Profile:
         """
         found: list[FarValues | Drift] = []
         under, over = self.low - counts.least, counts.greatest - self.high
-        wild = np.maximum(under, over) / WILD > self.high - self.low
+        extreme = np.maximum(under, over) / EXTREME > self.high - self.low
         fewest = max(LEAST_FAR * counts.n_rows, min(FEWEST_FAR, counts.n_rows / 3))
         for at in np.argsort(-counts.far, kind="stable"):
-            if (far := counts.far[at]) and (far >= fewest or wild[at]):
+            if (far := counts.far[at]) and (far >= fewest or extreme[at]):
                 value = (counts.least if under[at] > over[at] else counts.greatest)[at]
                 found.append(FarValues(self.features[at], value, far, self.low[at], self.high[at]))
         shares = counts.below / counts.n_rows
@@ -131,20 +123,13 @@ class Profile:
         surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
         return max(np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2), LEAST_GAP)
 
-    def familiarity(self, X: Rows) -> np.ndarray:
-        """A `Familiarity` for each row."""
+    def unfamiliarity(self, X: Rows) -> np.ndarray:
+        """2 for a row with a far value, 1 for one far from every fitted cluster, and else 0."""
         kinds = np.empty(X.shape[0], dtype=np.int8)
         for rows in blocks(X, len(self.features) + len(self.new)):
             distances = squared_distances(X[rows], self.centres)
-            kinds[rows] = np.select(
-                [
-                    self._is_far(self._values(X[rows])).any(axis=1),
-                    self.new[distances.argmin(axis=1)],
-                    distances.min(axis=1) > self.radius**2,
-                ],
-                [Familiarity.FAR_VALUE, Familiarity.NEW_CLUSTER, Familiarity.REMOTE],
-                Familiarity.FAMILIAR,
-            )
+            remote = (distances.min(axis=1) > self.radius**2) | self.new[distances.argmin(axis=1)]
+            kinds[rows] = np.where(self._is_far(self._values(X[rows])).any(axis=1), 2, remote)
         return kinds
 
     def _values(self, X: Rows) -> np.ndarray:
@@ -156,6 +141,6 @@ class Profile:
         return (values < self.low - margin) | (values > self.high + margin)
 
 
-def _count_in_columns(marks: np.ndarray) -> np.ndarray:
+def _count_in_columns(flags: np.ndarray) -> np.ndarray:
     """Several times quicker than `np.count_nonzero` along an axis."""
-    return np.bitwise_count(np.packbits(marks.T, axis=1)).sum(axis=1, dtype=int)
+    return np.bitwise_count(np.packbits(flags.T, axis=1)).sum(axis=1, dtype=int)

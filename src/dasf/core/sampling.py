@@ -8,12 +8,13 @@ hypergeometric limits, and the strata's are combined by MOVER (Zou, Huang and Zh
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
-from scipy.stats import hypergeom
+
+from dasf.core.head import Finding
+from dasf.utils.wording import number
 
 LEVEL = 0.9
 
@@ -24,14 +25,20 @@ OVERSAMPLING, MOST_DISAGREEMENTS = 20, 0.75
 # A gain of less than this, either way, is not worth more labels.
 NEGLIGIBLE = 0.02
 
-Choice = Literal["adapted", "source-only", "either", "undecided"]
-
 
 @dataclass(frozen=True)
 class Interval:
     estimate: float
     low: float
     high: float
+
+    def as_percent(self, form: str, unit: str) -> str:
+        estimate, low, high = (format(100 * x, form) for x in astuple(self))
+        return f"{estimate}{unit} ({LEVEL:.0%} interval: {low} to {high})"
+
+    def in_units(self) -> str:
+        estimate, low, high = (number(x, 3) for x in astuple(self))
+        return f"{estimate} ({LEVEL:.0%} interval: {low} to {high})"
 
 
 @dataclass(frozen=True)
@@ -102,33 +109,32 @@ class Strata:
         # Rounding keeps a limit that is exactly 0 from naming a winner.
         return Interval(*(round(weight * x, 12) + 0.0 for x in (estimate, low, high)))
 
-    def choice(self) -> Choice:
-        """The model to use."""
-        return choose(self.gain(), NEGLIGIBLE)
+    def finding(self) -> Finding:
+        return decide(self.gain(), NEGLIGIBLE)
 
     def labels_needed(self) -> int:
-        """About how many more labels would settle the choice, if they fell as the others did."""
+        """About how many more labels would decide, if they fell as the others did."""
 
-        def choice_with(more: int) -> Choice:
-            return replace(self, disagree=self.disagree.grown(self.allocate(more)[0])).choice()
+        def finding_with(more: int) -> Finding:
+            return replace(self, disagree=self.disagree.grown(self.allocate(more)[0])).finding()
 
-        return labels_to_decide(self.choice(), choice_with, self.rows - self.labelled)
+        return labels_to_decide(self.finding(), finding_with, self.rows - self.labelled)
 
 
-def labels_to_decide(choice: Choice, choice_with: Callable[[int], Choice], left: int) -> int:
-    """About how many of the `left` rows need a label before `choice_with` so many is decided."""
+def labels_to_decide(finding: Finding, finding_with: Callable[[int], Finding], left: int) -> int:
+    """About how many of the `left` rows need a label before `finding_with` so many is decided."""
     more = 0
-    while choice == "undecided":  # it ends, since labelling every row leaves no doubt
+    while finding == "undecided":  # it ends, since labelling every row leaves no doubt
         more = min(more + 10 * (1 + more // 100), left)
-        choice = choice_with(more)
+        finding = finding_with(more)
     return more
 
 
-def choose(gain: Interval, negligible: float) -> Choice:
-    """The model to use, given the adapted one's `gain`."""
+def decide(gain: Interval, negligible: float) -> Finding:
+    """How the adapted model compares, given its `gain`."""
     if max(-gain.low, gain.high) <= negligible:
-        return "either"
-    return "adapted" if gain.low > 0 else "source-only" if gain.high < 0 else "undecided"
+        return "alike"
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "undecided"
 
 
 def draw(disagrees: np.ndarray, counts: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
@@ -141,6 +147,8 @@ def draw(disagrees: np.ndarray, counts: tuple[int, int], rng: np.random.Generato
 @lru_cache(maxsize=4096)
 def share_interval(hits: int, stratum: Stratum) -> Interval:
     """The limits are the outermost totals in the stratum that a one-sided test would not reject."""
+    from scipy.stats import hypergeom  # slow to import, and prediction has no use for it
+
     size, n, tail = stratum.rows, stratum.labelled, (1 - LEVEL) / 2
     if size == 0:
         return Interval(0.0, 0.0, 0.0)

@@ -1,12 +1,12 @@
 """The paper's theory, measured on your data."""
 
-from dasf.core.reverse import ReverseValidation
+from dasf.core.metrics import ReverseValidation
 from dasf.diagnostics.bounds import ErrorBound, error_bound
 from dasf.diagnostics.distance import distance_trace, domain_distance
 from dasf.diagnostics.reverse import reverse_validate
 from dasf.diagnostics.similarity import Goodness, goodness
 from dasf.diagnostics.sparsity import SparsityBound, sparsity_bound
-from dasf.paper.history import Iteration
+from dasf.paper.algorithm import Iteration
 
 __all__ = [
     "ErrorBound",

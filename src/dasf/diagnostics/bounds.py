@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from dasf.core.folds import VALIDATION_ROWS
-from dasf.core.rows import sample
-from dasf.diagnostics.covering import cover
+from dasf.core.domain import VALIDATION_ROWS
+from dasf.core.rows import Rows, sample
+from dasf.core.similarity import squared_distances
 from dasf.diagnostics.distance import domain_distance
 from dasf.diagnostics.inputs import check_history
 from dasf.diagnostics.sparsity import SparsityBound, sparsity_bound
@@ -146,7 +147,9 @@ def error_bound(
         raise ValueError(f"delta must be below 1; got {delta!r}.")
     rng = make_rng(random_state)
     y_source = _check_labels("y_source", y_source, X_source, model.classes_)
-    rows, target_rows = map(model.fitted_model().inputs.rows, (X_source, X_target))
+    rows, target_rows = (
+        model.fitted_model().predictor.inputs.read(X).X for X in (X_source, X_target)
+    )
     # An intercept is a constant similarity: it has no gap and no variation, so it enters no term.
     kept = np.flatnonzero(np.isfinite(step.costs[0]) & (step.costs[0] > 0))
     costs, projection = step.costs[0, kept], step.learned.model.projection.take(kept)
@@ -207,3 +210,38 @@ def _joint_error(
     costs = np.abs(both.features).max(axis=0, keepdims=True) + np.finfo(float).tiny
     joint = problem_2(training, costs, JOINT_PENALTY * penalty_scale(training, costs))
     return float(both.weights @ (joint.predict(both.features) != both.labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Covers:
+    """Eta, M_eta and N_eta, for one or more radii."""
+
+    radii: np.ndarray
+    counts: np.ndarray
+    variations: np.ndarray
+
+
+def cover(points: Rows, features: np.ndarray, radius: float | None) -> Covers:
+    """Cover `points`, whose projections are `features`, at one `radius` or else at many.
+
+    The many stop at a ball for every two rows: past that, a cover counts the sample and says
+    nothing of the space.
+    """
+    distances = np.sqrt(squared_distances(points, points))
+    reach = _farthest_first(distances)
+    radii = reach[: max(len(reach) // 2, 1)] if radius is None else np.array([float(radius)])
+    counts = 1 + (reach > radii[:, None]).sum(axis=1)
+
+    apart = squareform(distances, checks=False)
+    order = np.argsort(apart)
+    worst = np.maximum.accumulate(np.r_[0, pdist(features, "chebyshev")[order]])
+    return Covers(radii, counts, worst[np.searchsorted(apart[order], radii, side="right")])
+
+
+def _farthest_first(distances: np.ndarray) -> np.ndarray:
+    """The radius at which 1, 2, ... balls cover all, each centred on the row farthest out."""
+    nearest, reach = distances[distances.max(axis=1).argmin()], np.empty(len(distances))
+    for count in range(len(distances)):
+        reach[count] = nearest.max()
+        nearest = np.minimum(nearest, distances[nearest.argmax()])
+    return reach

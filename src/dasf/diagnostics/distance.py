@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.domain import N_FOLDS, VALIDATION_ROWS, assign_folds
 from dasf.core.rows import sample
 from dasf.diagnostics.inputs import check_history, check_spaces
 from dasf.estimators.parameters import check_count, make_rng
@@ -75,7 +75,7 @@ def distance_trace(
     """
     history = check_history(model)
     rng = make_rng(random_state)
-    both = [model.fitted_model().inputs.rows(X) for X in (X_source, X_target)]
+    both = [model.fitted_model().predictor.inputs.read(X).X for X in (X_source, X_target)]
     projection = history[0].learned.model.projection
     source, target = (projection(X[sample(X.shape[0], VALIDATION_ROWS, rng)]) for X in both)
     spaces = [

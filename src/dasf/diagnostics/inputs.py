@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from dasf.paper.history import SolvedIteration
+from dasf.paper.algorithm import SolvedIteration
 
 
 def check_spaces(source: Any, target: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -10,10 +10,9 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from dasf.core.folds import assign_folds
+from dasf.core.domain import assign_folds
 from dasf.core.inputs import as_frame
-from dasf.core.metrics import error_rate
-from dasf.core.reverse import DEGENERATE, ReverseValidation, estimate_nu
+from dasf.core.metrics import DEGENERATE, ReverseValidation, error_rate, estimate_nu
 from dasf.estimators.parameters import check_count, make_rng
 from dasf.utils.progress import track
 

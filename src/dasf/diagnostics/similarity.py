@@ -1,12 +1,11 @@
 """Definition 1: how good a similarity is for a labelled sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
 
-from dasf.core.folds import assign_folds
 from dasf.core.inputs import check_table
 from dasf.core.rows import Rows, check_objects, sample
 from dasf.estimators.inputs import gather_domains, holds_objects
@@ -83,15 +82,14 @@ def goodness(
             f"Goodness is defined for two classes, but y has {len(labels)}. Pass y == label to set "
             "one against the rest."
         )
-    drawn = sample(domains.n_source, GOODNESS_ROWS, rng)
-    rows, codes = domains.X_source[drawn], domains.y_source[drawn]
-    domains = replace(domains, X_source=rows, y_source=codes)
+    domains = domains.take(sample(domains.n_source, GOODNESS_ROWS, rng), np.arange(0))
+    rows, codes = domains.source.X, domains.source.y
     values = candidate_projection(domains, similarity, gamma, rows, rng)(rows)
     values /= max(np.abs(values).max(), 1)
     values[codes[:, None] != codes] *= -1
     np.fill_diagonal(values, 0)
 
-    margins, first = np.empty(len(codes)), assign_folds(codes, 2, rng) == 0
+    margins, first = np.empty(len(codes)), domains.source.folds(2, rng) == 0
     for scored in first, ~first:
         chosen = _reasonable(values[~scored].mean(axis=0), codes, tau)
         margins[scored] = values[scored] @ chosen / np.maximum(chosen.sum() - chosen[scored], 1)

@@ -4,14 +4,15 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
 from dasf.core.rows import usual_range
-from dasf.encode.number import Number
+from dasf.encode.column import Column, ColumnNotes, Parsed
+from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.read.cells import is_missing, tidy
 from dasf.read.columns import Cells, distinct, without_blanks
 from dasf.read.conventions import DATE_ORDERS
@@ -201,3 +202,82 @@ def _days(text: str, order: str, first_year: int | None) -> float:
 def _offset(name: str | None, seconds: int | None) -> int:
     """A zone's name alone is passed over, since it means different things on different machines."""
     return seconds or 0
+
+
+# Each part, and the days in which it comes round.
+CYCLES = {"month": 365, "weekday": 7, "hour": 1}
+
+# The share of a cycle that the source must span, and of the target's values that it must show.
+COVERED = 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar(Column):
+    """Each part is standardised. Months run from 1, and weekdays from 1 for Monday."""
+
+    kind: ClassVar[str] = "calendar"
+    one_field: ClassVar[bool] = False
+
+    name: str
+    parts: list[str]
+    first_year: int | None
+    centre: np.ndarray  # also stands in for an empty cell
+    scale: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+    ) -> Self | None:
+        date = Date.unscaled(name, tables, missing)
+        days = [date.values(table, missing, NOT_NUMBERS) for table in tables]
+        source, target = (own[~np.isnan(own)] for own in (np.concatenate(days[:-1]), days[-1]))
+        parts = [part for part in CYCLES if _carries_over(part, source, target)]
+        why = "the target's dates lie beyond the source's"
+        notes.screen(name, f"{why}, so only its {' and '.join(parts)} count" if parts else why)
+        if not parts:
+            return None
+        values = np.column_stack([_part(part, np.r_[source, target]) for part in parts])
+        return cls(name, parts, date.first_year, values.mean(axis=0), values.std(axis=0))
+
+    @property
+    def width(self) -> int:
+        return len(self.parts)
+
+    def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        return self._date.parse(table, missing)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        features, known = np.zeros((len(values), self.width)), ~np.isnan(values)
+        parts = np.column_stack([_part(part, values[known]) for part in self.parts])
+        features[known] = (parts - self.centre) / self.scale
+        return features
+
+    def describe(self, title: str) -> str:
+        return f"Dates: {title}, by {' and '.join(self.parts)}"
+
+    def term(self, place: int) -> str:
+        return self.parts[place]
+
+    def field_name(self, place: int, title: str) -> str:
+        return f"{self.parts[place]} of {title}"
+
+    def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
+        return np.round(values * self.scale[place] + self.centre[place], 6)
+
+    @cached_property
+    def _date(self) -> Date:
+        return Date(self.name, fill=0.0, first_year=self.first_year)
+
+
+def _part(part: str, days: np.ndarray) -> np.ndarray:
+    whole = np.floor(days).astype(int)
+    if part == "month":
+        return whole.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1.0
+    return (whole + 3) % 7 + 1.0 if part == "weekday" else 24 * (days - whole)
+
+
+def _carries_over(part: str, source: np.ndarray, target: np.ndarray) -> bool:
+    """Within less than a cycle, a part is only the date again."""
+    known, wanted = (np.floor(_part(part, days)) for days in (source, target))
+    spanned = np.ptp(source) >= COVERED * CYCLES[part] and np.ptp(known) > 0
+    return bool(spanned and np.isin(wanted, known).mean() >= COVERED)

@@ -1,12 +1,20 @@
 """Rows unlike those fitted, in the terms of the user's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from dasf.core.profile import LEAST_GAP, Counts, Drift, FarValues, Profile
+from dasf.core.predictor import Predictions, Predictor
+from dasf.core.profile import LEAST_GAP, Counts, Drift, FarValues
 from dasf.encode.column import Column
 from dasf.utils.errors import counted, listed, quoted
+from dasf.utils.limits import MAX_BATCHES
+
+# Fewer rows show neither a shift nor a cluster, so a smaller batch gets no model of its own.
+LEAST_ROWS = 20
 
 # Columns that get a sentence of their own.
 DESCRIBED_COLUMNS = 3
@@ -18,21 +26,56 @@ UNLIKE = (
 CHECK = "Check their units and their codes for no value. If those are right, fit"
 
 
-def drift_warnings(
-    columns: Sequence[Column],
-    profile: Profile,
-    counts: Counts,
-    empty: Mapping[str, int],
-    fitted_empty: Mapping[str, float],
-    batch: str = "",
-) -> list[str]:
-    """A sentence for each column that drifted, then what to do.
+@dataclass(frozen=True, eq=False)
+class DriftTally:
+    """How rows lie against their models' profiles. Those of a file's chunks add up."""
 
-    `empty` counts each column's empty cells, and `fitted_empty` has their share at fitting.
-    """
+    # Each batch's model, counts, and empty cells by column. Without batches, there is one, "".
+    batches: dict[str, tuple[Predictor, Counts, Counter[str]]] = field(default_factory=dict)
+    new_batches: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, predictions: Predictions) -> "DriftTally":
+        new, found = predictions.batches.keys() - (predictions.predictor.batches or {}).keys(), {}
+        for name, part in (predictions.batches or {"": predictions}).items():
+            if name not in new and (profile := part.predictor.profile) and len(part.domain):
+                empty = Counter({key: int(cells.sum()) for key, cells in part.domain.empty.items()})
+                found[name] = part.predictor, profile.count(part.domain.X), empty
+        return cls(found, frozenset(new))
+
+    def __add__(self, other: "DriftTally") -> "DriftTally":
+        batches = self.batches | other.batches
+        for name in self.batches.keys() & other.batches.keys():
+            (model, counts, empty), (_, more, more_empty) = self.batches[name], batches[name]
+            batches[name] = model, counts + more, empty + more_empty
+        return DriftTally(
+            batches, frozenset(sorted(self.new_batches | other.new_batches)[:MAX_BATCHES])
+        )
+
+    def warnings(self) -> Iterator[list[str]]:
+        """The sentences of each."""
+        if names := sorted(self.new_batches):
+            yield [
+                f"The source-only model labelled the {'batch' if len(names) == 1 else 'batches'} "
+                f"{listed(names)}, which the fit did not adapt to. A fit adapts to each batch that "
+                f"has {LEAST_ROWS} rows or more in its target."
+            ]
+        found = {name: _drifted(name, *seen) for name, seen in self.batches.items()}
+        if drifted := list(filter(found.get, found)):
+            others = [f"These batches have drifted too: {listed(drifted[1:])}."] * (
+                len(drifted) > 1
+            )
+            yield found[drifted[0]] + others
+
+
+def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) -> list[str]:
+    """A sentence for each column that drifted, then what to do."""
+    encoding: Any = model.inputs
+    columns, profile = encoding.columns, model.profile
+    assert profile is not None
     starts = np.cumsum([0, *(column.width for column in columns)])
     causes: dict[str, str] = {}
-    for name, share in fitted_empty.items():
+    for name, share in encoding.empty.items():
         # An empty cell is filled with a usual value, so the features may not show it.
         if (blank := empty.get(name, 0) / counts.n_rows) - share > profile.least_gap(counts):
             causes[name] = f"it is empty in {blank:.0%} of these rows"

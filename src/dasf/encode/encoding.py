@@ -1,5 +1,6 @@
 """From a user's table to the rows that a model takes."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,27 +12,32 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dasf.core.fitted import Model
+from dasf.core.domain import Domain
+from dasf.core.head import Head
 from dasf.core.inputs import as_frame, column_names, label_entries
-from dasf.core.profile import Profile
+from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Column, Parsed
 from dasf.encode.compensation import compensated
-from dasf.encode.drift import drift_warnings
+from dasf.encode.drift import DriftTally
 from dasf.encode.embedding import Images
 from dasf.encode.labels import Classes
 from dasf.encode.number import Number
+from dasf.encode.outcome import Outcome
 from dasf.encode.spectra import UNCOVERED, on_grid, with_numbered
 from dasf.encode.values import Values
 from dasf.exceptions import DriftWarning
-from dasf.read.cells import MISSING, cell_text, name_key
-from dasf.read.columns import from_numpy
+from dasf.read.cells import MISSING, NO_LABEL, is_missing, name_key, tidy
+from dasf.read.columns import distinct
 from dasf.read.conventions import UNKNOWN, Conventions
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
 from dasf.read.single_cell import from_anndata, is_anndata, with_markers
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, counted, listed
+
+# What reads the label column for each task.
+OUTCOMES: dict[str, type[Outcome]] = {"classification": Classes, "regression": Values}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,34 +99,32 @@ class Encoding:
     def n_columns(self) -> int:
         return len(self._without_label) or self.width  # a sparse file has features alone
 
-    def rows(self, X: Any) -> Rows:
-        """The features of a table, a frame or an array."""
-        return self.encode(self.parse(self.table(X)))
+    def read(self, X: Any) -> Domain:
+        """A table, a frame or an array, encoded."""
+        table = self.table(X)
+        parsed = dict(zip((column.name for column in self.columns), self.parse(table), strict=True))
+        batch, batch_names = self._batches(table)
+        return Domain(
+            self.encode(list(parsed.values())),
+            ids=table.index,
+            batch=batch,
+            batch_names=batch_names,
+            name=table.origin,
+            table=table,
+            empty={name: one.empty for name, one in parsed.items() if one.empty.any()},
+            unseen={name: one.unseen for name, one in parsed.items() if one.unseen},
+        )
 
-    def labels(self, y: Any, classes: np.ndarray) -> np.ndarray:
-        """Labels, read as the source's were unless they equal a class as they are."""
-        known, find = Classes.of_model(classes), {label: label for label in classes.tolist()}
-        entries = label_entries(y, "y")
-        for label in set(entries) - set(find):
-            find[label] = known.find(cell_text(label))
-        return np.array([find[label] for label in entries], dtype=object)
+    def outcome(self, head: Head) -> Outcome:
+        """What reads a fitted model's labels from cells again."""
+        return OUTCOMES[head.task].of_model(head, NO_LABEL | self.given_missing(self.label or ""))
 
-    def values(self, y: Any, name: str = "y") -> np.ndarray:
-        """A regressor's labels, read as the source's were."""
-        cells = from_numpy(label_entries(y, name))
-        table = self.align(Table(name, (name,), (cells,), np.arange(1, len(cells) + 1)))
-        return Values(self.missing_in(self.label or name)).numbers(table, name)
+    def labels(self, y: Any, head: Head, name: str = "y") -> np.ndarray:
+        return self.outcome(head).read_entries(label_entries(y, name), name, self.conventions)
 
-    def checked_rows(self, X: Any, profile: Profile | None, batch: str = "") -> Rows:
-        """`rows`, with a warning of the columns that are unlike those which `profile` describes."""
-        rows = self.encode(parsed := self.parse(self.table(X)))
-        if profile is not None and rows.shape[0]:
-            empty = {c.name: int(p.empty.sum()) for c, p in zip(self.columns, parsed, strict=True)}
-            if lines := drift_warnings(
-                self.columns, profile, profile.count(rows), empty, self.empty, batch
-            ):
-                warnings.warn(" ".join(lines), DriftWarning, stacklevel=4)
-        return rows
+    def warn_of_drift(self, predictions: Predictions) -> None:
+        for sentences in DriftTally.of(predictions).warnings():
+            warnings.warn(" ".join(sentences), DriftWarning, stacklevel=4)
 
     def table(self, X: Any, origin: str = "X") -> Table:
         """`X` as a table under the source's names."""
@@ -191,12 +195,24 @@ class Encoding:
             joined.indptr = joined.indptr.astype(np.int32, copy=False)
         return joined
 
+    def _batches(self, table: Table) -> tuple[np.ndarray | None, list[str]]:
+        if self.batch is None or self.batch not in table:
+            return None, []
+        (texts, codes), missing = distinct(table[self.batch]), self.given_missing(self.batch)
+        # pandas writes 1 as 1.0 beside an empty cell. But batch 1.10 is not 1.1, nor NA no batch.
+        names = (
+            "" if is_missing(t, missing) else re.sub(r"^(\d+)\.0$", r"\1", tidy(t)) for t in texts
+        )
+        places: dict[str, int] = {}
+        owners = [places.setdefault(name, len(places)) for name in names]
+        return np.array(owners, dtype=int)[codes], list(places)
+
     @property
     def _without_label(self) -> list[str]:
         return [name for name in self.layout if name != self.label]
 
 
-def encoding_of(model: Model) -> Encoding | None:
+def encoding_of(model: Predictor) -> Encoding | None:
     """The encoding of a model that takes raw tables."""
     return model.inputs if isinstance(model.inputs, Encoding) else None
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dasf.encode.calendar import Calendar
 from dasf.encode.category import Category
 from dasf.encode.column import AS_IS, Column, ColumnNotes, fewest_rows
 from dasf.encode.compensation import compensated, should_compensate
-from dasf.encode.date import Date, Time
+from dasf.encode.date import Calendar, Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
 from dasf.encode.genes import Genes

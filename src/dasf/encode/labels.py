@@ -5,32 +5,33 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from dasf.core.domain import Domain
+from dasf.core.head import Head
+from dasf.encode import label_checks
+from dasf.encode.column import ColumnNotes
+from dasf.encode.outcome import LABEL, ORDER, OTHER
+from dasf.heads.classes import ClassHead
 from dasf.read.cells import (
     FLAGS,
     MISSING,
     NO_LABEL,
     are_flags,
+    cell_text,
+    inert,
     is_missing,
     is_plain_number,
     tidy,
     value_key,
 )
 from dasf.read.columns import distinct
-from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
+from dasf.read.conventions import Conventions
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, listed, quoted
 from dasf.utils.limits import MAX_CLASSES
-
-# More different numbers than this, as fractions or in under two rows each, are a measurement.
-FEW_CLASSES = 20
-
-ORDER = "Labelled files come first, and the one to label comes last."
-
-LABEL, REGRESSION = Option("label"), Option("task", "regression")
 
 _MERGE_OR_KEEP = Message(
     "Give {} if they are one class, or {} if they are two.",
@@ -47,25 +48,78 @@ class Classes:
     missing: frozenset[str] = NO_LABEL
     exact: bool = False  # whether spellings that differ only slightly are different classes
     aliases: Mapping[str, str] = field(default_factory=dict)  # one source's key for another's
+    codes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_model(cls, classes: np.ndarray, missing: frozenset[str] = NO_LABEL) -> "Classes":
-        """The classes of a fitted model, ready to be found in cells again."""
-        values = classes.tolist()
+    def fit(
+        cls,
+        sources: list[Table],
+        name: str,
+        missing: list[str],
+        similar: str | None,
+        notes: ColumnNotes | None,
+    ) -> Self:
+        """`similar` is "merge" or "keep" for labels such as Yes and yes."""
+        if absent := [table for table in sources if name not in table]:
+            raise absent[0].lacks([name], more=ORDER)
+        doubts = label_checks.check_continuous(sources, name, NO_LABEL.union(missing))
+        found = cls(*_find_classes(sources, name, NO_LABEL.union(missing), similar))
+        if notes is not None:
+            notes.warnings += doubts
+            label_checks.refuse_non_classes(sources[0], name, found.values)
+        return found
+
+    @classmethod
+    def of_model(cls, head: Head, missing: frozenset[str]) -> Self:
+        values = head.classes.tolist()
         return cls(values, missing, len({value_key(str(value)) for value in values}) < len(values))
 
-    def read(self, table: Table, name: str) -> np.ndarray:
-        """Each row's label as an object: a class, None, or the text of one that is neither."""
-        labels, codes = self.distinct(table, name)
-        return np.array(labels, dtype=object)[codes]
+    @property
+    def head(self) -> ClassHead:
+        return ClassHead(np.array(self.values))
 
-    def distinct(self, table: Table, name: str) -> tuple[list[Any], np.ndarray]:
-        """The label that each different cell spells, and which of those each row has."""
+    def read(self, table: Table, name: str, *, strict: bool = True) -> np.ndarray:
+        """A label that is none of the classes is kept as text."""
         texts, codes = distinct(table[name])
         labels = list(map(self.find, texts))
         if table.images is not None:  # subfolders may as well be days or cameras
             labels = [label if label in self.values else None for label in labels]
-        return labels, codes
+        return np.array(labels, dtype=object)[codes]
+
+    def read_entries(self, entries: np.ndarray, name: str, conventions: Conventions) -> np.ndarray:
+        own = {label: label for label in self.values}
+        own |= {entry: self.find(cell_text(entry)) for entry in set(entries) - set(own)}
+        return np.array([own[entry] for entry in entries], dtype=object)
+
+    def read_sheet(self, sheet: Table, name: str) -> np.ndarray:
+        written = {inert(str(value)): value for value in self.values}  # as we write them
+        labels = [written.get(text, self.find(text)) for text in sheet.text(name).tolist()]
+        for at, label in enumerate(labels):
+            if label is not None and label not in self.values:
+                if value_key(label) != OTHER:
+                    cause = (
+                        f"is a class that the source lacks. Its classes are {listed(self.values)}."
+                    )
+                    remedy = f"Correct it, or write {OTHER} if the row is of none of them."
+                    raise sheet.fault(name, at, cause, remedy)
+                labels[at] = OTHER
+        return np.array(labels, dtype=object)
+
+    def numbers(self, labels: np.ndarray) -> None:
+        return None
+
+    def check(self, name: str, sources: list[Domain], truth: Any, *, strict: bool) -> list[Phrase]:
+        return [
+            *label_checks.unknown_classes(self.values, truth),
+            *label_checks.first_row_warnings(sources),
+            *(label_checks.check_source_labels(name, sources) if strict and not self.exact else ()),
+        ]
+
+    def doubts(self, labels: np.ndarray, expected: np.ndarray, target: Table) -> list[str]:
+        return []
+
+    def instructions(self) -> str:
+        return f"The classes: {listed(self.values)}."
 
     def find(self, text: str) -> Any:
         """The class that `text` spells, None if it is no label, or else `text` itself."""
@@ -90,48 +144,13 @@ class Classes:
         return {self._key(str(value)): value for value in self.values}
 
 
-def find_classes(
-    sources: list[Table], name: str, own_missing: list[str], similar: str | None
-) -> Classes:
-    """Find the classes. `similar` is "merge" or "keep" for labels such as Yes and yes."""
-    missing, origin = NO_LABEL | frozenset(own_missing), ", ".join(t.origin for t in sources)
-    try:
-        return _find_classes(sources, name, missing, similar, origin)
-    except InputError:
-        # Whatever else is wrong with a measurement as classes, this is what its user must hear.
-        if all(name in table for table in sources):
-            _refuse_continuous(sources, name, missing, origin)
-        raise
-
-
-def _refuse_continuous(
-    sources: list[Table], name: str, missing: frozenset[str], origin: str
-) -> None:
-    values, status = map(
-        np.concatenate, zip(*(t.parsed(name, missing) for t in sources), strict=True)
-    )
-    count, n_rows = len(np.unique(values[status == NUMBER])), np.sum(status != EMPTY)
-    measured = np.any(values > np.floor(values)) or count > min(n_rows / 2, MAX_CLASSES)
-    if count > FEW_CLASSES and measured and np.sum(status == NOT_A_NUMBER) < n_rows / 2:
-        raise _continuous(origin, name, count, n_rows) from None
-
-
-def _continuous(origin: str, name: str, count: int, n_rows: int) -> InputError:
-    return InputError(
-        origin,
-        f"column {quoted(name)} looks continuous: it has {count:,} different numbers in "
-        f"{n_rows:,} rows.",
-        Message("To predict its values, give {}. Or else choose another {}.", REGRESSION, LABEL),
-    )
-
-
 def _find_classes(
-    sources: list[Table], name: str, missing: frozenset[str], similar: str | None, origin: str
-) -> Classes:
+    sources: list[Table], name: str, missing: frozenset[str], similar: str | None
+) -> tuple[list[Any], frozenset[str], bool, dict[str, str]]:
+    """The first fields of `Classes`."""
     counts, owners = Counter[str](), defaultdict(set)
+    origin = ", ".join(table.origin for table in sources)
     for table in sources:
-        if name not in table:
-            raise table.lacks([name], more=ORDER)
         texts, codes = distinct(table[name])
         found: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
@@ -164,9 +183,9 @@ def _find_classes(
     if len(spellings) < 2 and sources[0].images is not None:
         cause = f"it has one subfolder, {listed(spellings)}, and needs one for each class."
         raise InputError(origin, cause, "Name the folder that holds the classes' folders.")
-    _check_count(origin, name, spellings, counts.total())
+    _check_count(origin, name, spellings)
     types = {table.types.get(table.spelling(name)) for table in sources}
-    return Classes(sorted(_typed(spellings, types)), missing, similar == "keep", aliases)
+    return sorted(_typed(spellings, types)), missing, similar == "keep", aliases
 
 
 def _is_yes_and_no(texts: list[str]) -> bool:
@@ -207,15 +226,11 @@ def _aliases(origin: str, owners: Mapping[str, set[int]], *, ask: bool) -> dict[
     return aliases
 
 
-def _check_count(origin: str, name: str, spellings: list[str], n_rows: int) -> None:
+def _check_count(origin: str, name: str, spellings: list[str]) -> None:
     column, count = f"column {quoted(name)}", len(spellings)
     if count < 2:
         cause = f"{column} has one class, {listed(spellings)}. Two or more are needed."
         raise InputError(origin, cause)
-    numbers = [value_key(text) for text in spellings if is_plain_number(text)]
-    fractions = len(numbers) == count and any("." in number for number in numbers)
-    if len(numbers) > FEW_CLASSES and (fractions or len(numbers) > n_rows / 2):
-        raise _continuous(origin, name, len(numbers), n_rows)
     if count > MAX_CLASSES:
         cause = f"{column} has {count:,} classes and the limit is {MAX_CLASSES}."
         raise InputError(origin, cause, Message("Check {}.", LABEL))

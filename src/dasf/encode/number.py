@@ -1,4 +1,4 @@
-"""Numbers: filled with the median, with a long tail drawn in, and standardised."""
+"""Numbers: filled with the median, transformed by asinh if skewed, and standardised."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -27,7 +27,7 @@ HIGH_SKEW = 1.0
 # Twice the log of a likelihood ratio, at which chance alone gives it about one time in twenty.
 CLEARLY_BETTER = 4.0
 
-# A cell is wild if it lies this many times the usual range outside that range.
+# A cell is an outlier if it lies this many times the usual range outside that range.
 FENCE = 10.0
 
 # Among fewer distinct values than this, as in doses of 0, 1, 2 and 50, none is out of place.
@@ -104,8 +104,8 @@ class Number(Column):
         A trend that is straight in the user's units must stay so, to go on beyond the source.
         """
         parts = [self.values(table, missing, NOT_NUMBERS) for table in tables]
-        values, tame = np.concatenate(parts), ~np.concatenate(_wild_cells(parts))
-        straight, rows = self.scaled(values[tame], bend=False), tame[: len(y)]
+        values, inliers = np.concatenate(parts), ~np.concatenate(_outliers(parts))
+        straight, rows = self.scaled(values[inliers], bend=False), inliers[: len(y)]
         bent_misfit, misfit = (
             _unexplained(column.encode(values[: len(y)][rows])[:, 0], y[rows])
             for column in (self, straight)
@@ -137,7 +137,7 @@ class Number(Column):
 
     @property
     def headings(self) -> list[str]:
-        return ["Numbers"] if self.knee is None else ["Numbers", "Long tails drawn in"]
+        return ["Numbers"] if self.knee is None else ["Numbers", "Skewed, so on a log-like scale"]
 
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         values = values * self.scale + self.centre
@@ -169,13 +169,13 @@ def missing_codes(values: np.ndarray, candidates: np.ndarray | None = None) -> l
 def name_far_cells(
     name: str, tables: list[Table], parts: list[np.ndarray], notes: ColumnNotes
 ) -> np.ndarray:
-    """Warn of each table's values that lie far from the rest. Returns which of all are wild."""
-    wild, values = _wild_cells(parts), np.concatenate(parts)
+    """Warn of each table's values that lie far from the rest. Returns which are outliers."""
+    outliers, values = _outliers(parts), np.concatenate(parts)
     sentinels = _sentinels(values[~np.isnan(values)])
-    for table, part, far in zip(tables, parts, wild, strict=True):
+    for table, part, far in zip(tables, parts, outliers, strict=True):
         if (cells := far | np.isin(part, sentinels)).any():
-            _name_wild(table, name, cells, notes)
-    return np.concatenate(wild)
+            _name_outliers(table, name, cells, notes)
+    return np.concatenate(outliers)
 
 
 def _asinh(values: np.ndarray, knee: float) -> np.ndarray:
@@ -190,7 +190,7 @@ def _unexplained(x: np.ndarray, y: np.ndarray) -> float:
 
 
 def _knee(values: np.ndarray) -> float | None:
-    """The knee of the asinh that draws in a long tail, if there is one and that lessens it."""
+    """The knee of the asinh for a skewed column, if it lessens the skew."""
     if len(np.unique(values)) > 2 and (skew := _skewness(values)) > HIGH_SKEW:
         knee = float(np.quantile(np.abs(values[values != 0]), KNEE_QUANTILE))
         if _skewness(_asinh(values, knee)) < skew:
@@ -198,8 +198,8 @@ def _knee(values: np.ndarray) -> float | None:
     return None
 
 
-def _wild_cells(parts: list[np.ndarray]) -> list[np.ndarray]:
-    """Cells such as -9999, which must not set the scale. The end of a long tail is not wild."""
+def _outliers(parts: list[np.ndarray]) -> list[np.ndarray]:
+    """Cells such as -9999, which must not set the scale. The end of a long tail is no outlier."""
     values = np.concatenate(parts)
     present = values[~np.isnan(values)]
     if len(present) >= TELLING_ROWS and (far := _beyond_fences(parts)).any():
@@ -220,7 +220,7 @@ def _beyond_fences(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _sentinels(values: np.ndarray) -> np.ndarray:
-    """Values such as -9999 that are too common to be wild, yet lie far from all the others."""
+    """Values such as -9999 that are too common to be outliers, yet lie far from all the others."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < FEWEST_VALUES:
         return distinct[:0]
@@ -229,7 +229,7 @@ def _sentinels(values: np.ndarray) -> np.ndarray:
     return distinct[[0, -1]][(gaps / FENCE > inner) & (counts[[0, -1]] > 1)]
 
 
-def _name_wild(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -> None:
+def _name_outliers(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -> None:
     first = int(cells.argmax())
     notes.warn(
         name,

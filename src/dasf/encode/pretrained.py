@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import sqlite3
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import version
@@ -15,12 +16,40 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dasf.encode import networks
-from dasf.encode.vector_cache import VectorCache
 from dasf.read.folders import files_below
 from dasf.read.images import content_key
 from dasf.utils.errors import InputError, Message, Option
-from dasf.utils.extras import require_extra
+from dasf.utils.limits import require_extra
 from dasf.utils.progress import track_slow
+
+
+@dataclass(frozen=True)
+class VectorCache:
+    """One encoder's vectors. A cache that cannot be read or written only costs time."""
+
+    name: str
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
+        with suppress(OSError, sqlite3.Error), self._open() as database:
+            query = "SELECT key, vector FROM vectors WHERE key = ?"
+            found = (row for key in keys for row in database.execute(query, [key]))
+            return {key: np.frombuffer(vector, "<f4") for key, vector in found}
+        return {}
+
+    def put(self, vectors: Mapping[bytes, np.ndarray]) -> None:
+        with suppress(OSError, sqlite3.Error), self._open() as database:
+            rows = ((key, vector.astype("<f4").tobytes()) for key, vector in vectors.items())
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        from huggingface_hub import cached_assets_path
+
+        path = cached_assets_path("dasf", "vectors") / f"{self.name}.sqlite"
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector)")
+            yield database
+
 
 T = TypeVar("T")
 

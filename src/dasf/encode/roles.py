@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dasf.encode.column import AS_IS, CATEGORICAL, ID, IGNORE, SHARED_COLUMNS, TEXT, ColumnNotes
-from dasf.encode.labels import LABEL
+from dasf.encode.outcome import LABEL
 from dasf.read.cells import name_key, value_key
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted

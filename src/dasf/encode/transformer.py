@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dasf.core.domains import split_domains
-from dasf.core.inputs import as_frame, check_width, label_entries, label_values
+from dasf.core.domain import domain_ids
+from dasf.core.inputs import as_frame, check_width, label_entries
 from dasf.core.rows import Rows
 from dasf.encode.column import ColumnNotes
-from dasf.encode.encoding import Encoding, by_position
+from dasf.encode.encoding import OUTCOMES, Encoding, by_position
 from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import Roles
-from dasf.encode.values import TASKS
+from dasf.heads.values import as_values
 from dasf.read.conventions import DATE_ORDERS, Conventions
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.options import decimal_mark
@@ -49,7 +49,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     date_order : {"day-first", "month-first"}, optional
         Likewise, the order of dates such as 03/04/2024.
     task : {"classification", "regression"}, default="classification"
-        For regression, a long tail is drawn in only if that makes the column more linear in `y`.
+        For regression, a skewed column is transformed only if that makes it more linear in `y`.
 
     Attributes
     ----------
@@ -122,17 +122,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         target = source.take(slice(0)) if X_target is None else self._read("X_target", X_target)
         if not target.header:
             target = by_position(target, [list(source.names)])
-        check_choice("task", self.task, TASKS)
+        check_choice("task", self.task, list(OUTCOMES))
         outcome = None if y is None or self.task != "regression" else label_entries(y, "y")
         check_consistent_length(source.rows, outcome)
         if sample_domain is not None:
-            ids = split_domains(sample_domain, len(source), X_target)
+            ids = domain_ids(sample_domain, len(source), X_target)
             source, target = (source.take(np.flatnonzero(rows)) for rows in (ids >= 0, ids < 0))
             outcome = None if outcome is None else outcome[ids >= 0]
         others = "decimal", "date_order", "task"
         roles = Roles.given(**{k: v for k, v in self.get_params().items() if k not in others})
         roles.check([source, target])
-        values = None if outcome is None else label_values(outcome, "y")
+        values = None if outcome is None else as_values(outcome, "y")
         encoding = fit_encoding(settled([source, target]), roles, notes := ColumnNotes(), values)
         for warning in notes.warnings:
             warnings.warn(str(warning), stacklevel=2)
@@ -147,7 +147,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             table = from_arrays("X", X)
             width = len(table.names) if table.matrix is None else table.matrix.shape[1]
             check_width(width, self.n_features_in_, type(self).__name__)
-        return encoding.rows(X)
+        return encoding.read(X).X
 
     def fitted_inputs(self) -> Encoding:
         """Return the encoding, which `dasf.save` stores with a pipeline's model."""

@@ -1,17 +1,25 @@
 """The values that a label column holds, in regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from dasf.core.heads import ClassHead, Head
-from dasf.encode.labels import LABEL, ORDER, Classes
-from dasf.encode.number import NINES, missing_codes
-from dasf.read.cells import MISSING, NO_LABEL
+from dasf.core.domain import Domain
+from dasf.core.head import Head
+from dasf.core.profile import FENCE
+from dasf.encode.column import ColumnNotes
+from dasf.encode.number import NINES, missing_codes, name_far_cells
+from dasf.encode.outcome import LABEL, ORDER
+from dasf.encode.scales import OTHER_UNITS
+from dasf.heads.values import ValueHead
+from dasf.read.cells import MISSING
+from dasf.read.columns import from_numpy
+from dasf.read.conventions import Conventions
+from dasf.read.numbers import NUMBER
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, Phrase, quoted
-
-TASKS = ["classification", "regression"]
+from dasf.utils.errors import InputError, Message, Option, Phrase, counted, quoted
+from dasf.utils.wording import number
 
 _NOT_A_VALUE = "In regression every label is a number: correct the cell, or empty it."
 
@@ -21,55 +29,91 @@ LARGEST_VALUE = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """Reads a continuous outcome, as `Classes` reads classes."""
-
     missing: frozenset[str] = MISSING
     remedy: Phrase = _NOT_A_VALUE
+    codes: list[str] = field(default_factory=list)
 
-    def numbers(self, table: Table, name: str) -> np.ndarray:
-        """Each row's value, or NaN. Text or infinity is an error that names its row."""
-        values = table.numbers(name, self.missing, self.remedy, limits=False)
-        if (huge := np.abs(values) > LARGEST_VALUE).any():
-            raise table.fault(name, int(huge.argmax()), "is too large.", self.remedy)
-        return values
+    @classmethod
+    def fit(
+        cls,
+        sources: list[Table],
+        name: str,
+        missing: list[str],
+        similar: str | None,
+        notes: ColumnNotes | None,
+    ) -> Self:
+        remedy = Message("{} {} names a code for no value.", _NOT_A_VALUE, Option("missing"))
+        reader, found = cls(MISSING.union(missing), remedy), []
+        for table in sources:
+            if table.images is not None:
+                cause = "a folder of images has classes, not values."
+                raise InputError(table.origin, cause, Message("Leave out {}.", Option("task")))
+            if name not in table:
+                raise table.lacks([name], more=ORDER)
+            found.append(reader.read(table, name).astype(float))
+            if np.isnan(found[-1]).all():
+                raise InputError(table.origin, f"column {quoted(name)} holds no labels.", ORDER)
+        if (low := np.nanmin(values := np.concatenate(found))) == np.nanmax(values):
+            cause = f"column {quoted(name)} has one value, {low:g}. Two or more are needed."
+            raise InputError(sources[0].origin, cause, Message("Check {}.", LABEL))
+        if notes is None:
+            return reader
+        notes.codes |= {name: seen} if (seen := missing_codes(values)) else {}
+        codes = missing_codes(values, np.array(NINES))  # later files may hold others
+        return replace(reader, missing=reader.missing.union(codes), codes=codes)
 
-    def read(self, table: Table, name: str) -> np.ndarray:
-        """Each row's label as an object: a number, or None."""
-        values = self.numbers(table, name)
-        return np.where(np.isnan(values), None, values)  # type: ignore[call-overload]
+    @classmethod
+    def of_model(cls, head: Head, missing: frozenset[str]) -> Self:
+        return cls(missing | MISSING)
 
+    @property
+    def head(self) -> ValueHead:
+        return ValueHead(np.zeros(2), np.ones(2))
 
-LabelReader = Classes | Values
+    def read(self, table: Table, name: str, *, strict: bool = True) -> np.ndarray:
+        values, status = table.parsed(name, self.missing)
+        if strict:
+            table.numbers(name, self.missing, self.remedy, limits=False)
+            if (huge := np.abs(values) > LARGEST_VALUE).any():
+                raise table.fault(name, int(huge.argmax()), "is too large.", self.remedy)
+        return np.where((status == NUMBER) & np.isfinite(values), values, None)  # type: ignore[call-overload]
 
+    def read_entries(self, entries: np.ndarray, name: str, conventions: Conventions) -> np.ndarray:
+        rows = np.arange(1, len(entries) + 1)
+        return self.read(
+            Table(name, (name,), (from_numpy(entries),), rows, conventions=conventions), name
+        )
 
-def reader_for(head: Head, missing: frozenset[str] = NO_LABEL) -> LabelReader:
-    """What reads the labels of a fitted model from cells again."""
-    if isinstance(head, ClassHead):
-        return Classes.of_model(head.classes, missing)
-    return Values(missing | MISSING)
+    def read_sheet(self, sheet: Table, name: str) -> np.ndarray:
+        return self.read(sheet, name)
 
+    def numbers(self, labels: np.ndarray) -> np.ndarray:
+        return labels
 
-def find_codes(sources: list[Table], name: str, own_missing: list[str]) -> tuple[list[str], ...]:
-    """Numbers such as -999 that stand for no label in the sources, and all that would later."""
-    missing = MISSING | frozenset(own_missing)
-    values = np.concatenate([table.parsed(name, missing)[0] for table in sources if name in table])
-    return missing_codes(values), missing_codes(values, np.array(NINES))
+    def check(self, name: str, sources: list[Domain], truth: Any, *, strict: bool) -> list[Phrase]:
+        notes = ColumnNotes()
+        name_far_cells(name, [one.table for one in sources], [one.labels for one in sources], notes)
+        return notes.warnings
 
+    def doubts(self, labels: np.ndarray, expected: np.ndarray, target: Table) -> list[str]:
+        values = labels.astype(float)
+        size, usual = np.nanmedian(np.abs(values)), np.median(np.abs(expected))
+        if max(size, usual) > OTHER_UNITS * min(size, usual) > 0:
+            return [
+                f"The target's labels are about {number(size, 2)} in size, where about "
+                f"{number(usual, 2)} was expected. Check their units and their decimal mark."
+            ]
+        low, high = expected.min(), expected.max()
+        off = np.abs(values - np.clip(values, low, high))
+        # If all are off alike, that is the shift.
+        far = np.flatnonzero(off > FENCE * (high - low) + FENCE * np.nanmedian(off))
+        if len(far) == 0:
+            return []
+        return [
+            f"The target has {counted(len(far), 'label')} far from all that were expected, such as "
+            f"{values[far[0]]:g} for {target.row_name(far[0])}. Correct it, or empty the cell if "
+            "that means no value."
+        ]
 
-def find_values(sources: list[Table], name: str, own_missing: list[str]) -> Values:
-    """Check that the sources' column holds numbers, and that they vary."""
-    remedy = Message("{} {} names a code for no value.", _NOT_A_VALUE, Option("missing"))
-    reader, found = Values(MISSING | frozenset(own_missing), remedy), []
-    for table in sources:
-        if table.images is not None:
-            cause = "a folder of images has classes, not values."
-            raise InputError(table.origin, cause, Message("Leave out {}.", Option("task")))
-        if name not in table:
-            raise table.lacks([name], more=ORDER)
-        found.append(reader.numbers(table, name))
-        if np.isnan(found[-1]).all():
-            raise InputError(table.origin, f"column {quoted(name)} holds no labels.", ORDER)
-    if (low := np.nanmin(values := np.concatenate(found))) == np.nanmax(values):
-        cause = f"column {quoted(name)} has one value, {low:g}. Two or more are needed."
-        raise InputError(sources[0].origin, cause, Message("Check {}.", LABEL))
-    return reader
+    def instructions(self) -> str:
+        return "Each label is a number."

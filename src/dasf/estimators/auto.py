@@ -1,25 +1,44 @@
-"""The default classifier."""
+"""The default classifier and regressor."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import RegressorMixin
 
-from dasf.auto.account import give_account
+from dasf.adaptation import adaptation_of
 from dasf.auto.distil import Choices
 from dasf.auto.method import fit_auto
+from dasf.auto.regression.method import fit_regression
 from dasf.auto.settings import Settings
-from dasf.core.adaptation import Adaptation
-from dasf.core.domains import Domains
-from dasf.core.fitted import Training
-from dasf.core.heads import best_class
-from dasf.core.model import Calibrated
+from dasf.core.domain import Domain, Domains
+from dasf.core.predictor import Predictor
 from dasf.core.similarity import make_similarity
-from dasf.estimators.proportions import check_proportions
-from dasf.estimators.sparse import SparseClassifier
+from dasf.estimators.base import LandmarkEstimator
+from dasf.estimators.classifier import SparseClassifier
+from dasf.estimators.inputs import code_values
+from dasf.estimators.parameters import check_count, check_proportions
+from dasf.estimators.profiling import make_profile
 from dasf.utils.errors import InputError, Option
 
 
-class AutoDASFClassifier(SparseClassifier):
+class DefaultMethod(LandmarkEstimator):
+    """What the default classifier and regressor share."""
+
+    _settings: ClassVar[Settings] = Settings()
+
+    @property
+    def _chosen_settings(self) -> Settings:
+        return replace(self._settings, **self._steps)  # type: ignore[arg-type]
+
+    def _keep(self, predictor: Predictor, target: Domain) -> Predictor:
+        predictions = predictor.predict(target)
+        self.adaptation_ = adaptation_of(predictions)
+        account = replace(predictor.account, target_scores=predictions.scores)
+        return replace(predictor, account=account) if len(target) else predictor
+
+
+class AutoDASFClassifier(SparseClassifier, DefaultMethod):
     """Domain adaptation with nothing to tune, ending in a sparse landmark model.
 
     It labels the target by an average over explanations of the shift, from forests of the source
@@ -77,9 +96,6 @@ class AutoDASFClassifier(SparseClassifier):
     'features'
     """
 
-    _settings: ClassVar[Settings] = Settings()
-    _halves: ClassVar[dict[str, bool]] = {}
-
     def __init__(
         self,
         *,
@@ -103,30 +119,83 @@ class AutoDASFClassifier(SparseClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Predictor:
         # The stand-in scale is replaced once the rows to learn from are known.
         similarity = make_similarity(self.similarity, self.gamma or 1.0, [], rng)
         choices = Choices(similarity, self.gamma, self._landmarks(), self.max_landmarks)
         origin = Option("class_proportions")
-        proportions = check_proportions(self.class_proportions, labels, domains.y_target, origin)
+        proportions = check_proportions(self.class_proportions, labels, domains.target.y, origin)
         if self.class_proportions is not None and not domains.n_target:
             raise InputError(origin, "it describes the target, but no target rows were given.")
-        fit = fit_auto(
-            domains, proportions, choices, self._settings, self.n_jobs, rng, **self._halves
+        return fit_auto(domains, proportions, choices, self._chosen_settings, self.n_jobs, rng)
+
+
+class AutoDASFRegressor(RegressorMixin, DefaultMethod):
+    """Carry a regression to a new instrument, site or year, with nothing to tune.
+
+    It averages ridge regression, extra trees and boosting on the source, aligns the domains only
+    if the instrument seems to have changed, and corrects the result with any values in `y_target`.
+    A linear trend and a few landmarks then copy those predictions.
+
+    Without target values, the intervals hold only if the rule has not changed.
+
+    Parameters
+    ----------
+    max_landmarks : int, default=40
+        The most landmarks in the model. The trend counts as one, so 1 gives a linear model.
+    random_state : int, RandomState or None, default=None
+        Seeds the trees, the folds, and the samples of large data.
+    n_jobs : int, optional
+        The pieces of work to run at once. The model does not depend on it.
+    verbose : bool, default=False
+        Print each stage as it begins.
+
+    Attributes
+    ----------
+    adaptation_ : Adaptation or None
+        What shift was found and what was done about it; None without a target.
+    source_only_ : Model
+        The model of the same kind that learned its values from the source alone.
+    landmarks_ : array-like of length n_landmarks_
+        The first is the direction of the trend, and its similarity is the dot product. The others
+        are rows, and theirs is a Gaussian.
+    n_landmarks_ : int
+    coef_ : ndarray of shape (1, n_landmarks_)
+        ``project(X) @ coef_.T + intercept_`` is the prediction.
+    intercept_ : ndarray of shape (1,)
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 100)[:, None]
+    >>> model = AutoDASFRegressor(random_state=0).fit(X, 2 * X[:, 0], X_target=X + 1)
+    >>> model.predict([[3.0]]).round(1)
+    array([6.])
+    """
+
+    def __init__(
+        self,
+        *,
+        max_landmarks: int = 40,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_landmarks = max_landmarks
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """Return the lower and upper limits of each row's 90% interval, of shape (n_rows, 2)."""
+        return self.fitted_model().predict_interval(X)
+
+    def _check_parameters(self) -> None:
+        check_count("max_landmarks", self.max_landmarks)
+
+    def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
+        domains = code_values(source, target)
+        self._warn_without_target(domains)
+        learned = fit_regression(
+            domains, self.max_landmarks, self._chosen_settings, self.n_jobs, rng
         )
-        self.adaptation_: Adaptation | None = None
-        if fit.findings is not None:
-            scores = (fit.learned.source_only or fit.learned).model.scores(domains.X_target)
-            theirs = self._source_only_labels(labels[best_class(scores)])
-            self.adaptation_ = give_account(fit, fit.findings, domains, labels, theirs)
-        return fit.learned
-
-    def _source_only_labels(self, own: np.ndarray) -> np.ndarray:
-        return own
-
-    def _training(self) -> Training:
-        told = self.class_proportions is not None and len(self.class_proportions) > 0
-        return Training(True, forecasts=True, adaptation=self.adaptation_, given_proportions=told)
-
-    def _has_one_class(self) -> bool:
-        return self.adaptation_ is not None and self.adaptation_.class_proportions.max() > 1 - 1e-6
+        return replace(learned, profile=make_profile(domains, rng))

@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dasf.core.domains import Domains
+from dasf.core.domain import Domain, Domains
 from dasf.core.fitted import Explanation, Model
-from dasf.core.inputs import ArrayInputs, check_table, column_names
+from dasf.core.inputs import ArrayInputs, Inputs, check_table, column_names
+from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, check_objects
-from dasf.estimators.inputs import Samples, holds_objects, split_samples
+from dasf.estimators.inputs import holds_objects, split_samples
 from dasf.estimators.parameters import make_rng
 from dasf.exceptions import NoTargetWarning
 from dasf.utils.parallel import single_threaded
@@ -77,17 +79,28 @@ class LandmarkEstimator(BaseEstimator, ABC):
         -------
         self
         """
-        self._check_parameters()
         # Nothing of the last fit may outlive it, even if this one fails.
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
-        X, self._inputs = self._check_source(X, X_target)
+        self._check_parameters()
+        X, inputs = self._check_source(X, X_target)
         if X_target is not None:
-            X_target = self._check_target(X, X_target)
-        given = split_samples(X, y, X_target, y_target, sample_domain)
-        with single_threaded(), listening(print_step) if self.verbose else nullcontext():
-            self._model = self._fit(given, make_rng(self.random_state))
+            X_target = _check_target(inputs, X, X_target)
+        source, target = split_samples(X, y, X_target, y_target, sample_domain)
+        self._model = Model(self._keep(self.learn(source, target, inputs), target))
         return self
+
+    def learn(self, source: Domain, target: Domain, inputs: Inputs, **steps: bool) -> Predictor:
+        """For the package's own use: `fit`, on rows that `inputs` has read.
+
+        `steps` change the default method's `Settings`.
+        """
+        self._inputs, self._steps = inputs, steps
+        with single_threaded(), listening(print_step) if self.verbose else nullcontext():
+            learned = self._fit(source, target, make_rng(self.random_state))
+        name = type(self).__name__
+        baseline = learned.baseline and replace(learned.baseline, estimator=name)
+        return replace(learned, inputs=inputs, estimator=name, baseline=baseline)
 
     def fitted_model(self) -> Model:
         """Return the object that makes this estimator's predictions, as `dasf.load` would."""
@@ -131,8 +144,12 @@ class LandmarkEstimator(BaseEstimator, ABC):
         """Raise `ValueError` for a constructor argument that makes no sense."""
 
     @abstractmethod
-    def _fit(self, given: Samples, rng: np.random.Generator) -> Model:
+    def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
         """Check the labels, run the method and store its own fitted attributes."""
+
+    def _keep(self, predictor: Predictor, target: Domain) -> Predictor:
+        """Store any attributes that need the whole predictor."""
+        return predictor
 
     def _warn_without_target(self, domains: Domains) -> None:
         if self._adapts and domains.n_target == 0:
@@ -140,7 +157,7 @@ class LandmarkEstimator(BaseEstimator, ABC):
                 f"{type(self).__name__} was given no target rows (X_target or sample_domain), so "
                 "it learns from the source alone.",
                 NoTargetWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _check_source(self, X: Any, X_target: Any) -> tuple[Rows, ArrayInputs]:
@@ -153,26 +170,6 @@ class LandmarkEstimator(BaseEstimator, ABC):
         self.n_features_in_ = rows.shape[1]
         return rows, ArrayInputs(rows.shape[1], column_names(X), not own, type(self).__name__)
 
-    def _check_target(self, X: Rows, X_target: Any) -> Rows:
-        # Names that only the target has, or another scale, are the marks of a pipeline whose
-        # earlier steps changed the source and not the target.
-        named = self._inputs.names is None and column_names(X_target) is not None
-        try:
-            with warnings.catch_warnings(action="ignore") if named else nullcontext():
-                rows = self._inputs.rows(X_target)
-        except ValueError as error:
-            raw = column_names(X_target) is not None
-            raise ValueError(f"X_target: {error} {UNTRANSFORMED * raw}".strip()) from error
-        dwarfs = self._inputs.numeric and _dwarfs(rows, X)
-        cause = (
-            "a column far larger than any value of X" if dwarfs else "feature names, but X has none"
-        )
-        if dwarfs and (named or _is_scaled(X)):
-            raise ValueError(f"X_target has {cause}. {UNTRANSFORMED}")
-        if dwarfs or named:
-            warnings.warn(f"X_target has {cause}. {UNTRANSFORMED}", stacklevel=3)
-        return rows
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
@@ -180,6 +177,25 @@ class LandmarkEstimator(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _check_target(inputs: ArrayInputs, X: Rows, X_target: Any) -> Rows:
+    # Names that only the target has, or another scale, are the marks of a pipeline whose
+    # earlier steps changed the source and not the target.
+    named = inputs.names is None and column_names(X_target) is not None
+    try:
+        with warnings.catch_warnings(action="ignore") if named else nullcontext():
+            rows = inputs.read(X_target).X
+    except ValueError as error:
+        raw = column_names(X_target) is not None
+        raise ValueError(f"X_target: {error} {UNTRANSFORMED * raw}".strip()) from error
+    dwarfs = inputs.numeric and _dwarfs(rows, X)
+    cause = "a column far larger than any value of X" if dwarfs else "feature names, but X has none"
+    if dwarfs and (named or _is_scaled(X)):
+        raise ValueError(f"X_target has {cause}. {UNTRANSFORMED}")
+    if dwarfs or named:
+        warnings.warn(f"X_target has {cause}. {UNTRANSFORMED}", stacklevel=3)
+    return rows
 
 
 def _dwarfs(target: Rows, source: Rows) -> bool:

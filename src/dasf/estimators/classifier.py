@@ -1,20 +1,23 @@
-"""What every classifier shares."""
+"""What the classifiers share."""
 
 import warnings
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from dasf.core.domains import Domains
-from dasf.core.fitted import Baseline, Model, Training
-from dasf.core.heads import ClassHead
-from dasf.core.model import Calibrated, LandmarkModel
+from dasf.core.domain import Domain, Domains
+from dasf.core.fitted import Model
+from dasf.core.predictor import NO_ADAPTING, Predictor
+from dasf.core.rows import Rows
+from dasf.core.similarity import NAMES
 from dasf.estimators.base import LandmarkEstimator
-from dasf.estimators.inputs import Samples, code_classes
+from dasf.estimators.inputs import code_classes
+from dasf.estimators.parameters import check_count, check_similarity
 from dasf.estimators.profiling import make_profile
+from dasf.heads.classes import ClassHead
 
 
 class LandmarkClassifier(ClassifierMixin, LandmarkEstimator):
@@ -25,7 +28,8 @@ class LandmarkClassifier(ClassifierMixin, LandmarkEstimator):
     def fitted_model(self) -> Model:
         """Return the object that makes this estimator's predictions, as `dasf.load` would."""
         model = super().fitted_model()
-        model.classes_ = self.classes_  # which a user may have renamed
+        if model.classes_ is not self.classes_:  # a user may have renamed them
+            model.classes_ = self.classes_
         return model
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -36,43 +40,76 @@ class LandmarkClassifier(ClassifierMixin, LandmarkEstimator):
         """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
         return self.fitted_model().decision_function(X)
 
-    def _fit(self, given: Samples, rng: np.random.Generator) -> Model:
-        domains, labels = code_classes(given, self.class_weight)
+    def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
+        domains, labels = code_classes(source, target, self.class_weight)
         self._warn_without_target(domains)
-        learned = self._learn(domains, labels, rng)
-        profile = make_profile(domains, rng) if self._inputs.numeric else None
-        if not (learned.model.coef.any() or self._has_one_class()):
+        learned = _in_order(self._learn(domains, labels, rng), labels)
+        # The target may be known to be all of one class.
+        if not (
+            learned.model.coef.any() or learned.account.class_proportions.max(initial=0) > 1 - 1e-6
+        ):
             warnings.warn(
                 "No landmark was kept, so every row gets the same label. Either the similarity "
                 "does not tell the classes apart, or a penalty is too large.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        self.classes_ = np.sort(labels)
-        parts, method = _in_order(learned, labels), type(self).__name__
-        baseline, training = None, self._training()
-        if len(domains.labelled):
-            training = replace(training, adapts=True)
-        if learned.source_only is not None and learned.source_only.model is not learned.model:
-            baseline = Baseline(*_in_order(learned.source_only, labels), method)
-        elif learned.source_only is not None or not training.adapts:
-            baseline = Baseline(*parts, method)
-        return Model(self._inputs, *parts, method, training, baseline, profile)
+        self.classes_ = learned.head.classes
+        if not (self._adapts or len(domains.labelled)):
+            learned = replace(learned, account=NO_ADAPTING, is_source_only=True)
+        numeric = getattr(self._inputs, "numeric", True)
+        return replace(learned, profile=make_profile(domains, rng) if numeric else None)
 
     @abstractmethod
-    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Predictor:
         """Run the method and store its own fitted attributes. Code c stands for `labels[c]`."""
 
-    def _training(self) -> Training:
-        return Training(self._adapts)
 
-    def _has_one_class(self) -> bool:
-        """Whether the target is known to be all of one class."""
-        return False
+def _in_order(learned: Predictor, labels: np.ndarray) -> Predictor:
+    """A predictor of codes as one of `labels`, sorted, and without unused landmarks."""
+    order, head, shares = np.argsort(labels), learned.head, learned.account.class_proportions
+    assert isinstance(head, ClassHead)
+    offsets = None if head.offsets is None else head.offsets[order]
+    return replace(
+        learned,
+        model=learned.model.pruned().reordered(order),
+        head=ClassHead(labels[order], head.temperature, offsets),
+        account=replace(
+            learned.account, class_proportions=shares[order] if len(shares) else shares
+        ),
+        baseline=learned.baseline and _in_order(learned.baseline, labels),
+    )
 
 
-def _in_order(learned: Calibrated, labels: np.ndarray) -> tuple[LandmarkModel, ClassHead]:
-    """The model and its head, with the classes sorted."""
-    order = np.argsort(labels)
-    offsets = None if learned.offsets is None else learned.offsets[order]
-    head = ClassHead(labels[order], learned.temperature, offsets)
-    return learned.model.pruned().reordered(order), head
+class SparseClassifier(LandmarkClassifier):
+    """A classifier whose similarity and candidate landmarks the user may set."""
+
+    _similarities: ClassVar[tuple[str, ...]] = NAMES
+
+    similarity: Any
+    gamma: float | None
+    landmarks: Any
+    max_landmarks: int | None
+
+    def _check_parameters(self) -> None:
+        check_similarity(self.similarity, self.gamma, self._similarities)
+        check_count("max_landmarks", self.max_landmarks, optional=True)
+
+    def _landmarks(self) -> Rows | None:
+        if self.landmarks is None:
+            return None
+        if self.similarity == "projected":
+            columns, width = np.asarray(self.landmarks), self.n_features_in_
+            whole = columns.ndim == 1 and columns.size > 0 and columns.dtype.kind in "iu"
+            if not whole or columns.min() < 0 or columns.max() >= width:
+                raise ValueError(
+                    'With similarity="projected", landmarks must list column numbers from 0 to '
+                    f"{width - 1}."
+                )
+            return np.unique(columns)
+        try:
+            rows = self._inputs.read(self.landmarks).X
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"landmarks must be rows like those of X: {error}") from error
+        if rows.shape[0] == 0:
+            raise ValueError("landmarks must have at least one row.")
+        return rows

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dasf.core.model import Calibrated
+from dasf.core.predictor import Predictor
 from dasf.estimators.parameters import check_count, check_number
 from dasf.estimators.sf import SimilarityClassifier
-from dasf.paper.algorithm import DENSE, SPARSE, Constraints, algorithm_1
-from dasf.paper.history import SolvedIteration
+from dasf.paper.algorithm import DENSE, SPARSE, Constraints, SolvedIteration, algorithm_1
 from dasf.paper.pairs import check_pairs
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space
@@ -113,7 +112,7 @@ class DASFClassifier(SimilarityClassifier):
         check_number("pair_penalty", self.pair_penalty, zero=True, optional=True)
         check_count("max_iter", self.max_iter)
 
-    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Predictor:
         sizes = space.n_source, len(space.target)
         pairs = None if self.pairs is None else check_pairs(self.pairs, *sizes)
         self.history_: list[SolvedIteration] = []

@@ -1,6 +1,5 @@
 """From the arguments of `fit` to checked `Domains`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,10 @@ from scipy import sparse
 from sklearn.utils import check_consistent_length, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
-from dasf.core.domains import UNKNOWN, Domains, range_codes, range_edges, split_domains
-from dasf.core.inputs import is_missing, label_entries, label_values
+from dasf.core.domain import UNKNOWN, Domain, Domains, domain_ids, is_missing
+from dasf.core.inputs import label_entries
 from dasf.core.rows import Rows
+from dasf.heads.values import as_values, range_codes, range_edges
 
 
 def holds_objects(X: Any) -> bool:
@@ -24,27 +24,16 @@ def holds_objects(X: Any) -> bool:
     return table.ndim != 2 or table.dtype.kind not in "biuf"
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """The rows of each domain, with their labels still as the user gave them."""
-
-    X: Rows
-    y: Any
-    X_target: Rows
-    y_target: Any
-    source_ids: np.ndarray
-
-
 def gather_domains(
     X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any, class_weight: Any
 ) -> tuple[Domains, np.ndarray]:
     """`code_classes` of the arguments of `fit`."""
-    return code_classes(split_samples(X, y, X_target, y_target, sample_domain), class_weight)
+    return code_classes(*split_samples(X, y, X_target, y_target, sample_domain), class_weight)
 
 
 def split_samples(
     X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any
-) -> Samples:
+) -> tuple[Domain, Domain]:
     """Set the source apart from the target."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -52,7 +41,7 @@ def split_samples(
         source_ids = np.ones(X.shape[0], dtype=int)
         X_target = X[:0] if X_target is None else X_target
     else:
-        ids = split_domains(sample_domain, X.shape[0], X_target)
+        ids = domain_ids(sample_domain, X.shape[0], X_target)
         check_consistent_length(X, y)
         source, target = np.flatnonzero(ids >= 0), np.flatnonzero(ids < 0)
         if y_target is not None and len(y_target := label_entries(y_target, "y_target")) == len(
@@ -62,30 +51,32 @@ def split_samples(
         X, X_target, y, source_ids = X[source], X[target], _take(y, source), ids[source]
     if sparse.issparse(X) != sparse.issparse(X_target):
         X, X_target = sparse.csr_array(X), sparse.csr_array(X_target)
-    return Samples(X, y, X_target, y_target, source_ids)
+    return Domain(X, y, origin=source_ids), Domain(X_target, y_target)
 
 
-def code_classes(given: Samples, class_weight: Any) -> tuple[Domains, np.ndarray]:
-    """Return the domains, and the label that each class code stands for."""
-    labels, codes = _code_labels(given.y)
-    check_consistent_length(given.X, codes)
-    known = code_target_labels(given.y_target, labels, given.X_target.shape[0])
-    weights = _class_weights(class_weight, labels, codes)
-    return Domains(given.X, codes, given.X_target, known, given.source_ids, weights), labels
+def code_classes(source: Domain, target: Domain, class_weight: Any) -> tuple[Domains, np.ndarray]:
+    """The domains as a method takes them, and the label that each class code stands for."""
+    labels, codes = _code_labels(source.labels)
+    check_consistent_length(source.X, codes)
+    known = code_target_labels(target.labels, labels, len(target))
+    coded = Domain(source.X, y=codes, origin=source.origin), Domain(target.X, y=known)
+    return Domains(*coded, _class_weights(class_weight, labels, codes)), labels
 
 
-def code_values(given: Samples) -> tuple[Domains, np.ndarray, np.ndarray]:
-    """Return the domains, and the values of the source and of the target, NaN where unknown."""
-    y = label_values(column_or_1d(np.asarray(given.y, dtype=object), warn=True), "y")
-    check_consistent_length(given.X, y)
+def code_values(source: Domain, target: Domain) -> Domains:
+    """The same for a regression. Its labels are floats, with NaN where unknown."""
+    y = as_values(column_or_1d(np.asarray(source.labels, dtype=object), warn=True), "y")
+    check_consistent_length(source.X, y)
     if (missing := np.isnan(y)).any():
         raise ValueError(f"y is NaN in row {missing.argmax()}. Every source row needs a value.")
     if len(y) < 2:
         raise ValueError("The source has 1 sample; two or more are needed.")
-    known = label_values(target_entries(given.y_target, given.X_target.shape[0]), "y_target")
-    edges = range_edges(y)
-    codes, weights = [range_codes(values, edges) for values in (y, known)], np.ones(len(edges))
-    return Domains(given.X, codes[0], given.X_target, codes[1], given.source_ids, weights), y, known
+    known, edges = as_values(target_entries(target.labels, len(target)), "y_target"), range_edges(y)
+    return Domains(
+        Domain(source.X, y, range_codes(y, edges), source.origin),
+        Domain(target.X, known, range_codes(known, edges)),
+        np.ones(len(edges)),
+    )
 
 
 def _take(y: Any, rows: np.ndarray) -> np.ndarray:
@@ -151,11 +142,9 @@ def _class_weights(class_weight: Any, labels: np.ndarray, codes: np.ndarray) -> 
     if isinstance(class_weight, dict):
         names = labels.tolist()
         # As in scikit-learn, spare keys pass if every class has one: a fold may lack a class.
-        strangers = [label for label in class_weight if label not in names]
-        if strangers and not all(name in class_weight for name in names):
-            raise ValueError(
-                f"class_weight names {strangers}, but the classes are {sorted(names)}."
-            )
+        unknown = [label for label in class_weight if label not in names]
+        if unknown and not all(name in class_weight for name in names):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {sorted(names)}.")
         weights = np.array([class_weight.get(name, 1.0) for name in names], dtype=float)
     elif class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
         weights = compute_class_weight(class_weight, classes=np.arange(len(labels)), y=codes)

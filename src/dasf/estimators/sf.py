@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dasf.core.domains import Domains
-from dasf.core.model import Calibrated
+from dasf.core.domain import Domains
+from dasf.core.predictor import Predictor
 from dasf.core.similarity import NAMES
+from dasf.estimators.classifier import SparseClassifier
 from dasf.estimators.parameters import check_number
-from dasf.estimators.sparse import SparseClassifier
 from dasf.paper.choice import choose_similarity
 from dasf.paper.landmarks import LandmarkKind, Landmarks, candidate_projection
 from dasf.paper.sf import fit_sf
@@ -35,7 +35,7 @@ class SimilarityClassifier(SparseClassifier):
                 f"fit_intercept must be True, False or None; got {self.fit_intercept!r}."
             )
 
-    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Calibrated:
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Predictor:
         similarity, gamma, intercept = self.similarity, self.gamma, self.fit_intercept
         landmarks = Landmarks(self._landmarks(), self.max_landmarks, self._landmark_kind())
         rows = landmarks.draw(domains, rng)
@@ -56,7 +56,7 @@ class SimilarityClassifier(SparseClassifier):
         return "target" if self.similarity == "auto" and self._adapts else "labelled"
 
     @abstractmethod
-    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Predictor:
         """Run the method in the first space, and store its own fitted attributes."""
 
 
@@ -141,7 +141,7 @@ class SFClassifier(SimilarityClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _solve(self, space: Space, rng: np.random.Generator) -> Calibrated:
+    def _solve(self, space: Space, rng: np.random.Generator) -> Predictor:
         fit = fit_sf(space, self.penalty, self.n_jobs, rng)
         self.penalty_ = fit.penalty
         return fit.learned

@@ -8,9 +8,8 @@ from dasf.auto.anchors import most_telling
 from dasf.auto.graph import neighbour_links
 from dasf.auto.settings import Settings
 from dasf.auto.views import as_given
-from dasf.core.domains import UNKNOWN
-from dasf.core.fitted import Model, model_of
-from dasf.core.heads import ValueHead
+from dasf.core.domain import is_known
+from dasf.core.fitted import predictor_of
 from dasf.core.rows import is_zero, sample
 from dasf.estimators.inputs import code_target_labels, target_entries
 from dasf.estimators.parameters import check_count, make_rng
@@ -51,32 +50,26 @@ def suggest(
         Row numbers from 0, the most valuable first.
     """
     check_count("count", count)
-    model = model_of(model)
-    rows, rng = model.inputs.rows(X_target), make_rng(random_state)
-    known = _has_label(model, y_target, rows.shape[0])
+    predictor, rng = predictor_of(model), make_rng(random_state)
+    rows, head = predictor.inputs.read(X_target).X, predictor.head
+    labels = predictor.inputs.labels(target_entries(y_target, rows.shape[0]), head, "y_target")
+    known = is_known(labels)
     free = np.flatnonzero(~known)
     if count > len(free):
         raise ValueError(f"count is {count}, but only {len(free)} rows have no label yet.")
     # A row with nothing in it lies amid all the others, yet nobody could label it.
     if rows.ndim == 2 and count <= len(filled := free[~is_zero(rows)[free]]):
         free = filled
-    if isinstance(model.head, ValueHead):
-        ranked = free[np.argsort(model.landmark_model.scores(rows[free])[:, 0], kind="stable")]
+    if not len(head.classes):
+        ranked = free[np.argsort(predictor.model.scores(rows[free])[:, 0], kind="stable")]
         return rng.permutation([rng.choice(part) for part in np.array_split(ranked, count)])
+    code_target_labels(labels, head.classes, len(labels))  # refuses a class that the source lacks
     anchors = np.flatnonzero(known)
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]
-    projection, points = model.projection, rows[pool]
+    projection, points = predictor.model.projection, rows[pool]
     with single_threaded():
         if projection.similarity.kind != "gaussian":
             points = projection(points)
-        links = neighbour_links(as_given(points), len(model.classes_), Settings())
+        links = neighbour_links(as_given(points), len(head.classes), Settings())
         return pool[most_telling(links, np.arange(len(anchors)), count, Settings())]
-
-
-def _has_label(model: Model, y_target: Any, n_rows: int) -> np.ndarray:
-    if isinstance(model.head, ValueHead):
-        return ~np.isnan(model.inputs.values(target_entries(y_target, n_rows), "y_target"))
-    if y_target is not None:
-        y_target = model.inputs.labels(y_target, model.classes_)
-    return code_target_labels(y_target, model.classes_, n_rows) != UNKNOWN

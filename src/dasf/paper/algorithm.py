@@ -1,20 +1,60 @@
-"""Algorithm 1."""
+"""Algorithm 1, and the record of each pass through its loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from dasf.core.calibration import fit_temperature
-from dasf.core.domains import UNKNOWN
-from dasf.core.folds import VALIDATION_ROWS
-from dasf.core.model import Calibrated
-from dasf.paper.history import SolvedIteration
+from dasf.core.domain import UNKNOWN, VALIDATION_ROWS
+from dasf.core.predictor import Predictor
+from dasf.heads.classes import classifier
 from dasf.paper.pairs import PairSet, pair_sets
 from dasf.paper.problems import penalty_scale
 from dasf.paper.reverse import Grid, Hyperparameters, Validation, make_folds, select, validate
 from dasf.paper.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Iteration:
+    """What one iteration of `DASFClassifier` chose, and how it scored.
+
+    Attributes
+    ----------
+    penalty, pair_penalty : float
+        Lambda and beta, on the scale of this iteration's similarity.
+    pair_set : str
+        Which rows were matched: "all", "low margin", or "given" by the user.
+    pairs : ndarray of shape (n_pairs, 2)
+        The index of a source row and of a target row, each counted within its domain.
+    nu : float
+        The estimate of nu, `source_error + target_error`: from 0 to 2, and lower is better.
+    source_error, target_error : float
+        The reverse classifier's cross-validated errors on the source and the self-labelled target.
+    label_error : float or None
+        The classifier's cross-validated error on the target rows that have a label, if any has.
+    n_landmarks : int
+        The landmarks left after this iteration.
+    """
+
+    penalty: float
+    pair_penalty: float
+    pair_set: str
+    pairs: np.ndarray = field(repr=False)
+    nu: float
+    source_error: float
+    target_error: float
+    label_error: float | None
+    n_landmarks: int
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedIteration(Iteration):
+    """An iteration with its classifier, which the estimator and the diagnostics need."""
+
+    learned: Predictor = field(repr=False)  # on all of the first iteration's landmarks
+    costs: np.ndarray = field(repr=False)  # of the space that it was solved in
 
 
 @dataclass(frozen=True)
@@ -124,6 +164,6 @@ def _record(
         target_error=best.reverse.target_error,
         label_error=best.label_error if (space.y_target != UNKNOWN).any() else None,
         n_landmarks=int(model.coef.any(axis=0).sum()),
-        learned=Calibrated(model, temperature),
+        learned=classifier(model, temperature),
         costs=space.costs,
     )

@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from dasf.core.domains import Domains
-from dasf.core.folds import N_FOLDS, assign_folds
-from dasf.core.heads import best_class
+from dasf.core.domain import N_FOLDS, Domains, assign_folds
+from dasf.core.model import best_class
 from dasf.core.rows import Rows, sample, sample_by_class
 from dasf.core.similarity import median_gamma
 from dasf.paper.landmarks import Landmarks, candidate_projection
@@ -50,7 +49,7 @@ def choose_similarity(
     Its labels survive a shift that lowers all of a row's similarities alike. The normalised
     Gaussian is centred, so it is tried with an intercept. What is not None is kept as given.
     """
-    unit = median_gamma([domains.X_source, domains.X_target], rng)
+    unit = median_gamma([domains.source.X, domains.target.X], rng)
     gammas = [unit * width for width in WIDTHS] if gamma is None else [gamma]
     choices = [
         Choice(name, each, name == "normalized" if fit_intercept is None else fit_intercept)
@@ -90,8 +89,8 @@ def _thinned(domains: Domains, rng: np.random.Generator) -> Domains:
 
     Thinning the landmarks alone would hide that a narrow Gaussian learns its own rows by heart.
     """
-    source, shares = sample_by_class(domains.y_source, TRIAL_ROWS, rng)
+    source, shares = sample_by_class(domains.source.y, TRIAL_ROWS, rng)
     target = np.union1d(sample(domains.n_target, TRIAL_ROWS, rng), domains.labelled)
     class_shares = np.ones(domains.n_classes)
-    class_shares[domains.y_source[source]] = shares
+    class_shares[domains.source.y[source]] = shares
     return replace(domains.take(source, target), class_weight=domains.class_weight / class_shares)

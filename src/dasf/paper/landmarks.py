@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from dasf.core.domains import UNKNOWN, Domains
+from dasf.core.domain import UNKNOWN, Domains
 from dasf.core.model import Projection
 from dasf.core.rows import Rows, sample, sample_by_class, stack
 from dasf.core.similarity import SimilarityFunction, make_similarity
 from dasf.utils.errors import Message, Option, Phrase
-from dasf.utils.memory import require_memory
+from dasf.utils.limits import require_memory
 
 # Rows of each domain behind a landmark's mean and spread, which they settle to about 2%.
 NORMALISING_ROWS = 1000
@@ -47,18 +47,18 @@ class Landmarks:
 
     def _sample(self, domains: Domains, rng: np.random.Generator) -> Rows:
         if self.kind == "columns":
-            width = domains.X_source.shape[1]
+            width = domains.source.X.shape[1]
             return sample(width, self.limit or width, rng)
         if self.kind == "labelled":
             domains = domains.labelled_only()
         elif domains.n_target >= FEWEST_TARGET_LANDMARKS:
             domains = domains.take(slice(0), np.arange(domains.n_target))
         # The target's classes are groups of their own, so that the cap spares its labelled rows.
-        groups = np.r_[domains.y_source, domains.n_classes + domains.y_target]
-        groups[domains.n_source :][domains.y_target == UNKNOWN] = 2 * domains.n_classes
+        groups = np.r_[domains.source.y, domains.n_classes + domains.target.y]
+        groups[domains.n_source :][domains.target.y == UNKNOWN] = 2 * domains.n_classes
         rows, _ = sample_by_class(groups, self.limit or len(groups), rng)
         source, target = np.split(rows, [np.searchsorted(rows, domains.n_source)])
-        return stack([domains.X_source[source], domains.X_target[target - domains.n_source]])
+        return stack([domains.source.X[source], domains.target.X[target - domains.n_source]])
 
 
 def candidate_projection(
@@ -69,7 +69,7 @@ def candidate_projection(
     rng: np.random.Generator,
 ) -> Projection:
     """phi^R, for R = `landmarks`."""
-    both = [domains.X_source, domains.X_target]
+    both = [domains.source.X, domains.target.X]
     function = make_similarity(similarity, gamma, both, rng)
     if similarity != "normalized":
         return Projection.plain(function, landmarks)

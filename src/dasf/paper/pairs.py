@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dasf.core.domains import UNKNOWN
-from dasf.core.heads import class_scores
+from dasf.core.domain import UNKNOWN
+from dasf.core.model import class_scores
 from dasf.core.rows import sample
 from dasf.core.similarity import squared_distances
 from dasf.paper.problems import pair_gaps

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from dasf.core.heads import best_class, output_classes
+from dasf.core.model import best_class, output_classes
 from dasf.paper.space import WeightedRows
 from dasf.solver import HingeResult, solve_hinge_l1
 from dasf.utils.parallel import parallel_map
@@ -73,11 +73,13 @@ def penalty_scale(sample: WeightedRows, costs: np.ndarray) -> float:
     """
     limits = []
     for cost, (signs, weights) in zip(costs, _sides(sample, len(costs)), strict=True):
-        pulls = signs * weights / (weights.sum() or 1)
-        up, down = pulls[signs > 0].sum(), -pulls[signs < 0].sum()
+        gradient = signs * weights / (weights.sum() or 1)
+        up, down = gradient[signs > 0].sum(), -gradient[signs < 0].sum()
         if (cost == 0).any() and up * down > 0:  # an intercept cancels the heavier side's excess
-            pulls *= min(up, down) / np.where(signs > 0, up, down)
-        limits.append((np.abs(pulls @ sample.features)[cost > 0] / cost[cost > 0]).max(initial=0))
+            gradient *= min(up, down) / np.where(signs > 0, up, down)
+        limits.append(
+            (np.abs(gradient @ sample.features)[cost > 0] / cost[cost > 0]).max(initial=0)
+        )
     return float(np.median(limits)) or 1.0
 
 

@@ -5,11 +5,9 @@ from itertools import chain
 
 import numpy as np
 
-from dasf.core.domains import UNKNOWN
-from dasf.core.folds import N_FOLDS, assign_folds
-from dasf.core.heads import best_class
-from dasf.core.metrics import error_rate
-from dasf.core.reverse import DEGENERATE, ReverseValidation, estimate_nu
+from dasf.core.domain import N_FOLDS, UNKNOWN, assign_folds
+from dasf.core.metrics import DEGENERATE, ReverseValidation, error_rate, estimate_nu
+from dasf.core.model import best_class
 from dasf.paper.pairs import PairSet
 from dasf.paper.problems import Solution, penalty_scale, problem_2, problem_3
 from dasf.paper.space import Space, WeightedRows

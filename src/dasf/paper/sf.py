@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from dasf.core.calibration import fit_temperature
-from dasf.core.folds import N_FOLDS, VALIDATION_ROWS, assign_folds
-from dasf.core.heads import best_class
+from dasf.core.domain import N_FOLDS, VALIDATION_ROWS, assign_folds
 from dasf.core.metrics import error_rate
-from dasf.core.model import Calibrated
+from dasf.core.model import best_class
+from dasf.core.predictor import Predictor
+from dasf.heads.classes import classifier
 from dasf.paper.problems import penalty_scale, problem_2
 from dasf.paper.space import Space
 from dasf.utils.parallel import parallel_map
@@ -23,7 +24,7 @@ PENALTIES = (0.3, 0.1, 0.05, 0.02, 0.01, 0.005)
 class SFFit:
     """An SF classifier, and its lambda."""
 
-    learned: Calibrated
+    learned: Predictor
     penalty: float
 
 
@@ -41,7 +42,7 @@ def fit_sf(
     with stage("Solving on all rows"):
         solution = problem_2(space.labelled, space.costs, penalties[best], n_jobs=n_jobs)
     temperature = fit_temperature(scores[best], labels)
-    return SFFit(Calibrated(space.model(solution.coef), temperature), penalties[best])
+    return SFFit(classifier(space.model(solution.coef), temperature), penalties[best])
 
 
 def held_out_scores(

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.core.domains import UNKNOWN, Domains
-from dasf.core.heads import output_classes
-from dasf.core.model import LandmarkModel, Projection
+from dasf.core.domain import UNKNOWN, Domains
+from dasf.core.model import LandmarkModel, Projection, output_classes
 from dasf.core.rows import Rows, blocks, sample, sample_by_class, stack
 
 
@@ -92,8 +91,8 @@ class Space:
 def project_domains(domains: Domains, projection: Projection, fit_intercept: bool) -> Space:
     """The first space, in which K_1 = K."""
     known = domains.labelled
-    rows = stack([domains.X_source, domains.X_target[known]]) if len(known) else domains.X_source
-    labels = np.r_[domains.y_source, domains.y_target[known]]
+    rows = stack([domains.source.X, domains.target.X[known]]) if len(known) else domains.source.X
+    labels = np.r_[domains.source.y, domains.target.y[known]]
     weights = domains.class_weight[labels]
     # A few target labels would drown in the source, so each domain counts as the root of its rows.
     weights[domains.n_source :] *= np.sqrt(domains.n_source / max(len(known), 1))
@@ -104,8 +103,8 @@ def project_domains(domains: Domains, projection: Projection, fit_intercept: boo
         costs,
         WeightedRows(_columns(rows, projection, fit_intercept), labels, weights),
         domains.n_source,
-        _columns(domains.X_target, projection, fit_intercept),
-        domains.y_target,
+        _columns(domains.target.X, projection, fit_intercept),
+        domains.target.y,
         domains.class_weight,
     )
 

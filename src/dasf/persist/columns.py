@@ -6,10 +6,9 @@ from typing import Any
 import msgspec
 
 from dasf.core.inputs import ArrayInputs, Inputs
-from dasf.encode.calendar import Calendar
 from dasf.encode.category import Category
 from dasf.encode.column import Column
-from dasf.encode.date import Date, Time
+from dasf.encode.date import Calendar, Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
 from dasf.encode.flag import Flag

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from dasf.core.fitted import Model, model_of
+from dasf.core.fitted import Model, predictor_of
+from dasf.core.predictor import Predictor
 from dasf.core.similarity import SimilarityFunction
 from dasf.persist.archive import damaged, pack, unpack
 from dasf.persist.migrations import migrate
@@ -36,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         If `model` is not fitted, or `path` ends as another format does, such as ``.pkl``.
     """
     check_suffix(Path(path), "a dasf model file", ".dasf", ".model", ".zip")
-    write_files({Path(path): model_bytes(model_of(model))})
+    write_files({Path(path): model_bytes(predictor_of(model))})
 
 
 def load(path: str | os.PathLike[str], *, similarity: SimilarityFunction | None = None) -> Model:
@@ -61,7 +62,7 @@ def load(path: str | os.PathLike[str], *, similarity: SimilarityFunction | None 
         `similarity` is needed and not given, or given and not needed.
     """
     model = open_model(Path(path), similarity)
-    needed = model.projection.similarity.kind == "callable"
+    needed = model.model.projection.similarity.kind == "callable"
     if needed and not callable(similarity):
         raise InputError(
             path,
@@ -70,10 +71,10 @@ def load(path: str | os.PathLike[str], *, similarity: SimilarityFunction | None 
         )
     if similarity is not None and not needed:
         raise InputError(path, "its similarity is built in, so it takes no similarity=.")
-    return model
+    return Model(model)
 
 
-def open_model(path: Path, function: SimilarityFunction | None = None) -> Model:
+def open_model(path: Path, function: SimilarityFunction | None = None) -> Predictor:
     """Like `load`, but a model that lacks its similarity function opens too, to be looked at."""
     version, document, arrays = unpack(path)
     try:
@@ -85,7 +86,7 @@ def open_model(path: Path, function: SimilarityFunction | None = None) -> Model:
         raise damaged(path, error) from error
 
 
-def model_bytes(model: Model) -> bytes:
+def model_bytes(model: Predictor) -> bytes:
     """The content of the model file."""
     record, arrays = to_record(model)
     return pack(msgspec.to_builtins(record), arrays)

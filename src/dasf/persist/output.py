@@ -3,15 +3,23 @@
 import errno
 import os
 import re
+import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import BinaryIO
 
-from dasf.persist.scratch import NEW, OLD, scratch_folder
 from dasf.utils.errors import InputError, Message, Option
 
 ANOTHER_OUTPUT = Message("Choose another {}.", Option("out"))
+
+# Where a scratch folder holds finished files, and those that they replace.
+NEW, OLD = "new", "old"
+
+# A scratch folder in which nothing was written for this long has no run any more.
+ABANDONED_SECONDS = 24 * 3600
 
 # Endings that promise no format, such as those of model.v2 and labels.2026-01.
 _NO_FORMAT = re.compile(r"(\.(out|dat|bin|tmp|v?[\d_-]+))?")
@@ -73,10 +81,10 @@ def _staged(paths: Sequence[Path], outdated: Sequence[Path]) -> Iterator[list[Pa
                 with suppress(FileNotFoundError):
                     draft.chmod(final.stat().st_mode)
             moves = list(zip(drafts, finals, strict=True))
-            if len(finals) + len(gone) > 1:
+            if together := len(finals) + len(gone) > 1:
                 old = (path for path in (*finals, *gone) if path.exists())
                 moves[:0] = [(path, scratch[path.parent] / OLD / path.name) for path in old]
-            _move_all(moves, [folder / OLD for folder in scratch.values()])
+            _move_all(moves, [folder / OLD for folder in scratch.values()] * together)
     except BaseException:
         for folder in reversed(made):
             with suppress(OSError):
@@ -146,3 +154,35 @@ def _is_stream(path: Path, status: os.stat_result) -> bool:
             if path.is_file() and os.path.samestat(status, os.fstat(descriptor)):
                 return True
     return bool(re.match(r"/(dev|proc/[^/]+)/fd/", path.absolute().as_posix()))
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`. Making one clears away what killed runs have left there."""
+    for other in parent.glob(".dasf-*"):
+        with suppress(OSError):
+            if _is_abandoned(other):
+                _clear(other)
+    folder = Path(mkdtemp(prefix=".dasf-", dir=parent))
+    try:
+        folder.chmod(parent.stat().st_mode)  # a cluster's workers may run as other users
+        yield folder
+    finally:
+        with suppress(OSError):
+            _clear(folder)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    if folder.is_symlink() or folder.stat().st_uid != getattr(os, "getuid", int)():
+        return False
+    # A live run has old files only for the moment that its renaming takes.
+    written = max(path.lstat().st_mtime for path in (folder, *folder.rglob("*")))
+    return (folder / OLD).exists() or time.time() - written > ABANDONED_SECONDS
+
+
+def _clear(folder: Path) -> None:
+    """Remove it, but first finish any replacement that it had begun, so that no file is lost."""
+    if (folder / OLD).exists():
+        for path in (folder / NEW).iterdir():
+            path.replace(folder.parent / path.name)
+    shutil.rmtree(folder)

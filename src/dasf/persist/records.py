@@ -1,18 +1,20 @@
 """A model as the schema's records and some arrays, and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from dasf import __version__
-from dasf.core.fitted import Baseline, Model, is_source_only
-from dasf.core.heads import ClassHead, Head, ValueHead, output_classes
-from dasf.core.model import ColumnSummary, LandmarkModel, Projection
+from dasf.core.head import Head
+from dasf.core.model import ColumnSummary, LandmarkModel, Projection, output_classes
+from dasf.core.predictor import Account, Predictor
 from dasf.core.profile import Profile
 from dasf.core.similarity import Similarity, SimilarityFunction
-from dasf.encode.batches import BatchModel
 from dasf.encode.encoding import encoding_of
+from dasf.heads.classes import ClassHead
+from dasf.heads.values import ValueHead
 from dasf.persist import schema
 from dasf.persist.arrays import is_finite, read_rows, require, rows_fit, store_rows
 from dasf.persist.columns import read_inputs, store_encoding
@@ -25,26 +27,24 @@ _OF_PROFILE = ("features", "cuts", "shares", "low", "high", "two_valued", "new")
 SOURCE_ONLY, PROFILE, BATCH = "source_only_", "profile_", "batch_{}_"
 
 
-def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
+def to_record(model: Predictor) -> tuple[schema.ModelRecord, Arrays]:
     """All that prediction needs."""
     encoding, arrays = encoding_of(model), {}
-    if isinstance(model.head, ClassHead):
-        arrays["classes"] = _plain_classes(model.classes_)
+    if len(model.head.classes):
+        arrays["classes"] = _plain_classes(model.head.classes)
     record = schema.ModelRecord(
-        **msgspec.structs.asdict(
-            _store_scorer(model.source_only_ if model.batches else model, "", arrays)
-        ),
+        **msgspec.structs.asdict(_store_scorer(model, "", arrays)),
         written_by=__version__,
         n_features=model.inputs.width,
         feature_names=model.inputs.names if encoding is None else None,
         encoder=None if encoding is None else store_encoding(encoding, arrays),
     )
-    if isinstance(model, BatchModel):
+    if model.batches is not None:
         record.batches = {}
         for at, (name, own) in enumerate(model.batches.items()):
             record.batches[name], part = to_record(own)
             arrays |= {BATCH.format(at) + key: array for key, array in part.items()}
-    if is_source_only(model) or model.batches:
+    if model.is_source_only or model.batches is not None:
         record.source_only = "same"
     elif model.baseline is not None:
         record.source_only = _store_scorer(model.baseline, SOURCE_ONLY, arrays)
@@ -54,34 +54,37 @@ def to_record(model: Model) -> tuple[schema.ModelRecord, Arrays]:
 
 def from_record(
     record: schema.ModelRecord, arrays: Arrays, function: SimilarityFunction | None
-) -> Model:
+) -> Predictor:
     """The model, or a `ValueError` that names the part which does not fit the others."""
     classes, width = _read_classes(record, arrays), record.n_features
-    own = _read_scorer(record, arrays, classes, width, function)
-    model = Model(read_inputs(record, arrays), own.landmark_model, own.head, own.method)
+    own, baseline, batches = _read_scorer(record, arrays, classes, width, function), None, None
     if isinstance(record.source_only, schema.ScorerRecord):
         theirs = _part(arrays, SOURCE_ONLY)
-        model.baseline = _read_scorer(record.source_only, theirs, classes, width, function)
-    elif record.source_only == "same":
-        model.baseline = own
-    model.profile = _read_profile(record.profile, _part(arrays, PROFILE), width or 0)
-    if record.batches is None:
-        return model
-    require(record.encoder and record.encoder.batch and model.baseline is own, "batches")
-    batches = {}
-    for at, (name, stored) in enumerate(record.batches.items()):
-        require(stored.encoder and stored.batches is None, "batches")
-        batches[name] = from_record(stored, _part(arrays, BATCH.format(at)), function)
-        require(batches[name].head.output_names == own.head.output_names, "batches")
-    return BatchModel.of(model, batches)
+        baseline = _read_scorer(record.source_only, theirs, classes, width, function)
+    if record.batches is not None:
+        require(record.encoder and record.encoder.batch and record.source_only == "same", "batches")
+        batches = {}
+        for at, (name, stored) in enumerate(record.batches.items()):
+            require(stored.encoder and stored.batches is None, "batches")
+            batches[name] = from_record(stored, _part(arrays, BATCH.format(at)), function)
+            require(batches[name].head.output_names == own.head.output_names, "batches")
+    return replace(
+        own,
+        inputs=read_inputs(record, arrays),
+        account=Account("A model file keeps no account of its fit: see the report made then."),
+        profile=_read_profile(record.profile, _part(arrays, PROFILE), width or 0),
+        is_source_only=record.source_only == "same" and batches is None,
+        baseline=baseline,
+        batches=batches,
+    )
 
 
 def _part(arrays: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
-def _store_scorer(model: Model | Baseline, prefix: str, arrays: Arrays) -> schema.ScorerRecord:
-    scorer, head = model.landmark_model, model.head
+def _store_scorer(model: Predictor, prefix: str, arrays: Arrays) -> schema.ScorerRecord:
+    scorer, head = model.model, model.head
     projection, similarity = scorer.projection, scorer.projection.similarity
     own = {
         "coef": scorer.coef,
@@ -94,7 +97,7 @@ def _store_scorer(model: Model | Baseline, prefix: str, arrays: Arrays) -> schem
         own |= dict(zip(_BY_FEATURE, by_feature, strict=True))
     arrays |= {prefix + name: array for name, array in own.items()}
     return schema.ScorerRecord(
-        method=model.method,
+        method=model.estimator,
         similarity=schema.SimilarityRecord(
             similarity.kind,  # type: ignore[arg-type]
             None if similarity.gamma is None else float(similarity.gamma),
@@ -112,6 +115,7 @@ def _store_head(head: Head) -> dict[str, Any]:
     if isinstance(head, ClassHead):
         offsets = None if head.offsets is None else head.offsets.tolist()
         return {"temperature": float(head.temperature), "offsets": offsets}
+    assert isinstance(head, ValueHead)
     ends = tuple(head.knots.tolist()), tuple(head.half_widths.tolist())
     intervals = schema.IntervalsRecord(*ends, head.target_labels)
     return {"temperature": 1.0, "offsets": None, "intervals": intervals}
@@ -143,7 +147,7 @@ def _read_scorer(
     classes: np.ndarray | None,
     width: int | None,
     function: SimilarityFunction | None,
-) -> Baseline:
+) -> Predictor:
     kind, gamma = record.similarity.kind, record.similarity.gamma
     require((gamma is not None) == (kind == "gaussian"), "gamma")
     landmarks = read_rows(record.landmarks, "landmarks", arrays)
@@ -171,10 +175,10 @@ def _read_scorer(
     projection = Projection(
         similarity, landmarks, arrays["mean"], arrays["scale"], clip, record.trend
     )
-    return Baseline(
+    return Predictor(
         LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary, record.captions),
         _read_head(record, classes),
-        record.method,
+        estimator=record.method,
     )
 
 

@@ -7,11 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dasf.read.cells import is_plain_number
+from dasf.read.cells import inert
 from dasf.read.columns import Cells, strings
-
-# Spreadsheets take these, and their full-width forms, for the start of a formula.
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 # Some locales split a CSV file at semicolons, and some programs at tabs.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -20,12 +17,6 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _UNUSUAL = r'^[^\pL\pN]|[",;\t\r\n]'
 
 _FOUR_DIGITS = np.strings.zfill(np.arange(10**4).astype("S4"), 4)
-
-
-def inert(text: str) -> str:
-    """`text`, behind an apostrophe if it could run as a formula. A number or a sign cannot."""
-    harmless = not _FORMULA.match(text) or is_plain_number(text) or not text.strip("+-")
-    return text if harmless else f"'{text}"
 
 
 def csv_cell(value: object) -> str:

@@ -19,6 +19,9 @@ FLAGS = FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 # Word processors and spreadsheets curl quotes and lengthen dashes as people type.
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
 
+# Spreadsheets take these, and their full-width forms, for the start of a formula.
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+
 _PLAIN_NUMBER = re.compile(
     r"[+-]?(\d{1,30}[.,]?\d{0,30}|[.,]\d{1,30})([eE][+-]?\d{1,3})?", re.ASCII
 )
@@ -53,6 +56,12 @@ def are_flags(texts: Iterable[str]) -> bool:
     keys = set(map(value_key, texts))
     letters = keys - FLAG_WORDS.keys()
     return letters in (set(), {"y", "n"}, {"t", "f"}) or (len(keys) == 1 and keys <= FLAGS.keys())
+
+
+def inert(text: str) -> str:
+    """`text`, behind an apostrophe if it could run as a formula. A number or a sign cannot."""
+    harmless = not _FORMULA.match(text) or is_plain_number(text) or not text.strip("+-")
+    return text if harmless else f"'{text}"
 
 
 def is_missing(text: str, missing: frozenset[str]) -> bool:

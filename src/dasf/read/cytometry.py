@@ -13,7 +13,7 @@ from dasf.read.cells import name_key, tidy
 from dasf.read.columns import from_numpy
 from dasf.read.table import Spillover, Table, named_table
 from dasf.utils.errors import InputError, quoted
-from dasf.utils.extras import require_extra
+from dasf.utils.limits import require_extra
 
 _BYTE_ORDERS = ("1,2,3,4", "4,3,2,1", "1,2", "2,1", "1")
 

@@ -15,8 +15,7 @@ from dasf.read.columns import strings
 from dasf.read.folders import files_below
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, listed
-from dasf.utils.extras import require_extra
-from dasf.utils.limits import MAX_PIXELS
+from dasf.utils.limits import MAX_PIXELS, require_extra
 
 FILE, LABEL = "file", "label"
 

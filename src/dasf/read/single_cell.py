@@ -16,7 +16,7 @@ from dasf.read.columns import from_numpy, strings
 from dasf.read.frames import from_frame
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, NoRowsError
-from dasf.utils.extras import require_extra
+from dasf.utils.limits import require_extra
 
 # An antibody panel has no more markers than this, and each is worth a scale of its own.
 MOST_MARKERS = 500

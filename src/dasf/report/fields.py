@@ -11,14 +11,15 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from dasf.core.domain import Domain
 from dasf.core.model import ColumnSummary
-from dasf.core.profile import Profile
+from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Cell, Column
-from dasf.encode.encoding import Encoding
+from dasf.encode.encoding import encoding_of
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
-from dasf.report.wording import Worded, figure
+from dasf.utils.wording import Worded, figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,27 @@ class FieldMap:
     spans: Mapping[int, float] = field(default_factory=dict)  # 10th to 90th centile of a feature
 
     @classmethod
-    def of_encoding(cls, encoding: Encoding) -> "FieldMap":
-        """The fields of a model that takes raw tables."""
-        return cls(encoding.columns, numbered=not encoding.header)
+    def of(cls, predictor: Predictor, X: Rows, first: int, *, vectors: bool) -> "FieldMap":
+        """Rows that reach the model as they are go by `X`, with columns numbered from `first`."""
+        if (encoding := encoding_of(predictor)) is not None:
+            fields = cls(encoding.columns, numbered=not encoding.header)
+        else:
+            fields = cls.of_rows(X, predictor.inputs.names, first=first, vectors=vectors)
+        if (profile := predictor.profile) is None:
+            return fields
+        ends = zip(profile.features, profile.low, profile.high, profile.two_valued, strict=True)
+        numbers = (e for e in ends if e[-1] and isinstance(fields.locate(e[0])[0], Number))
+        levels = {int(at): (low, high) for at, low, high, _ in numbers}
+        spans = dict(zip(profile.features.tolist(), profile.spans.tolist(), strict=True))
+        return replace(fields, levels=levels, spans=spans)
+
+    @classmethod
+    def of_saved(cls, predictor: Predictor) -> "FieldMap":
+        """Of a model that has no data beside it."""
+        projection = predictor.model.projection
+        projected = projection.similarity.kind == "projected"
+        rows = np.zeros((0, predictor.inputs.width or 0)) if projected else projection.landmarks
+        return cls.of(predictor, rows, 1, vectors=holds_vectors(rows))
 
     @classmethod
     def of_rows(
@@ -50,15 +69,19 @@ class FieldMap:
         given = range(first, first + X.shape[1]) if names is None else names
         return cls([Number(str(name)) for name in given], vectors, names is None, spread)
 
-    def knowing(self, profile: Profile | None) -> "FieldMap":
-        """The same fields, with their spans, and with the numbers that have two values marked."""
-        if profile is None:
-            return self
-        ends = zip(profile.features, profile.low, profile.high, profile.two_valued, strict=True)
-        numbers = (e for e in ends if e[-1] and isinstance(self.locate(e[0])[0], Number))
-        levels = {int(at): (low, high) for at, low, high, _ in numbers}
-        spans = dict(zip(profile.features.tolist(), profile.spans.tolist(), strict=True))
-        return replace(self, levels=levels, spans=spans)
+    def as_given(self, domain: Domain, rows: slice = slice(None)) -> Rows:
+        """Rows with NaN for their empty cells, so that a filled value never passes as real."""
+        X, pairs = domain.X[rows], zip(self.columns, self._starts, strict=True)
+        empty = {
+            at: domain.empty[c.name][rows]
+            for c, at in pairs
+            if c.fills_empty and c.name in domain.empty
+        }
+        if not empty:
+            return X
+        places, cells = np.nonzero(list(empty.values()))
+        features = np.array(list(empty))[places]
+        return X + sparse.csr_array((np.full(len(cells), np.nan), (cells, features)), X.shape)
 
     def level_name(self, field: int, level: float) -> str:
         """One of a two-valued number's `levels`: 0 and 1 read as no and yes."""

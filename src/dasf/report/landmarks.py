@@ -1,14 +1,17 @@
-"""What the model is: its landmarks in the user's own terms, heaviest first."""
+"""What the model is, in the user's own terms: its landmarks, and the columns that matter."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from dasf.core.model import LandmarkModel
+from dasf.core.predictor import Predictor
+from dasf.core.rows import Rows
 from dasf.encode.column import Cell
-from dasf.report.fields import FieldMap, flat
-from dasf.report.wording import figure, short
+from dasf.report.fields import FieldMap, flat, holds_vectors, mean_row
+from dasf.report.summary import Importance, Landmark
+from dasf.utils.wording import figure, short
 
 # Columns that describe a landmark. A table no wider than this is shown whole.
 SHOWN_FIELDS = 15
@@ -16,117 +19,112 @@ SHOWN_FIELDS = 15
 # Its line names this many columns, and this many words on each side.
 HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 5
 
-PREDICTION = "prediction"
-_OPAQUE = "an encoder's vector"
+LISTED_FIELDS = 10
+
+# The fields of a row whose effect is measured, each by a prediction of its own.
+TRIED_FIELDS = 200
 
 
-@dataclass(frozen=True)
-class Pull:
-    """A landmark's weight in one class's score, or in a regression's prediction."""
-
-    label: str
-    weight: float
-
-
-@dataclass(frozen=True)
-class Landmark:
-    """One landmark. Its `number` is its rank by weight, and `index` its place in `landmarks_`."""
-
-    number: int
-    index: int
-    pulls: list[Pull]  # the strongest first
-    fields: list[int]
-    columns: list[str]
-    values: list[Cell]
-    places_of_values: list[int]  # among `fields`; the others are words
-    words_for: list[str]  # those that it has more of than a typical row
-    words_against: list[str]
-    description: str  # what most sets it apart
-    role: str  # the class that being like it speaks most for or against, or what it does to a value
-    caption: str = ""  # the real row that is nearest to it, if an encoder made the rows
-    trend: bool = False  # if so, its `values` are how far each column moves the prediction
-
-    @property
-    def weight(self) -> float:
-        return abs(self.pulls[0].weight)
-
-    @property
-    def headline(self) -> str:
-        """Its description, after any caption."""
-        if not self.caption:
-            return self.description
-        return f'like "{self.caption}"; {self.description}'.removesuffix(f"; {_OPAQUE}")
-
-
-def numbers(model: LandmarkModel) -> np.ndarray:
+def ranks(model: LandmarkModel) -> np.ndarray:
     """The number that pages and commands give each landmark: 1 for the heaviest."""
     return np.argsort(np.argsort(-np.abs(model.coef).max(axis=0), kind="stable")) + 1
 
 
+def typical_row(model: LandmarkModel) -> np.ndarray | None:
+    """Of the rows that the model was fitted on if it knows that, and else of its landmarks."""
+    if model.columns is not None:
+        return model.columns.typical
+    rows = model.projection.landmarks
+    return mean_row(rows) if holds_vectors(rows) and model.projection.size else None
+
+
 def list_landmarks(
-    model: LandmarkModel,
-    classes: Sequence[str],
+    predictor: Predictor, field_map: FieldMap, typical: np.ndarray | None
+) -> list[tuple[Landmark, list[int]]]:
+    """Heaviest first, each by the fields that matter and are far from `typical`.
+
+    With each come the fields of its table.
+    """
+    model, found = predictor.model, []
+    for number, index in enumerate(np.argsort(ranks(model)).tolist(), start=1):
+        weights = predictor.head.weights(model.coef[:, index])
+        landmark = Landmark(
+            number=number,
+            index=index,
+            batch=None,
+            description="",
+            effect=predictor.head.effect(*next(iter(weights.items()))),
+            weights=weights,
+            values={},
+            table=[],
+            words_for=[],
+            words_against=[],
+            trend=model.projection.trend and index == 0,
+            nearest=[],
+            excerpt=model.captions[index] if model.captions else None,
+        )
+        row, fields = model.projection.landmarks[index : index + 1], []
+        if landmark.trend:
+            slopes = model.coef[0, 0] * flat(row) / model.projection.scale[0]
+            _describe_trend(landmark, slopes, field_map)
+        elif model.projection.similarity.kind == "projected":
+            name = short(field_map.name(row[0]))
+            landmark.description = f"the one whose similarities are in {name}"
+        else:
+            telling = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
+            fields = _describe(landmark, row, field_map.readable(telling), field_map, typical)
+        found.append((landmark, fields))
+    return found
+
+
+def _describe(
+    landmark: Landmark,
+    row: Rows,
+    fields: list[int],
     field_map: FieldMap,
     typical: np.ndarray | None,
-) -> list[Landmark]:
-    """Describe each landmark by the fields that matter and are far from `typical`.
-
-    A regression has no `classes`.
-    """
-    landmarks = []
-    for number, index in enumerate(np.argsort(numbers(model)).tolist(), start=1):
-        row = model.projection.landmarks[index : index + 1]
-        pulls = _pulls(model.coef[:, index], classes)
-        role = _role(pulls[0], classes)
-        if model.projection.trend and index == 0:
-            landmarks.append(
-                _trend(number, pulls, flat(row) / model.projection.scale[0], field_map)
-            )
-            continue
-        if model.projection.similarity.kind == "projected":
-            headline = f"the one whose similarities are in {short(field_map.name(row[0]))}"
-            landmarks.append(Landmark(number, index, pulls, [], [], [], [], [], [], headline, role))
-            continue
-        fields = field_map.readable(field_map.telling(row, typical, SHOWN_FIELDS, model.columns))
-        columns, values = list(map(field_map.name, fields)), field_map.cells(row, fields)
-        plain = [at for at, field in enumerate(fields) if not field_map.is_weight(field)]
-        words = _words(field_map, fields, flat(row), typical)
-        parts = [f"{short(columns[at])} = {figure(values[at])}" for at in plain[:HEADLINE_COLUMNS]]
-        parts += [
-            f"{side} it: {', '.join(map(short, own[:HEADLINE_WORDS]))}"
-            for side, own in zip(("for", "against"), words, strict=True)
-            if own
-        ]
-        headline = "; ".join(parts) or (_OPAQUE if field_map.opaque else "all zero")
-        described = fields, columns, values, plain, *words, headline, role
-        caption = model.captions[index] if model.captions else ""
-        landmarks.append(Landmark(number, index, pulls, *described, caption))
-    return landmarks
+) -> list[int]:
+    """Fill in its values, words and description. Returns the `fields` that are not words."""
+    cells = dict(zip(fields, field_map.cells(row, fields), strict=True))
+    landmark.values = {
+        field_map.name(at): float(cell) if isinstance(cell, float) else cell
+        for at, cell in cells.items()
+    }
+    plain = [at for at in fields if not field_map.is_weight(at)]
+    usual = [""] * len(plain) if typical is None else map(figure, field_map.cells(typical, plain))
+    landmark.table = [
+        (field_map.name(at), figure(cells[at]), own) for at, own in zip(plain, usual, strict=True)
+    ]
+    words = landmark.words_for, landmark.words_against = _words(
+        field_map, fields, flat(row), typical
+    )
+    parts = [f"{short(name)} = {value}" for name, value, _ in landmark.table[:HEADLINE_COLUMNS]]
+    parts += [
+        f"{side} it: {', '.join(map(short, own[:HEADLINE_WORDS]))}"
+        for side, own in zip(("for", "against"), words, strict=True)
+        if own
+    ]
+    nothing = "an encoder's vector" if field_map.opaque else "all zero"
+    landmark.description = "; ".join(parts) or nothing
+    return plain
 
 
-def _trend(number: int, pulls: list[Pull], direction: np.ndarray, field_map: FieldMap) -> Landmark:
-    """The columns that move the linear part most, each from its 10th to its 90th centile."""
+def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap) -> None:
+    """By the columns that move it most, each from its 10th to its 90th centile."""
     shown = field_map.readable(field_map.spans)
-    effects = {at: pulls[0].weight * direction[at] * field_map.spans[at] for at in shown}
+    effects = {at: slopes[at] * field_map.spans[at] for at in shown}
     fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))[:SHOWN_FIELDS]
-    columns = list(map(field_map.feature_name, fields))
-    values: list[Cell] = [float(f"{effects[at]:.3g}") for at in fields]
-    notable = [at for at in fields if abs(effects[at]) > abs(effects[fields[0]]) / 20]
-    first = list(zip(notable, columns, strict=False))[:HEADLINE_WORDS]
+    landmark.values = {field_map.feature_name(at): float(f"{effects[at]:.3g}") for at in fields}
+    first = [at for at in fields if abs(effects[at]) > abs(effects[fields[0]]) / 20][
+        :HEADLINE_WORDS
+    ]
     sides = {
-        verb: [short(name) for at, name in first if sign * effects[at] > 0]
+        verb: [short(field_map.feature_name(at)) for at in first if sign * effects[at] > 0]
         for verb, sign in (("rises", 1), ("falls", -1))
     }
     parts = [f"{verb} with {', '.join(names)}" for verb, names in sides.items() if names]
-    described = fields, columns, values, list(range(len(fields)))
-    headline = "; ".join(parts) or "a straight line through all the columns"
-    return Landmark(number, 0, pulls, *described, [], [], headline, "trend", trend=True)
-
-
-def _role(strongest: Pull, classes: Sequence[str]) -> str:
-    if not classes:
-        return "raises it" if strongest.weight > 0 else "lowers it"
-    return f'{"for" if strongest.weight > 0 else "against"} "{short(strongest.label)}"'
+    landmark.description = "; ".join(parts) or "a straight line through all the columns"
+    landmark.effect = "trend"
 
 
 def _words(
@@ -142,10 +140,42 @@ def _words(
     return more, less
 
 
-def _pulls(weights: np.ndarray, classes: Sequence[str]) -> list[Pull]:
-    if not classes:
-        return [Pull(PREDICTION, float(weights[0]))]
-    if len(classes) == 2:  # against one class is for the other
-        return [Pull(classes[int(weights[0] > 0)], abs(float(weights[0])))]
-    order = np.argsort(-np.abs(weights), kind="stable")[: max(np.count_nonzero(weights), 1)]
-    return [Pull(classes[c], float(weights[c])) for c in order]
+def important_columns(model: LandmarkModel, field_map: FieldMap) -> list[Importance]:
+    """The most important first; none if the method does not weigh its columns."""
+    if model.columns is None or (field_map.opaque and field_map.size == 1):
+        return []
+    shares = np.bincount(field_map.owners, model.columns.importance)
+    fields = np.argsort(-shares, kind="stable")[:LISTED_FIELDS]
+    return [
+        Importance(column=field_map.name(f), share=float(shares[f]))
+        for f in fields
+        if shares[f] > 1e-4
+    ]
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One of a row's values, and the lead or prediction that would be lost if it were typical."""
+
+    column: str
+    value: Cell
+    typical: Cell
+    effect: float
+
+
+def drivers(
+    predictor: Predictor, field_map: FieldMap, row: Rows, typical: np.ndarray
+) -> list[Driver]:
+    """The values of a sample of one row that most change its value, or its class's lead."""
+    model = predictor.model
+    fields, values = field_map.telling(row, typical, TRIED_FIELDS, model.columns), flat(row)
+    changed = [
+        sparse.csr_array(np.where(field_map.owners == f, typical, values)[None]) for f in fields
+    ]
+    scores = model.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr"))
+    margins = predictor.head.margins(scores)
+    effects = margins[0] - margins[1:]
+    strongest = np.argsort(-np.abs(effects), kind="stable")[:LISTED_FIELDS]
+    shown = [fields[at] for at in strongest]
+    cells = field_map.cells(row, shown), field_map.cells(typical, shown)
+    return list(map(Driver, map(field_map.name, shown), *cells, effects[strongest].tolist()))

@@ -1,139 +1,133 @@
-"""The real rows nearest to each landmark, found a block of rows at a time."""
+"""Real rows: those nearest to each landmark, and how the page quotes one."""
 
+from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 
-from dasf.core.fitted import Model, is_source_only
-from dasf.core.model import LandmarkModel, Projection
-from dasf.core.rows import blocks
-from dasf.encode.batches import BatchModel, routes
-from dasf.encode.column import Cell, Column
-from dasf.encode.encoding import encoding_of
+from dasf.core.domain import Domain
+from dasf.core.predictor import Predictor
+from dasf.core.rows import blocks, is_zero
+from dasf.read.images import open_image
 from dasf.report.fields import FieldMap
-from dasf.report.landmarks import Landmark
-from dasf.report.sample import Sample
 from dasf.report.study import Study
-from dasf.report.wording import short
+from dasf.report.summary import Landmark, Neighbour, RowExcerpt
+from dasf.utils.wording import figure, short
 
 # Rows named beside each landmark, from each domain.
 NEAREST = 2
 
 CAPTION_LENGTH = 120
 
+# In pixels. A thumbnail then takes about 3 kB of the page.
+THUMBNAIL_SIDE = 96
 
-@dataclass(frozen=True)
-class Neighbour:
-    """A real row near a landmark. A target row's label is the predicted one."""
-
-    domain: str
-    file: str
-    row: str
-    position: int  # from 0
-    label: str
-    values: list[Cell]
-    texts: list[str]
-    thumbnail: str | None
+# A distance, a domain, and one of its rows.
+Near = tuple[float, Domain, int]
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    """Where one sample's rows lie among the landmarks."""
-
-    rows: np.ndarray  # (NEAREST or fewer, landmarks): the nearest first
-    distances: np.ndarray  # of those rows
-
-
-def _has_distances(projection: Projection) -> bool:
-    """Whether near means close in the columns, rather than high in similarity."""
-    return projection.similarity.kind in ("gaussian", "linear")
-
-
-def search(projection: Projection, sample: Sample) -> Search:
-    """Find the rows that are nearest to each landmark."""
-    X, rows, distances = sample.X, [], []
-    every = np.arange(projection.size)
-    for block in blocks(X, projection.size):
-        if _has_distances(projection) and projection.size:
-            # Not the Gaussian itself, which is 0 alike for all rows far enough away.
-            far = projection.similarity.squared_distances(X[block], projection.landmarks)
-        else:
-            far = -projection.similarity(X[block], projection.landmarks)
-        if sample.blank is not None:  # the mean vector is near everything, and shows nothing
-            far[sample.blank[block]] = np.finfo(float).max
-        for _ in range(min(NEAREST, len(far))):
-            best = far.argmin(axis=0)
-            rows.append(best + block.start)
-            distances.append(far[best, every])
-            far[best, every] = np.inf
-    order = np.argsort(distances, axis=0, kind="stable")[:NEAREST]
-    return Search(np.array(rows)[order, every], np.array(distances)[order, every])
+def nearest_rows(
+    predictor: Predictor, fields: FieldMap, domains: Sequence[Domain]
+) -> list[list[Near]]:
+    """For each landmark, the nearest rows of the `domains`, found a block of rows at a time."""
+    projection = predictor.model.projection
+    found, every = [list[Near]() for _ in range(projection.size)], np.arange(projection.size)
+    for domain in domains if projection.size else ():
+        for block in blocks(domain.X, projection.size):
+            X = domain.X[block]
+            if projection.similarity.kind in ("gaussian", "linear"):
+                # Not the Gaussian itself, which is 0 alike for all rows far enough away.
+                far = projection.similarity.squared_distances(X, projection.landmarks)
+            else:
+                far = -projection.similarity(X, projection.landmarks)
+            if fields.opaque:  # an empty cell is the mean vector, which is near everything
+                far[np.all([is_zero(X[:, span]) for span in fields.opaque], axis=0)] = np.finfo(
+                    float
+                ).max
+            for _ in range(min(NEAREST, len(far))):
+                best = far.argmin(axis=0)
+                for own, distance, row in zip(found, far[best, every], best.tolist(), strict=True):
+                    own.append((distance, domain, row + block.start))
+                far[best, every] = np.inf
+    return [sorted(own, key=lambda near: near[0])[:NEAREST] for own in found]
 
 
-def with_captions(model: Model, sources: Sequence[Sample], target: Sample) -> Model:
-    """If an encoder made the rows, name each landmark after the real row that is nearest to it."""
-    encoding = encoding_of(model)
-    opaque = [column for column in encoding.columns if column.opaque] if encoding else []
-    if encoding is None or not opaque or model.landmark_model.captions:
-        return model
-    if isinstance(model, BatchModel):
-        batches = dict(model.batches)
-        for way in (way for way in routes(model, target.table, target.X) if way.fitted):
-            *own, rows = (one.encoded_for(way.model) for one in (*sources, target.take(way.rows)))
-            batches[way.batch] = with_captions(way.model, own, rows)
-        return BatchModel.of(with_captions(model.source_only_, sources, target), batches)
-    samples = [sample.read_with(encoding) for sample in (*sources, target)]
-    scorer, baseline = _captioned(model.landmark_model, opaque, samples), model.baseline
-    if baseline is not None:
-        same = is_source_only(model)
-        theirs = scorer if same else _captioned(baseline.landmark_model, opaque, samples)
-        baseline = replace(baseline, landmark_model=theirs)
-    return replace(model, landmark_model=scorer, baseline=baseline)
-
-
-def _captioned(model: LandmarkModel, columns: list[Column], samples: list[Sample]) -> LandmarkModel:
-    found = [(s.table, search(model.projection, s)) for s in samples if s.table is not None]
-    captions = []
-    for at in range(model.projection.size):
-        table, nearest = min(found, key=lambda pair: pair[1].distances[0, at])
-        text = " | ".join(column.shown(table, nearest.rows[0, at]) for column in columns)
-        captions.append(short(text, CAPTION_LENGTH))
-    return replace(model, captions=captions)
-
-
-def neighbours(
-    study: Study, field_map: FieldMap, landmarks: list[Landmark], detailed: int
-) -> list[list[Neighbour]]:
-    """Each landmark's nearest rows, with their values for the first `detailed` landmarks."""
-    in_sources = [search(study.model.projection, source) for source in study.sources]
-    domains: dict[str, list[tuple[Sample, int | None, Search]]] = {
-        "target": [(study.target, None, search(study.model.projection, study.target))],
-        "source": list(zip(study.sources, range(len(in_sources)), in_sources, strict=True)),
-    }
-
-    def near(landmark: Landmark, domain: str) -> list[Neighbour]:
-        at, full = landmark.index, landmark.number <= detailed
-        candidates = [
-            (distance, row, sample, source)
-            for sample, source, found in domains[domain]
-            for distance, row in zip(found.distances[:, at], found.rows[:, at], strict=True)
-        ]
-        nearest = sorted(candidates, key=lambda candidate: candidate[0])[:NEAREST]
-        return [
-            Neighbour(
-                domain,
-                sample.name,
-                sample.row_name(row),
-                sample.position(row),
-                study.label(source, row),
-                field_map.cells(sample.as_given(slice(row, row + 1)), landmark.fields)
-                if full
-                else [],
-                sample.texts(row) if full else [],
-                sample.thumbnail(row) if full or (domain, rank) == ("target", 0) else None,
+def add_neighbours(
+    study: Study, landmarks: list[tuple[Landmark, list[int]]], detailed: int
+) -> None:
+    """Give each landmark its nearest rows, with their values for the first `detailed`."""
+    sides = {"target": [study.target], "source": study.sources}
+    found = {side: nearest_rows(study.predictor, study.fields, own) for side, own in sides.items()}
+    for landmark, fields in (pair for pair in landmarks if not pair[0].trend):
+        near = [(side, *one) for side in sides for one in found[side][landmark.index]]
+        if study.fields.opaque:
+            landmark.excerpt = _caption(study.fields, *min(near, key=lambda one: one[1])[2:])
+        for side, _, domain, row in near:
+            quoted = RowExcerpt(name=study.row_name(domain, row))
+            if landmark.number <= detailed:
+                cells = study.fields.cells(
+                    study.fields.as_given(domain, slice(row, row + 1)), fields
+                )
+                quoted = excerpt(study, domain, row)
+                quoted.values = list(map(figure, cells))
+            elif not landmark.nearest:
+                quoted.thumbnail = _thumbnail(domain, row)
+            label = study.predictions.labels[row] if side == "target" else domain.labels[row]
+            landmark.nearest.append(
+                Neighbour(
+                    domain=side,
+                    file=domain.name,
+                    row=study.row_number(domain, row),
+                    label=study.head.text(label),
+                    excerpt=quoted,
+                )
             )
-            for rank, (_, row, sample, source) in enumerate(nearest)
-        ]
 
-    return [[] if one.trend else near(one, "target") + near(one, "source") for one in landmarks]
+
+def with_captions(predictor: Predictor, sources: Sequence[Domain], target: Domain) -> Predictor:
+    """If an encoder made the rows, name each landmark after the real row that is nearest to it."""
+    if not (fields := FieldMap.of_saved(predictor)).opaque:
+        return predictor
+    nearest = nearest_rows(predictor, fields, [*sources, target])
+    model = replace(predictor.model, captions=[_caption(fields, *own[0][1:]) for own in nearest])
+    baseline, batches = predictor.baseline and predictor.source_only, dict(predictor.batches or {})
+    for name, own in batches.items():
+        *theirs, rows = (
+            d.encoded_by(own.inputs) for d in (*sources, target.take(target.batches[name]))
+        )
+        batches[name] = with_captions(own, theirs, rows)
+    return replace(
+        predictor,
+        model=model,
+        baseline=baseline and with_captions(baseline, sources, target),
+        batches=predictor.batches and batches,
+    )
+
+
+def excerpt(study: Study, domain: Domain, row: int) -> RowExcerpt:
+    """A row's name, its image, and its text in the columns that the model uses."""
+    names = [column.name for column in study.fields.columns if column.free_text]
+    texts = [
+        short(text, 300) for name in names[:3] if (text := domain.table.cell(name, row)).strip()
+    ]
+    return RowExcerpt(
+        name=study.row_name(domain, row), texts=texts, thumbnail=_thumbnail(domain, row)
+    )
+
+
+def _caption(fields: FieldMap, domain: Domain, row: int) -> str:
+    shown = (column.shown(domain.table, row) for column in fields.columns if column.opaque)
+    return short(" | ".join(shown), CAPTION_LENGTH)
+
+
+def _thumbnail(domain: Domain, row: int) -> str | None:
+    """A row's image, if it is one, as a data URI."""
+    if domain.table is None or domain.table.images is None:
+        return None
+    image, content = open_image(domain.table.images[row], THUMBNAIL_SIDE), BytesIO()
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.info.clear()  # a photo's comments are not for a page that may be shared
+    image.save(content, "JPEG", quality=70, optimize=True)
+    return "data:image/jpeg;base64," + b64encode(content.getvalue()).decode()

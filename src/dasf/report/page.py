@@ -1,36 +1,63 @@
-"""Fill the page's templates."""
+"""Draw a summary as one page. To add a section, write its template and list it here."""
 
+import json
+import re
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
+import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dasf.report import picture, wording
-from dasf.report.result import Result
-from dasf.utils.errors import Spelling, counted
+from dasf.report import picture
+from dasf.report.summarise import DETAILED_IN_BATCH, DETAILED_LANDMARKS
+from dasf.report.summary import Summary
+from dasf.report.verdict import advice
+from dasf.utils import wording
+from dasf.utils.errors import Option, Spelling, as_keyword, counted
 
-# Users' text is escaped, so it cannot hold these.
-_START, _END = "<!-- result -->", "<!-- end of result -->"
-
-
-def render(**content: Any) -> str:
-    """The whole page. Every value is escaped, and no template marks one as safe."""
-    return _environment().get_template("page.html").render(**content)
-
-
-def with_result(page: str, result: Result, spelling: Spelling) -> str | None:
-    """`page` with another answer at its top, or None if it has no place for one."""
-    box = _environment().get_template("result.html").render(result=result, spelling=spelling)
-    return with_result_of(page, f"{_START}\n{box}\n{_END}")
+# Each section's template, and its title in the page's contents.
+SECTIONS = {
+    "verdict": "Did adapting help?",
+    "shift": "What shifted?",
+    "model": "What is the model?",
+    "checks": "What to check by hand",
+}
 
 
-def with_result_of(page: str, other: str) -> str | None:
-    """The same, with the answer of an `other` page."""
-    if not all(_START in one and _END in one for one in (page, other)):
+def render(summary: Summary, spelling: Spelling | None = None) -> str:
+    """The whole page. Every value is escaped, and no template marks one as safe.
+
+    `spelling` words the options of a whole run; without it, the page speaks of an estimator's
+    arguments. A run's page carries its summary, from which an audit draws it again.
+    """
+    result, stored = (
+        summary.audit or summary.result,
+        json.dumps(msgspec.to_builtins(summary)).encode(),
+    )
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            summary=summary,
+            sections=SECTIONS,
+            result=result,
+            advice=advice(result, spelling),
+            option=spelling and (lambda *given: spelling(Option(*given))),
+            command_line=spelling not in (None, as_keyword),
+            stored=spelling and b64encode(zlib.compress(stored)).decode(),
+        )
+    )
+
+
+def summary_of(page: bytes) -> Summary | None:
+    """That which a run's page was drawn from, if this release can read it."""
+    found = re.search(rb'<meta name="dasf-summary" content="([\w+/=]*)">', page)
+    try:
+        return found and msgspec.convert(json.loads(zlib.decompress(b64decode(found[1]))), Summary)
+    except (ValueError, zlib.error, msgspec.ValidationError):
         return None
-    box = other[other.index(_START) : other.index(_END)]
-    return page[: page.index(_START)] + box + page[page.index(_END) :]
 
 
 @cache
@@ -52,6 +79,7 @@ def _environment() -> Environment:
         "along": _along,
     }
     environment.globals |= {"WIDTH": picture.WIDTH, "HEIGHT": picture.HEIGHT}
+    environment.globals |= {"DETAILED": DETAILED_LANDMARKS, "DETAILED_IN_BATCH": DETAILED_IN_BATCH}
     return environment
 
 

@@ -1,16 +1,14 @@
 """Both domains and the landmarks in two dimensions, as SVG paths."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.rows import Rows, dense, stack
-from dasf.report.fields import FieldMap
-from dasf.report.landmarks import Landmark
 from dasf.report.study import Study
-from dasf.report.wording import figure, percent, short
+from dasf.report.summary import Landmark, Picture, Series
+from dasf.utils.wording import figure, percent, short
 
 # Points drawn for each domain: more would only hide each other.
 DRAWN_ROWS = 600
@@ -37,56 +35,24 @@ GLYPHS = (
 DOT = "m-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0"
 
 
-@dataclass(frozen=True)
-class Series:
-    """The points of one class, as a path for each domain."""
-
-    name: str
-    size: int
-    colour: int
-    glyph: str
-    source: str
-    target: str
-
-
-@dataclass(frozen=True)
-class Pin:
-    """Where a landmark is drawn."""
-
-    x: int
-    y: int
-    number: int | None
-
-
-@dataclass(frozen=True)
-class Picture:
-    """The same points twice: by domain with the landmarks, and by class."""
-
-    source: str
-    target: str
-    classes: list[Series]
-    pins: list[Pin]
-    caption: str
-
-
-def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Picture | None:
+def draw(study: Study, landmarks: list[Landmark]) -> Picture | None:
     """Lay out a sample of each domain, or return None if nothing places the rows."""
-    projection = study.model.projection
+    field_map, projection = study.fields, study.predictor.model.projection
     if not field_map.vectors and projection.size == 0:
         return None
-    source, target = study.some_source.X[:DRAWN_ROWS], study.some_target.X[:DRAWN_ROWS]
+    source, target = (sample.X[:DRAWN_ROWS] for sample in study.samples)
     drawn = landmarks[:DRAWN_LANDMARKS]
     indices = np.array([landmark.index for landmark in drawn], dtype=int)
     rows = stack([source, target])
     if projection.similarity.kind == "projected":
-        marks = rows[projection.similarity(rows, projection.landmarks[indices]).argmax(axis=0)]
+        centres = rows[projection.similarity(rows, projection.landmarks[indices]).argmax(axis=0)]
     else:
-        marks = projection.landmarks[indices]
+        centres = projection.landmarks[indices]
     if not field_map.vectors:
-        rows, marks = projection(rows), projection(marks)
+        rows, centres = projection(rows), projection(centres)
 
     if field_map.vectors and [column.kind for column in field_map.columns[:3]] == ["number"] * 2:
-        points, pins = _dense(rows), _dense(marks)
+        points, pins = _dense(rows), _dense(centres)
         low, high = _frame(points, pins)
         across, up = (
             f"{short(field_map.name(j))}, from {figure(field_map.in_units(j, low[j]))} to "
@@ -96,7 +62,7 @@ def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Pictur
         caption = f"Across: {across}. Up: {up}."
     else:
         place, kept = principal_plane(rows)
-        points, pins = place(rows), place(marks)
+        points, pins = place(rows), place(centres)
         low, high = _frame(points, pins)
         what = "the columns" if field_map.vectors else "the rows' similarities to the landmarks"
         what = "the encoded rows" if field_map.opaque else what
@@ -107,7 +73,7 @@ def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Pictur
         )
     if projection.similarity.kind == "projected":
         caption += " Each landmark is drawn at the row most similar to it."
-    if rows.shape[0] < study.n_source + study.target.size:
+    if rows.shape[0] < len(study.source_labels) + len(study.target):
         caption += f" At most {DRAWN_ROWS} rows of each domain are drawn, chosen at random."
     if len(drawn) < len(landmarks):
         caption += f" Only the {len(drawn)} heaviest landmarks are drawn."
@@ -120,7 +86,7 @@ def draw(study: Study, field_map: FieldMap, landmarks: list[Landmark]) -> Pictur
         target=_path(on_target, DOT),
         classes=_series(study, on_source, on_target),
         pins=[
-            Pin(x, y, landmark.number if landmark.number <= NUMBERED_LANDMARKS else None)
+            (x, y, landmark.number if landmark.number <= NUMBERED_LANDMARKS else None)
             for landmark, (x, y) in zip(drawn, _pixels(pins, low, high).tolist(), strict=True)
         ],
         caption=caption,
@@ -153,7 +119,7 @@ def _dense(rows: Rows) -> np.ndarray:
 
 
 def _frame(points: np.ndarray, pins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of a frame round the points, which a few wild ones cannot stretch."""
+    """The corners of a frame round the points, which a few outliers cannot stretch."""
     low, high = np.quantile(points, [0.02, 0.98], axis=0)
     slack = np.where(high > low, (high - low) / 3, np.inf)
     every = np.vstack([points, pins])
@@ -172,21 +138,21 @@ def _path(pixels: np.ndarray, glyph: str) -> str:
 
 
 def _series(study: Study, on_source: np.ndarray, on_target: np.ndarray) -> list[Series]:
-    source = study.some_source.codes[: len(on_source)]
-    target = study.some_target.codes[: len(on_target)]
-    groups = [(name, [code]) for code, name in enumerate(study.classes)]
+    source = study.samples[0].y[: len(on_source)]
+    target = study.samples[1].y[: len(on_target)]
+    groups = [(name, [code]) for code, name in enumerate(study.groups[0])]
     sizes = np.bincount(np.concatenate([source, target]), minlength=len(groups))
     if len(groups) > len(GLYPHS):
         common, rare = np.split(np.argsort(-sizes, kind="stable"), [len(GLYPHS) - 1])
         groups = [*(groups[c] for c in sorted(common)), (f"{len(rare)} others", rare.tolist())]
     return [
         Series(
-            name,
-            int(sizes[codes].sum()),
-            colour,
-            glyph,
-            _path(on_source[np.isin(source, codes)], glyph),
-            _path(on_target[np.isin(target, codes)], glyph),
+            name=name,
+            size=int(sizes[codes].sum()),
+            colour=colour,
+            glyph=glyph,
+            source=_path(on_source[np.isin(source, codes)], glyph),
+            target=_path(on_target[np.isin(target, codes)], glyph),
         )
         for colour, ((name, codes), glyph) in enumerate(zip(groups, GLYPHS, strict=False), start=1)
     ]

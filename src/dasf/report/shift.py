@@ -1,74 +1,34 @@
 """What shifted: the columns that moved most, and the class proportions."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from dasf.core.rows import Rows, dense
+from dasf.core.rows import Rows, dense, stack
 from dasf.report.fields import FieldMap, flat
-from dasf.report.gaps import chance_gaps, feature_gaps
+from dasf.report.landmarks import ranks
 from dasf.report.study import Study
-from dasf.report.wording import figure, percent, short
+from dasf.report.summary import Moved, Proportion, Shift, Side
+from dasf.utils.wording import figure, percent, short
 
 LISTED_COLUMNS = 10
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
-
-@dataclass(frozen=True)
-class Side:
-    """One domain's values in one column: the `QUANTILES` of a number, or else a share of rows."""
-
-    text: str
-    quantiles: list[float] | None = None
-    share: float | None = None
+# How often two samples of one population may show any gap that we call beyond chance.
+FALSE_ALARMS = 0.05
 
 
-@dataclass(frozen=True)
-class Moved:
-    """A column whose values differ between the domains."""
-
-    column: str
-    gap: float
-    beyond_chance: bool
-    measure: str
-    source: Side
-    target: Side
-
-
-@dataclass(frozen=True)
-class Proportion:
-    """One class's share of the source, and of the target."""
-
-    name: str
-    source: float
-    predicted: float
-    estimated: float | None
-
-
-@dataclass(frozen=True)
-class DomainComparison:
-    """How the target differs from the source."""
-
-    of_similarities: bool  # objects have no columns, so their similarities to landmarks stand in
-    compared: int
-    beyond_chance: int
-    source_rows: int
-    target_rows: int
-    columns: list[Moved]
-    proportions: list[Proportion]
-
-
-def compare_domains(study: Study, field_map: FieldMap, numbers: np.ndarray) -> DomainComparison:
-    """Compare samples of the domains column by column. `numbers` are the landmarks' numbers."""
-    source, target = study.some_source.as_given, study.some_target.as_given
+def compare_domains(study: Study) -> Shift:
+    """Compare samples of the domains column by column."""
+    field_map = study.fields
+    source, target = map(field_map.as_given, study.samples)
     of_similarities = not field_map.vectors
     if of_similarities:
-        projection = study.model.projection
+        projection = study.predictor.model.projection
         source, target = (projection.similarity(X, projection.landmarks) for X in (source, target))
-        names = [f"similarity to landmark {number}" for number in numbers]
+        names = [f"similarity to landmark {number}" for number in ranks(study.predictor.model)]
         field_map = FieldMap.of_rows(source, names, first=1, vectors=True)
     for span in field_map.opaque:
         source, target = _along_the_shift(source, target, span)
@@ -77,22 +37,25 @@ def compare_domains(study: Study, field_map: FieldMap, numbers: np.ndarray) -> D
     order = np.argsort(-gaps, kind="stable")
     widest = order[np.sort(np.unique(field_map.owners[order], return_index=True)[1])]
     clear = gaps > chance_gaps(source, target)
-    return DomainComparison(
+
+    def moved(feature: int) -> Moved:
+        measure, *sides = _sides(field_map, feature, gaps[feature], source, target)
+        return Moved(
+            column=field_map.name(feature),
+            gap=float(gaps[feature]),
+            beyond_chance=bool(clear[field_map.owners == field_map.owners[feature]].any()),
+            measure=measure,
+            source=sides[0],
+            target=sides[1],
+        )
+
+    return Shift(
         of_similarities=of_similarities,
         compared=len(widest),
         beyond_chance=len(np.unique(field_map.owners[clear])),
         source_rows=source.shape[0],
         target_rows=target.shape[0],
-        columns=[
-            Moved(
-                field_map.name(feature),
-                float(gaps[feature]),
-                bool(clear[field_map.owners == field_map.owners[feature]].any()),
-                *_sides(field_map, feature, gaps[feature], source, target),
-            )
-            for feature in widest[:LISTED_COLUMNS]
-            if gaps[feature] > 0
-        ],
+        columns=[moved(feature) for feature in widest[:LISTED_COLUMNS] if gaps[feature] > 0],
         proportions=_proportions(study),
     )
 
@@ -123,8 +86,9 @@ def _sides(
     column, place = field_map.locate(feature)
 
     def by_share(measure: str, marked: list[np.ndarray]) -> tuple[str, Side, Side]:
-        first, second = (float(rows.mean()) for rows in marked)
-        return measure, Side(percent(first), share=first), Side(percent(second), share=second)
+        shares = (float(rows.mean()) for rows in marked)
+        first, second = (Side(text=percent(one), quantiles=None, share=one) for one in shares)
+        return measure, first, second
 
     def explains(marked: list[np.ndarray]) -> bool:
         return abs(marked[0].mean() - marked[1].mean()) > gap / 2
@@ -155,21 +119,53 @@ def _sides(
 
 def _spread(quantiles: list[float]) -> Side:
     lower, median, upper = map(figure, quantiles[1:4])
-    return Side(f"{median} ({lower} to {upper})", quantiles)
+    return Side(
+        text=f"{median} ({lower} to {upper})", quantiles=list(map(float, quantiles)), share=None
+    )
 
 
 def _proportions(study: Study) -> list[Proportion]:
+    names, *codes = study.groups
     source, predicted = (
-        np.bincount(codes, minlength=len(study.classes)) / len(codes)
-        for codes in (np.concatenate(study.source_codes), study.predicted)
+        (np.bincount(own, minlength=len(names)) / len(own)).tolist() for own in codes
     )
-    account = study.adaptation
-    return [
-        Proportion(
-            name,
-            float(source[code]),
-            float(predicted[code]),
-            None if account is None or study.outcomes else float(account.class_proportions[code]),
-        )
-        for code, name in enumerate(study.classes)
-    ]
+    estimated = study.predictor.account.class_proportions.tolist() or [None] * len(names)
+    each = zip(names, source, predicted, estimated, strict=True)
+    return [Proportion(name=n, source=s, predicted=p, estimated=e) for n, s, p, e in each]
+
+
+def feature_gaps(source: Rows, target: Rows) -> np.ndarray:
+    """The two-sample Kolmogorov-Smirnov statistic of every feature, from one sort of non-zeros.
+
+    A source row counts +n_target and a target row -n_source, so a running sum up a sorted column
+    is the gap between the two distribution functions, and is 0 again at the column's end.
+    Empty cells (NaN) count as one value above all others.
+    """
+    n_source, (n_target, width) = source.shape[0], target.shape
+    if width == 0:
+        return np.zeros(0)
+    cells = sparse.coo_array(stack([source, target]))
+    cells.sum_duplicates()
+    steps = np.where(cells.row < n_source, n_target, -n_source)
+    # All of a column's zeros are one more entry.
+    steps = np.concatenate([steps, -np.bincount(cells.col, steps, width)])
+    columns = np.concatenate([cells.col, np.arange(width)])
+    values = np.nan_to_num(np.concatenate([cells.data, np.zeros(width)]), nan=np.inf)
+    order = np.lexsort([values, columns])
+    columns, values, heights = columns[order], values[order], np.abs(np.cumsum(steps[order]))
+    heights[:-1][(values[1:] == values[:-1]) & (columns[1:] == columns[:-1])] = 0  # within a tie
+    starts = np.searchsorted(columns, np.arange(width))
+    return np.maximum.reduceat(heights, starts) / (n_source * n_target)
+
+
+def chance_gaps(source: Rows, target: Rows) -> np.ndarray:
+    """The gap that each feature could show by chance, with Bonferroni's allowance for many."""
+    n_source, (n_target, width) = source.shape[0], target.shape
+    surprise = np.log(2 * max(width, 1) / FALSE_ALARMS)
+    noise = 1 / n_source + 1 / n_target
+    kolmogorov = np.sqrt(surprise * noise / 2)
+    # That is far too wide for a rare word, whose share has a small variance: Bernstein's bound.
+    used = np.asarray((stack([source, target]) != 0).sum(axis=0)).ravel() / (n_source + n_target)
+    used = np.minimum(used, 0.5)
+    bernstein = np.sqrt(2 * surprise * noise * used * (1 - used))
+    return np.minimum(kolmogorov, bernstein + 2 * surprise / (3 * min(n_source, n_target)))

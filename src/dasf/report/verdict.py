@@ -1,227 +1,183 @@
-"""Did adapting help? The forecast, which sees no true target label."""
+"""Did adapting help? The answer that leads the page and the terminal, and the next step."""
 
-import json
 from collections import Counter
-from dataclasses import dataclass
-from importlib.resources import files
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from dasf.core.adaptation import Adaptation
-from dasf.core.fitted import Model, adapts, is_source_only
-from dasf.report.study import Outcomes, Study
-from dasf.report.wording import describe, describe_values, disagreement, number, percent
-from dasf.utils.errors import counted
+from dasf.core.head import Finding, Head, Measurement, Scores
+from dasf.report.study import Study
+from dasf.report.summary import Adapting, Batch, Change, ClassCount, Result, Tone
+from dasf.utils.errors import Option, Spelling, as_keyword, counted
 
 # The classes, and the changes of label, that are listed when the two models are compared.
 LISTED = 8
 
 MEANING = {
-    "little changed": "The model is expected to score within 2 points of a source-only model, one "
-    "that learns its labels from the source alone.",
-    "cannot tell": "The model may label the target better or worse than a source-only model, one "
-    "that learns its labels from the source alone.",
+    "little changed": "The model predicts nearly what a source-only model does, one that learns "
+    "from the source alone.",
+    "cannot tell": "The model may do better or worse on the target than a source-only model, one "
+    "that learns from the source alone.",
 }
-
-VALUES_MEANING = (
-    "The model may predict the target better or worse than a source-only model, one that learns "
-    "from the source alone."
-)
 
 UNADAPTED = (
     "The target gave no reason to depart from the source's rule, so this is a source-only model. "
     "That does not show that the rule holds there."
 )
 
-RECORD = {
-    "little changed": "the two models did score within 2 points of each other",
-    "cannot tell": "the model turned out better than the source-only one",
+# The headline, tone and next step of each finding. Without a step, the head chooses it.
+_ANSWERS: dict[Finding | None, tuple[str, Tone, str]] = {
+    "better": ("Yes, it helped", "good", "use"),
+    "worse": ("No, it did harm", "bad", "source-only"),
+    "alike": ("It made little difference", "same", ""),
+    "better macro F only": (
+        "It raised the macro F-measure, but lowered the accuracy",
+        "same",
+        "use",
+    ),
+    "better accuracy only": (
+        "It raised the accuracy, but lowered the macro F-measure",
+        "same",
+        "source-only",
+    ),
+    "undecided": ("Too few rows have labels to tell", "unknown", "audit"),
+    None: ("Cannot tell without a source-only model", "unknown", ""),
+}
+
+# Each step for a command, for `dasf.fit`, and for an estimator.
+ADVICE: dict[str, tuple[str, ...]] = {
+    "use": (
+        "use the labels in predictions.csv, and model.dasf for later rows.",
+        "use run.predictions, and run.model for later rows.",
+        "use this model.",
+    ),
+    "source-only": (
+        "use the source-only model: dasf predict {source_only} {target} {out} {new_labels}",
+        "use the source-only model: run.model.source_only_.predict(target)",
+        "use the source-only model, which the default keeps as model.source_only_.",
+    ),
+    "audit": (
+        "to measure it, label up to 40 rows: dasf audit {run} {target} {out} {new_sheet}",
+        "to measure it, label up to 40 rows: dasf.audit(run, target).sheet",
+        "to measure it, label some rows at random, and give them as y_true=.",
+    ),
+    "suggest": (
+        "measure up to 20 rows, and fit again with them: "
+        "dasf suggest {model} {target} {twenty} {out} {new_values}",
+        "measure up to 20 rows, and give them as target_labels=: "
+        "dasf.suggest(run.model, target, count=20)",
+        "measure up to 20 rows, such as those of dasf.suggest, and give them as y_target=.",
+    ),
+    "learn": (
+        "correct the model and its intervals, by fitting again with: {target_labels} {sheet}",
+        "correct the model and its intervals, by fitting again with: target_labels=sheet",
+    ),
+    "more labels": (
+        "draw them: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
+        "draw them: dasf.audit(run, target, labels=sheet, count={count}).sheet",
+    ),
 }
 
 
-@dataclass(frozen=True)
-class Record:
-    """Of the held-out benchmark runs `given` a verdict, the number in which `RECORD` held."""
-
-    right: int
-    given: int
-
-
-@dataclass(frozen=True)
-class Change:
-    """Target rows that the source-only model puts in one class, and ours in another."""
-
-    source_only: str
-    model: str
-    rows: int
-
-
-@dataclass(frozen=True)
-class ClassCount:
-    """The target rows that each model puts in one class."""
-
-    name: str
-    source_only: int
-    model: int
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """The verdict and its evidence."""
-
-    verdict: str
-    adapts: bool
-    adapted: bool  # False if the model is the source-only one
-    meaning: str
-    record: Record | None
-    record_text: str | None
-    evidence: list[str]
-    shift: float | None
-    kind: str | None
-    trust: float | None
-    disagreements: int | None
-    tallies: list[ClassCount]
-    changes: list[Change]
-
-    @property
-    def headline(self) -> str:
-        if not self.adapted:
-            return "Nothing was adapted" if self.adapts else "This model does not adapt"
-        return self.verdict.capitalize()
-
-
-def verdict_record(verdict: str) -> Record:
-    """How often `verdict` was right, as `benchmarks.verdicts` measured."""
-    records = json.loads(files("dasf.report").joinpath("verdicts.json").read_text(encoding="utf-8"))
-    return Record(*records.get(verdict, (0, 0)))
-
-
-def make_forecast(model: Model, study: Study) -> Forecast:
-    """State the model's own verdict, or why there is none."""
-    if study.outcomes is not None:
-        return _value_forecast(model, study, study.outcomes)
-    account = study.adaptation
-    changes = _changes(study)
-    n_changed = None if study.source_only is None else sum(change.rows for change in changes)
-    if account is None:
-        verdict, meaning, record, record_text = "cannot tell", _why_not(model), None, None
-        evidence = [] if n_changed is None else [disagreement(n_changed, study.target.size)]
-    else:
-        verdict, meaning = account.verdict, MEANING[account.verdict]
-        record = verdict_record(account.verdict)
-        proportions = model.training is not None and model.training.given_proportions
-        record_text = _record_text(verdict, record, told=proportions or bool(study.given.any()))
-        evidence = describe(account, study.classes, given_proportions=proportions)
-        if is_source_only(model):
-            meaning, record, record_text = UNADAPTED, None, None
-    return Forecast(
+def without_labels(study: Study, batches: Sequence[Batch] = ()) -> tuple[Adapting, list[str]]:
+    """The verdict and its evidence, and then its meaning. That of `batches` needs them all."""
+    predictor, account, theirs = study.predictor, study.predictor.account, study.source_only
+    answer, evidence = study.head.explain_fit(account, study.predicted)
+    verdict, meaning = "cannot tell", account.note
+    if known := account.shift is not None:
+        verdict = study.predictions.verdict(study.predicted[-1])
+        meaning = MEANING[verdict] if predictor.adapted else UNADAPTED
+    if batches:
+        verdicts = {one.adaptation.verdict for one in batches if one.fitted}
+        verdict = verdicts.pop() if len(verdicts) == 1 else "cannot tell"
+        counts = Counter(one.adaptation.headline.lower() for one in batches).most_common()
+        each = "; ".join(f"{headline} ({count:,})" for headline, count in counts)
+        meaning = f"The verdicts on {counted(len(batches), 'batch', 'batches')}: {each}."
+    unadapted = "Nothing was adapted" if account.adapts else "This model does not adapt"
+    adapting = Adapting(
         verdict=verdict,
-        adapts=adapts(model),
-        adapted=adapts(model) and not is_source_only(model),
-        meaning=meaning,
-        record=record,
-        record_text=record_text,
+        shift=None if account.shift is None else float(account.shift),
+        kind=account.kind if known else None,
+        trust=float(account.trust) if known else None,
+        headline=verdict.capitalize() if predictor.adapted else unadapted,
         evidence=evidence,
-        **_found(account),
-        disagreements=n_changed,
-        tallies=_tallies(study),
-        changes=changes[:LISTED],
-    )
-
-
-def _value_forecast(model: Model, study: Study, outcomes: Outcomes) -> Forecast:
-    """A regression has no record to go by, so it only says whether anything was adapted."""
-    account, theirs = study.adaptation, outcomes.source_only
-    verdict = "cannot tell" if account is None else account.verdict
-    adapted = not is_source_only(model) and verdict != "little changed"
-    meaning = _why_not(model) if account is None else VALUES_MEANING if adapted else UNADAPTED
-    evidence = [] if account is None else describe_values(account)
-    errors = None if model.training is None or account is None else model.training.errors
-    if errors is not None:
-        evidence.append(
-            f"On held-out source rows the mean absolute error is {number(errors.source, 3)}. "
-            f"Always predicting their median would give {number(errors.median, 3)}."
-        )
-    if errors is not None and errors.target is not None and errors.source_only is not None:
-        meaning += (
-            " On the target's labels, each left out in turn, its mean absolute error is "
-            f"{number(errors.target, 3)}, and the source-only model's "
-            f"{number(errors.source_only, 3)}."
-        )
-    if theirs is not None and adapted:
-        change = outcomes.predicted - theirs
-        evidence.append(
-            f"Adapting {'raised' if change.mean() > 0 else 'lowered'} the mean prediction by "
-            f"{number(abs(change.mean()), 3)}, and moved a row's by "
-            f"{number(np.abs(change).mean(), 3)} on average."
-        )
-    return Forecast(
-        verdict=verdict,
-        adapts=True,
-        adapted=adapted,
-        meaning=meaning,
-        record=None,
-        record_text=None,
-        evidence=evidence,
-        **_found(account),
-        disagreements=None if theirs is None else int(outcomes.changed.sum()),
-        tallies=[],
+        disagreements=None if theirs is None else int(study.head.differ(*study.predicted).sum()),
+        counts=[],
         changes=[],
     )
+    if theirs is not None and len(study.head.classes):
+        _add_changes(adapting, study, theirs)
+    return adapting, [meaning, *answer]
 
 
-def _found(account: Adaptation | None) -> dict[str, Any]:
-    """The fields of a forecast that come straight from the fit's account."""
-    if account is None:
-        return dict.fromkeys(("shift", "kind", "trust"))
-    return {"shift": float(account.shift), "kind": account.kind, "trust": float(account.trust)}
-
-
-def _why_not(model: Model) -> str:
-    if (training := model.training) is None:
-        return "A model file keeps no forecast: see the report that was made when it was fitted."
-    if not adapts(model):
-        return "It is itself a source-only model, so there is no gain or loss to forecast."
-    if not training.forecasts:
-        return (
-            "This method makes no forecast, since no record was measured for it. Only the default "
-            "method says whether adapting is likely to have helped."
-        )
-    if training.adaptation is None:
-        return "The model was fitted without a target, so it learned from the source alone."
-    return "The model adapted to other target rows than these, so its forecast does not apply."
-
-
-def _record_text(verdict: str, record: Record, *, told: bool) -> str:
-    if record.given == 0:
-        return "This verdict has no record: no benchmark run was given it."
-    text = (
-        f"Its record, on data sets that played no part in setting it: in {record.right:,} of the "
-        f"{counted(record.given, 'run')} given this verdict "
-        f"({percent(record.right / record.given)}), {RECORD[verdict]}."
-    )
-    caveat = "Those runs, unlike this one, had no target labels or proportions."
-    return f"{text} {caveat}" if told else text
-
-
-def _tallies(study: Study) -> list[ClassCount]:
-    if study.source_only is None:
-        return []
-    theirs, ours = (
-        np.bincount(codes, minlength=len(study.classes))
-        for codes in (study.source_only, study.predicted)
-    )
-    widest = np.argsort(-np.abs(ours - theirs), kind="stable")[:LISTED]
-    return [ClassCount(study.classes[c], int(theirs[c]), int(ours[c])) for c in sorted(widest)]
-
-
-def _changes(study: Study) -> list[Change]:
-    if study.source_only is None:
-        return []
-    rows = np.flatnonzero(study.source_only != study.predicted)
-    pairs = Counter(zip(study.source_only[rows], study.predicted[rows], strict=True))
-    return [
-        Change(study.classes[theirs], study.classes[ours], n)
-        for (theirs, ours), n in pairs.most_common()
+def _add_changes(adapting: Adapting, study: Study, source_only: np.ndarray) -> None:
+    names, codes = study.head.groups(study.source_labels)
+    both = codes(source_only), study.groups[2]
+    theirs, ours = (np.bincount(own, minlength=len(names)) for own in both)
+    widest = sorted(np.argsort(-np.abs(ours - theirs), kind="stable")[:LISTED])
+    adapting.counts = [
+        ClassCount(name=names[c], source_only=int(theirs[c]), model=int(ours[c])) for c in widest
     ]
+    pairs = Counter(pair for pair in zip(*both, strict=True) if pair[0] != pair[1])
+    adapting.changes = [
+        Change(source_only=names[a], model=names[b], rows=n)
+        for (a, b), n in pairs.most_common(LISTED)
+    ]
+
+
+def answer(study: Study, adapting: Adapting, meaning: list[str], scores: Scores | None) -> Result:
+    """A measurement outranks the verdict."""
+    given, measured = study.target.has_label, scores is not None
+    usual = study.head.next_step(measured=measured, given=bool(given.any()))
+    settled = not study.predictor.adapted or adapting.verdict == "little changed"
+    tone: Tone = "same" if settled else "unknown"
+    headline, step = adapting.headline, ""
+    if scores is not None and study.predictor.adapted:
+        headline, tone, step = _ANSWERS[scores.finding]
+    return Result(
+        headline=headline,
+        tone=tone,
+        statements=[*(meaning if scores is None else [scores.text]), *study.predictor.caveats],
+        step="use" if given.all() else step or usual,  # or else no row is left to audit
+        measured=measured,
+    )
+
+
+def audited(found: Measurement, n_labels: int, head: Head, cautions: list[str]) -> Result:
+    """The answer of an audit."""
+    (headline, tone, step), (first, *rest) = _ANSWERS[found.finding], found.statements
+    statements, more = [f"Audited with {counted(n_labels, 'label')}: {first}", *rest], 0
+    if found.identical:
+        headline, tone = f"It changed no {head.label_noun}", "same"
+        step = "learn" if head.next_step(measured=True, given=False) == "suggest" else "use"
+    elif found.finding == "undecided":
+        headline, step, more = "Cannot tell yet", "more labels", found.more_labels
+        statements.append(
+            f"About {counted(more, 'more label')} would decide, if they fall as these did."
+        )
+    return Result(
+        headline=headline,
+        tone=tone,
+        statements=statements,
+        step=step or "use",
+        cautions=cautions,
+        more_labels=more,
+    )
+
+
+def advice(result: Result, spelling: Spelling | None, **names: str) -> str:
+    """The next step, in terms of an estimator if there is no `spelling` of a run's options."""
+    spell = spelling or as_keyword
+    words = {"run": "RUN", "target": "TARGET", "sheet": "SHEET", "count": str(result.more_labels)}
+    words |= {"model": "RUN/model.dasf", "source_only": "RUN/source_only.dasf"}
+    words |= dict.fromkeys(("new_labels", "new_sheet", "new_values"), "CSV")
+    words |= {name: spell(Option(name)) for name in ("out", "labels", "target_labels")}
+    words["twenty"] = spell(Option("count", 20))
+    template = ADVICE[result.step][2 if spelling is None else int(spelling is as_keyword)]
+    return "Next, " + template.format_map(words | names)
+
+
+def result_lines(result: Result, spelling: Spelling, **names: str) -> list[str]:
+    """For a terminal. A command's `names` are those of its run, target and other files."""
+    headline = f"Did adapting help? {result.headline}."
+    return [headline, *result.statements, advice(result, spelling, **names)]

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from dasf.core.fitted import Model, model_of
-from dasf.core.heads import ClassHead
-from dasf.encode.encoding import encoding_of
+from dasf.core.domain import Domain, is_known
+from dasf.core.fitted import predictor_of
+from dasf.core.predictor import Account, Predictor
 from dasf.persist.output import check_suffix, write_files
-from dasf.report.build import build_report
-from dasf.report.sample import Sample
-from dasf.report.scores import is_known
+from dasf.report.page import render
+from dasf.report.study import Study
+from dasf.report.summarise import summarise
+
+_OTHER_ROWS = Account("The model adapted to other target rows than these.")
 
 
 def write_report(
@@ -35,7 +37,7 @@ def write_report(
     Parameters
     ----------
     model : fitted estimator, Pipeline or Model
-        Any of this package's estimators. Only `AutoDASFClassifier` forecasts whether it helped.
+        Any of this package's estimators. Only the default method gives an account of the shift.
     X_source, y_source, X_target
         The data as `fit` took it. Several sources are stacked.
     path : str or path-like
@@ -50,50 +52,57 @@ def write_report(
         `AutoDASFClassifier` has its own.
     """
     check_suffix(Path(path), "an HTML page", ".html", ".htm")
-    model = model_of(model)
-    source, target = _sample(model, "the source", X_source), _sample(model, "the target", X_target)
-    n_target = target.size
-    y_true, y_target = (
-        _labels(model, values, name, n_target)
-        for values, name in ((y_true, "y_true"), (y_target, "y_target"))
-    )
-    if y_true is not None and isinstance(model.head, ClassHead):
-        seen = set(y_true[is_known(y_true)])
-        if seen and seen.isdisjoint(model.classes_.tolist()):
-            raise ValueError(
-                f"y_true holds labels such as {min(seen, key=str)!r}, and none of the model's "
-                f"classes, {model.classes_.tolist()}."
-            )
-    report = build_report(
-        model,
-        [replace(source, labels=_read(model, y_source, "y_source"))],
-        replace(target, labels=y_true),
-        given=None if y_target is None else is_known(y_target),
-        source_only=source_only_labels,
-        first_row=0,
-    )
-    write_files({Path(path): report.html.encode()})
+    study = study_of(model, X_source, y_source, X_target, y_true, y_target, source_only_labels)
+    write_files({Path(path): render(summarise(study)).encode()})
 
 
-def _read(model: Model, values: Any, name: str) -> np.ndarray:
-    if isinstance(model.head, ClassHead):
-        return model.inputs.labels(values, model.classes_)
-    return model.inputs.values(values, name)
+def study_of(
+    model: Any,
+    X_source: Any,
+    y_source: Any,
+    X_target: Any,
+    y_true: Any = None,
+    y_target: Any = None,
+    source_only_labels: Any = None,
+) -> Study:
+    """From the arguments of `write_report`."""
+    predictor = predictor_of(model)
+    source = _domain(predictor, "the source", X_source, y_source, "y_source")
+    target = _domain(predictor, "the target", X_target, y_target, "y_target")
+    if not source.has_label.all():
+        raise ValueError("y_source needs a label for each row.")
+    truth, classes = _labels(predictor, y_true, "y_true", target), predictor.head.classes.tolist()
+    if classes and truth is not None and (seen := set(truth) - {None}) and seen.isdisjoint(classes):
+        example = min(seen, key=str)
+        raise ValueError(
+            f"y_true holds labels such as {example!r}, and none of the model's classes, {classes}."
+        )
+    predictions, fitted = predictor.predict(target), predictor.account.target_scores
+    if fitted is not None and not (
+        fitted.shape == predictions.scores.shape and np.allclose(fitted, predictions.scores)
+    ):
+        predictions = replace(predictions, predictor=replace(predictor, account=_OTHER_ROWS))
+    study = Study.of(predictions, [source], truth, first_row=0)
+    if source_only_labels is None:
+        return study
+    if study.predictor.account.shift is not None:
+        raise ValueError(
+            "This model has its own source-only labels, which its verdict is about. Pass none."
+        )
+    theirs: Any = _labels(predictor, source_only_labels, "source_only_labels", target)
+    if not is_known(theirs).all():
+        raise ValueError("source_only_labels needs a label for each row.")
+    return replace(study, source_only=np.array(theirs.tolist()), source_only_uncertainty=None)
 
 
-def _labels(model: Model, values: Any, name: str, n_target: int) -> np.ndarray | None:
-    if values is None:
-        return None
-    labels = _read(model, values, name)
-    if len(labels) != n_target:
-        raise ValueError(f"{name} has {len(labels)} entries for {n_target} target rows.")
+def _domain(predictor: Predictor, name: str, X: Any, y: Any, argument: str) -> Domain:
+    domain = predictor.inputs.read(X)
+    ids = X.index if hasattr(X, "iloc") else None  # a list has an `index` too
+    return replace(domain, name=name, ids=ids, labels=_labels(predictor, y, argument, domain))
+
+
+def _labels(predictor: Predictor, y: Any, name: str, domain: Domain) -> np.ndarray | None:
+    labels = None if y is None else predictor.inputs.labels(y, predictor.head, name)
+    if labels is not None and len(labels) != len(domain):
+        raise ValueError(f"{name} has {len(labels)} entries for {len(domain)} rows.")
     return labels
-
-
-def _sample(model: Model, name: str, X: Any) -> Sample:
-    encoding = encoding_of(model)
-    table = None if encoding is None else encoding.table(X, name)
-    rows = model.inputs.rows(X if table is None else table)
-    # A list has an `index` too, but no `iloc`.
-    names = X.index if hasattr(X, "iloc") else range(rows.shape[0])
-    return Sample(name, rows, row_names=names, table=table)

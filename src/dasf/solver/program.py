@@ -24,7 +24,7 @@ class Program:
     penalties: np.ndarray
     rows: np.ndarray
     scales: np.ndarray
-    pull: np.ndarray  # weights @ A
+    column_sums: np.ndarray  # weights @ A
 
 
 def make_program(

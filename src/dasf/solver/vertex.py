@@ -40,7 +40,9 @@ class Vertex:
 def origin(program: Program, targets: np.ndarray) -> Vertex:
     """Return the vertex at which every coefficient is zero."""
     u, inverse, x = program.weights, np.zeros((0, 0)), np.zeros(0)
-    return Vertex(EMPTY, targets, inverse, 0.0, x, targets, float(u @ targets), u, program.pull)
+    return Vertex(
+        EMPTY, targets, inverse, 0.0, x, targets, float(u @ targets), u, program.column_sums
+    )
 
 
 def solve_vertex(program: Program, basis: Basis, last: Vertex) -> Vertex | None:

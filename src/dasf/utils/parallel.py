@@ -1,17 +1,18 @@
-"""Independent pieces of a fit, run through joblib."""
+"""Independent pieces of a fit, run through joblib, each on one thread of BLAS."""
 
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import TypeVar
 
+import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
-from dasf.utils.floats import quiet_products
 from dasf.utils.progress import track
 
 T = TypeVar("T")
@@ -120,3 +121,23 @@ def _openmp() -> ThreadpoolController:
     import sklearn  # noqa: F401
 
     return ThreadpoolController().select(user_api="openmp")
+
+
+def quiet_products() -> AbstractContextManager[object]:
+    """In this thread, keep every warning of an invalid value but those of matrix products.
+
+    With AVX-512, OpenBLAS's float32 product of length 5 also computes on leftover memory. The
+    result is right, but now and then NumPy warns. A product that truly makes a NaN was given an
+    infinity, and the overflow or division that made it has a warning of its own.
+    """
+    if np.geterr()["invalid"] != "warn" or np.geterrcall() is not None:
+        return nullcontext()  # the caller has chosen otherwise
+    return np.errstate(invalid="log", call=_Log())
+
+
+class _Log:
+    # Unlike a warnings filter, NumPy's log is safe in threads.
+    def write(self, message: str) -> None:
+        message = message.removeprefix("Warning: ").strip()
+        if not message.endswith((" in matmul", " in dot")):
+            warnings.warn(message, RuntimeWarning, stacklevel=2)

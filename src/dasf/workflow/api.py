@@ -35,7 +35,6 @@ def fit(
     similar_labels: str | None = None,
     target_labels: Any = None,
     proportion: Mapping[Any, float] | None = None,
-    class_proportions: Mapping[Any, float] | None = None,
     details: bool = False,
     method: str = "auto",
     seed: int = 0,
@@ -94,9 +93,8 @@ def fit(
     target_labels : sequence, data frame or path, optional
         Target labels to learn from: one for each row in order, with None where it is unknown, or a
         table with the `id` and `label` columns.
-    proportion, class_proportions : dict, optional
-        The known share of some or all classes in the target, such as ``{"ill": 0.08}``. The first
-        is the command's name for it, and the second the estimator's.
+    proportion : dict, optional
+        The known share of some or all classes in the target, such as ``{"ill": 0.08}``.
     details : bool, default=False
         Add the columns "source_only" and "unfamiliar" to the predictions.
     method : {"auto", "dasf", "sf", "svm", "tsvm", "dasvm"}, default="auto"
@@ -135,8 +133,6 @@ def fit(
     >>> fit(source, target, label="ill").predictions["prediction"].tolist()
     [True, False]
     """
-    if proportion is not None and class_proportions is not None:
-        raise ValueError("Give proportion= or class_proportions=, which mean the same, not both.")
     sources = source if isinstance(source, list | tuple) else [source]
     if len(sources) != 1 and (target is None or not sources):
         raise ValueError("Give one or more sources and a target, or one table that holds both.")
@@ -172,7 +168,7 @@ def fit(
         ),
         similar_labels,
         as_labels(target_labels),
-        class_proportions if proportion is None else proportion,
+        proportion,
         details,
         seed,
         max_landmarks,
@@ -180,7 +176,7 @@ def fit(
         scheduler,
         task,
     )
-    return Run(run_fit(request, method, None if out is None else Path(out), _warn), request)
+    return run_fit(request, method, None if out is None else Path(out), _warn)
 
 
 def _warn(message: Phrase) -> None:

@@ -1,33 +1,39 @@
 """Draw target rows for the user to label, and measure both models on them."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from dasf.core.heads import ValueHead
+from dasf.core.domain import Domain, is_known
+from dasf.core.predictor import Predictions, Predictor
 from dasf.core.sampling import LEVEL, Strata, Stratum, draw
-from dasf.core.value_sampling import Errors
-from dasf.encode.batches import routed_scores, routed_uncertainty, routes
+from dasf.encode.encoding import Encoding
+from dasf.persist.model_file import load
 from dasf.persist.output import check_outputs, write_files
-from dasf.report.page import with_result
-from dasf.report.result import Result, from_audit, from_value_audit
+from dasf.read.table import Table
+from dasf.report.page import render
+from dasf.report.summary import Result, Target
+from dasf.report.verdict import audited
 from dasf.utils.errors import InputError, Option, Spelling, counted
 from dasf.workflow import run_folder
 from dasf.workflow.inputs import read_given_labels, read_input
-from dasf.workflow.label_checks import doubtful_values
 from dasf.workflow.layout import Layout
-from dasf.workflow.model_reader import ModelReader, View
-from dasf.workflow.predictions import source_only_scores
-from dasf.workflow.run_folder import AUDIT, DRAWN, FIT_AGAIN, REPORT, Drawn, SavedRun
+from dasf.workflow.model_reader import ModelReader
+from dasf.workflow.run import Run
+from dasf.workflow.run_folder import AUDIT, DRAWN, FIT_AGAIN, MODEL, REPORT, Drawn
 from dasf.workflow.sheet import Sheet, check_table_output, make_sheet, sheet_bytes
 
 # Half an hour's labelling.
 COUNT = 40
+
+# What audit.json says to use, by the finding.
+_USE = {"better": "adapted", "worse": "source-only", "alike": "either", "undecided": "undecided"}
 
 
 @dataclass(frozen=True)
@@ -42,12 +48,16 @@ class AuditRequest:
     seed: int
     layout: Layout
 
+    @property
+    def files(self) -> list[Path]:
+        return [one for one in (self.target, self.labels) if isinstance(one, Path)]
+
 
 @dataclass
-class Outcome:
+class AuditResult:
     """What an audit found or drew, and the `files` of the run that it changes."""
 
-    classes: list[Any]
+    instructions: str
     result: Result | None = None
     summary: dict[str, Any] | None = None
     sheet: Sheet | None = None
@@ -55,125 +65,147 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-def audit_folder(folder: Path, request: AuditRequest, spelling: Spelling) -> Outcome:
+def audit_folder(folder: Path, request: AuditRequest, spelling: Spelling) -> AuditResult:
     """Audit a run that is on disk, and update its files."""
-    run = run_folder.read_run(folder)
-    run_folder.check_run_folder(folder, _inputs(request), (AUDIT, DRAWN))
-    check_outputs([folder / REPORT], _inputs(request))
-    own = [folder / name for name in (*run_folder.OUTPUTS, AUDIT, DRAWN)]
-    outcome = audit_run(run, request, spelling, own)
-    write_files(
-        {folder / name: data for name, data in outcome.files.items()} | sheet_file(request, outcome)
+    fitted, model = run_folder.target_in(folder), load(folder / MODEL).predictor
+    run_folder.check_run_folder(folder, request.files, (AUDIT, DRAWN))
+    check_outputs([folder / REPORT], request.files)
+    reader = _reader(
+        model, request, [folder / name for name in (*run_folder.OUTPUTS, AUDIT, DRAWN)]
     )
-    return outcome
+    drawn = (folder / DRAWN).read_bytes() if (folder / DRAWN).exists() else b""
+    found = _audit(str(folder), fitted, reader, model.predict, drawn, request)
+    if found.result and (summary := run_folder.report_in(folder)):
+        summary.audit = found.result
+        found.files[REPORT] = render(summary, spelling).encode(errors="replace")
+    write_files(
+        {folder / name: data for name, data in found.files.items()} | _sheet(request, found)
+    )
+    return found
 
 
-def sheet_file(request: AuditRequest, outcome: Outcome) -> dict[Path, bytes]:
-    """The sheet to write, if one was asked for."""
-    if request.out is None or outcome.sheet is None:
-        return {}
-    return {request.out: sheet_bytes(outcome.sheet)}
+def audit_run(run: Run, request: AuditRequest) -> AuditResult:
+    """The same for a run in memory, which has its predictions already."""
+    reader, drawn = (
+        _reader(run.target.predictor, request, run.inputs),
+        run.audit_files.get(DRAWN, b""),
+    )
+    found = _audit("the run", run.report.target, reader, lambda _: run.target, drawn, request)
+    write_files(_sheet(request, found))
+    run.audit_files |= found.files
+    run.report.audit = found.result or run.report.audit
+    return found
 
 
-def audit_run(
-    run: SavedRun, request: AuditRequest, spelling: Spelling, own_files: list[Path]
-) -> Outcome:
-    """Measure with the request's labels if it has any, and then draw rows if it asks for them."""
-    has_labels = request.labels is not None
-    reader = ModelReader.of(run.model, request.layout, None, None, with_sheet=has_labels)
+def _reader(model: Predictor, request: AuditRequest, own_files: list[Path]) -> ModelReader:
+    reader = ModelReader.of(
+        model, request.layout, None, None, with_sheet=request.labels is not None
+    )
     if request.out is not None:
-        check_table_output(request.out, [*own_files, *_inputs(request)], reader.label)
-    view = reader.view(read_input(request.target, "target", reader.options))
-    table, X = view.shown, view.model.inputs.rows(view.features)
-    _check_target(run, view, X)
-    ways, head = routes(run.model, view.features, X), run.model.head
-    ours = routed_scores(ways)
-    if (theirs := source_only_scores(run.model, X, ours)) is None:
-        raise InputError(run.name, "it has no source-only model to compare with.", FIT_AGAIN)
-    free = ~np.isin(np.arange(len(table)), run.target.given_positions)
-    if not free.any():
-        raise InputError(run.name, "every target row's label went into the fit.")
-    calls = [head.predict(scores) for scores in (ours, theirs)]
-    # Any two values differ, so a regression's rows are all in one stratum.
-    disagrees = (calls[0] != calls[1]) | isinstance(head, ValueHead)
-    design = run_folder.digest(np.c_[disagrees, free].astype(float))
-    drawn = _drawn_before(run, design)
+        check_table_output(request.out, [*own_files, *request.files], reader.label)
+    return reader
 
-    outcome = Outcome(reader.classes)
+
+def _sheet(request: AuditRequest, found: AuditResult) -> dict[Path, bytes]:
+    return {request.out: sheet_bytes(found.sheet)} if request.out and found.sheet else {}
+
+
+def _audit(
+    run: str,
+    fitted: Target,
+    reader: ModelReader,
+    predict: Callable[[Domain], Predictions],
+    drawn_before: bytes,
+    request: AuditRequest,
+) -> AuditResult:
+    """Measure with the request's labels if it has any, and then draw rows if it asks for them."""
+    given_table, table, id_column = reader.target_in(
+        read_input(request.target, "target", reader.options)
+    )
+    encoding, given_table = reader.match(given_table)
+    _check_target(run, fitted, target := encoding.read(given_table), encoding, table, id_column)
+    if (theirs := (ours := predict(target)).source_only) is None:
+        raise InputError(run, "it has no source-only model to compare with.", FIT_AGAIN)
+    free = ~np.isin(np.arange(len(table)), fitted.given_positions)
+    if not free.any():
+        raise InputError(run, "every target row's label went into the fit.")
+    head, predicted = ours.predictor.head, [ours.labels, theirs.labels]
+    disagrees, found = head.oversampled(*predicted), AuditResult(reader.outcome.instructions())
+    design = run_folder.digest(np.c_[disagrees, free].astype(float))
+    drawn = _positions(drawn_before, design)
+
     labels, origin, blank = np.full(len(table), None, dtype=object), "", 0
-    if has_labels:
+    if request.labels is not None:
         options = request.layout.for_files(1, with_sheet=True)[-1]
         given = request.labels, "labels", options, table, reader.outcome
         with request.layout.advising([table.origin], request.labels):
-            labels, origin, blank = read_given_labels(*given, reader.label, view.id_column)
-    known = np.array([label is not None for label in labels])
-    rights = [labels == own.astype(object) for own in calls]
+            labels, origin, blank = read_given_labels(*given, reader.label, id_column)
+    known, rights = is_known(labels), [labels == own.astype(object) for own in predicted]
     strata = Strata(
         *(
             Stratum(*(int(np.sum(rows & free & marked)) for marked in (free, known, *rights)))
             for rows in (disagrees, ~disagrees)
         )
     )
-    if has_labels:
-        _check_labels(strata, origin)
-        others = int(np.sum(known & free & ~np.isin(np.arange(len(table)), drawn)))
+    if request.labels is not None:
+        _check_labels(strata, origin, head.fewest_audited)
+        others = int(np.sum((rows := known & free) & ~np.isin(np.arange(len(table)), drawn)))
         cautions = _cautions(strata, blank, int(np.sum(known & ~free)), others)
-        if isinstance(head, ValueHead):
-            limits = routed_uncertainty(ways, ours)
-            errors = _errors(strata, origin, labels, known & free, calls, limits)
-            cautions += doubtful_values(labels, limits, table)
-            outcome.result = from_value_audit(errors, cautions)
-            outcome.summary = _summary(errors, outcome.result)
-        else:
-            outcome.result = from_audit(strata, cautions)
-            outcome.summary = _summary(strata, outcome.result)
-        outcome.files[AUDIT] = json.dumps(outcome.summary, indent=2).encode() + b"\n"
-        if page := with_result(run.page, outcome.result, spelling):
-            outcome.files[REPORT] = page.encode(errors="replace")
+        cautions += reader.outcome.doubts(labels, ours.uncertainty, table)
+        measured = head.audit(
+            strata, labels[rows], [own[rows] for own in predicted], ours.uncertainty[rows]
+        )
+        found.result = audited(measured, strata.labelled, head, cautions)
+        found.summary = measured.figures | {
+            "level": LEVEL,
+            "use": _USE[measured.finding],
+            "more_labels": found.result.more_labels,
+            "labels": strata.labelled,
+            "warnings": cautions,
+        }
+        found.files[AUDIT] = json.dumps(found.summary, indent=2).encode() + b"\n"
     if request.draws:
         if not len(open_rows := np.flatnonzero(free & ~known)):
             raise InputError(table.origin, "every row has a label already.")
-        count = request.count or (outcome.result and outcome.result.more_labels) or COUNT
-        if not has_labels and count < 2:
+        count = request.count or (found.result and found.result.more_labels) or COUNT
+        if request.labels is None and count < 2:
             raise InputError(Option("count", count), "an audit needs two rows or more.")
         rng = np.random.default_rng([request.seed, strata.labelled])
         chosen = open_rows[draw(disagrees[open_rows], strata.allocate(count), rng)]
-        rows, outcome.drawn = np.r_[chosen, np.flatnonzero(known)], len(chosen)
-        outcome.sheet = make_sheet(table.take(rows), labels[rows], reader.label, view.id_column)
+        rows, found.drawn = np.r_[chosen, np.flatnonzero(known)], len(chosen)
+        found.sheet = make_sheet(table.take(rows), labels[rows], reader.label, id_column)
         record = Drawn(design, sorted({*drawn, *chosen.tolist()}))
-        outcome.files[DRAWN] = msgspec.json.encode(record) + b"\n"
-    return outcome
+        found.files[DRAWN] = msgspec.json.encode(record) + b"\n"
+    return found
 
 
-def _inputs(request: AuditRequest) -> list[Path]:
-    return [one for one in (request.target, request.labels) if isinstance(one, Path)]
-
-
-def _check_target(run: SavedRun, view: View, X: Any) -> None:
-    ids = None if view.id_column is None else view.shown.text(view.id_column).tolist()
-    if X.shape[0] != run.target.rows:
-        change = f"it has {counted(X.shape[0], 'row')}, and that had {run.target.rows:,}"
-    elif run_folder.target_digest(view.encoding, view.features, X) != run.target.digest:
+def _check_target(
+    run: str, fitted: Target, given: Domain, encoding: Encoding, shown: Table, id_column: str | None
+) -> None:
+    ids = None if id_column is None else shown.text(id_column).tolist()
+    if len(given) != fitted.rows:
+        change = f"it has {counted(len(given), 'row')}, and that had {fitted.rows:,}"
+    elif run_folder.target_digest(encoding, given) != fitted.digest:
         change = "its values or their order have changed"
-    elif ids is not None and run_folder.id_digest(ids) != run.target.id_digest:
+    elif ids is not None and run_folder.id_digest(ids) != fitted.id_digest:
         change = "its ids have changed"
     else:
         return
     raise InputError(
-        view.shown.origin,
-        f"it is not the target that {run.name} was fitted on: {change}.",
+        shown.origin,
+        f"it is not the target that {run} was fitted on: {change}.",
         "Give that target, with the same options for reading it, or fit again on this one.",
     )
 
 
-def _drawn_before(run: SavedRun, design: str) -> list[int]:
+def _positions(drawn: bytes, design: str) -> list[int]:
     with suppress(msgspec.DecodeError):
-        if (record := msgspec.json.decode(run.drawn, type=Drawn)).strata == design:
+        if (record := msgspec.json.decode(drawn, type=Drawn)).strata == design:
             return record.positions
     return []
 
 
-def _check_labels(strata: Strata, origin: str) -> None:
+def _check_labels(strata: Strata, origin: str, fewest: int) -> None:
     if strata.labelled == 0:
         cause = "all of its labels were used in fitting, so they cannot test the model."
         raise InputError(origin, cause, "Draw a new sheet from this run.")
@@ -181,21 +213,8 @@ def _check_labels(strata: Strata, origin: str) -> None:
         if stratum.rows and not stratum.labelled:
             cause = f"no row on which the model and the source-only model {verb} has a label."
             raise InputError(origin, cause, "Fill in more of a sheet that the audit drew.")
-
-
-def _errors(
-    strata: Strata,
-    origin: str,
-    labels: np.ndarray,
-    rows: np.ndarray,
-    calls: list[np.ndarray],
-    limits: np.ndarray,
-) -> Errors:
-    if strata.labelled < min(2, strata.rows):
+    if strata.labelled < min(fewest, strata.rows):
         raise InputError(origin, "one label cannot measure an error.", "Fill in more of the sheet.")
-    return Errors.of(
-        strata.rows, labels[rows].astype(float), calls[0][rows], calls[1][rows], limits[rows]
-    )
 
 
 def _cautions(strata: Strata, blank: int, used: int, others: int) -> list[str]:
@@ -213,19 +232,3 @@ def _cautions(strata: Strata, blank: int, used: int, others: int) -> list[str]:
             "hold only if those were chosen at random."
         )
     return cautions
-
-
-def _summary(sample: Strata | Errors, result: Result) -> dict[str, Any]:
-    own: dict[str, Any] = (
-        {"accuracy": sample.accuracy(), "strata": sample}
-        if isinstance(sample, Strata)
-        else {"error": sample.error(), "coverage": sample.coverage()}
-    )
-    return {name: asdict(part) for name, part in own.items()} | {
-        "gain": asdict(sample.gain()),
-        "level": LEVEL,
-        "use": sample.choice(),
-        "more_labels": result.more_labels,
-        "labels": sample.labelled,
-        "warnings": list(result.cautions),
-    }

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from dasf.estimators.parameters import check_count
-from dasf.persist.output import write_files
+from dasf.report.verdict import result_lines
 from dasf.utils.errors import as_keyword, counted
-from dasf.workflow.audit import AuditRequest, Outcome, audit_folder, audit_run, sheet_file
+from dasf.workflow.audit import AuditRequest, AuditResult, audit_folder, audit_run
 from dasf.workflow.layout import Layout
 from dasf.workflow.request import as_labels, as_table, is_frame
 from dasf.workflow.run import Run, as_frame_of
@@ -29,13 +29,13 @@ class Audit:
         What audit.json holds, if labels were given.
     """
 
-    def __init__(self, outcome: Outcome, library: Any) -> None:
+    def __init__(self, outcome: AuditResult, library: Any) -> None:
         self.sheet = None if outcome.sheet is None else _frame(outcome.sheet, library)
         self.summary, self._outcome = outcome.summary, outcome
 
     def __repr__(self) -> str:
         result, drawn = self._outcome.result, self._outcome.drawn
-        lines = [] if result is None else result.lines(as_keyword)
+        lines = [] if result is None else result_lines(result, as_keyword)
         if drawn:
             lines[-1:] = [
                 f"Label the sheet's first {counted(drawn, 'row')}, and give it as labels=."
@@ -140,9 +140,7 @@ def audit(
         as_table(target, "target", id_column), as_labels(labels), path, draws, count, seed, layout
     )
     if isinstance(run, Run):
-        outcome = audit_run(run.outputs.saved(), request, as_keyword, run.outputs.inputs)
-        write_files(sheet_file(request, outcome))
-        run.outputs.update(outcome.files, outcome.result)
+        outcome = audit_run(run, request)
     else:
         outcome = audit_folder(Path(run), request, as_keyword)
     for caution in outcome.result.cautions if outcome.result else ():

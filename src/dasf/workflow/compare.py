@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dasf.core.metrics import macro_f
+from dasf.core.domain import is_known, pooled
+from dasf.core.fitted import Model
+from dasf.core.inputs import ArrayInputs
 from dasf.diagnostics import reverse_validate
 from dasf.persist.output import write_files
 from dasf.persist.spreadsheet import csv_lines
@@ -17,7 +19,7 @@ from dasf.utils.progress import stage, track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
-from dasf.workflow.methods import fit_estimator, make_estimator
+from dasf.workflow.learn import METHODS, make_estimator
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.sheet import check_table_output
 
@@ -27,7 +29,7 @@ class Trial:
     """How far one method got."""
 
     method: str
-    labels: np.ndarray | None = None  # of the target, as text
+    labels: np.ndarray | None = None  # of the target
     landmarks: int | None = None
     seconds: float | None = None
     nu: float | None = None
@@ -51,7 +53,7 @@ def run_comparison(
     describe: Callable[[Exception], str],
 ) -> Comparison:
     """Try each method, and save the table. `describe` words the error of one that fails."""
-    if request.regression:
+    if len(METHODS[request.task]) == 1:
         raise only_classifies("dasf compare", "Use dasf fit.")
     if out is not None:
         check_table_output(out, request.files, request.roles.label)
@@ -78,19 +80,20 @@ def run_comparison(
 def _try(
     method: str, request: Request, data: Dataset, describe: Callable[[Exception], str]
 ) -> Trial:
-    trial, target = Trial(method), data.target.X
+    trial, source, target = Trial(method), pooled(data.sources), data.target.X
     try:
         estimator = make_estimator(method, request, data)
         start = time.perf_counter()
-        fit_estimator(estimator, data, data.given)
+        model = Model(estimator.learn(source, data.target, ArrayInputs(target.shape[1])))
         seconds = time.perf_counter() - start
-        labels = estimator.predict(target).astype(str)
-        trial = Trial(method, labels, estimator.n_landmarks_, seconds)
+        labels = model.predict(target)
+        trial = Trial(method, labels, model.n_landmarks_, seconds)
         # One quick learner goes back from every method's labels, so that all face the same test.
         judge = make_estimator("sf", request, data).set_params(class_weight="balanced")
         reverse = reverse_validate(
-            estimator,
-            *data.pooled_source(),
+            model,
+            source.X,
+            source.labels,
             target,
             prefit=True,
             reverse_estimator=judge,
@@ -113,15 +116,13 @@ def _figures(trial: Trial) -> dict[str, str]:
 
 def _true_scores(trial: Trial, data: Dataset) -> dict[str, str]:
     """In points, over the labelled target rows that no method learned from."""
-    if data.target.labels is None:
+    if data.truth is None:
         return {}
-    scored = np.array([label is not None for label in data.target.labels]) & ~data.is_given
-    if trial.labels is None or not scored.any():
+    rows = is_known(data.truth) & ~data.target.has_label
+    if trial.labels is None or not rows.any():
         return {"accuracy": "", "macro_f": ""}
-    both = np.r_[data.target.labels[scored].astype(str), trial.labels[scored]]
-    truth, predicted = np.split(np.unique(both, return_inverse=True)[1], 2)
-    scores = {"accuracy": np.mean(truth == predicted), "macro_f": macro_f(truth, predicted)}
-    return {name: _figure(100 * score, 1) for name, score in scores.items()}
+    totals = data.outcome.head.totals(data.truth[rows], [trial.labels[rows]], np.zeros(0))
+    return {name: _figure(100 * getattr(totals, name)[0], 1) for name in ("accuracy", "macro_f")}
 
 
 def _agreement(one: Trial, other: Trial) -> str:

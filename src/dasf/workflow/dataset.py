@@ -1,20 +1,17 @@
 """From source and target tables to what an estimator is fitted on."""
 
 import re
-from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.core.rows import Rows, stack
-from dasf.encode.batches import batches_in
+from dasf.core.domain import Domain, is_known, pooled
 from dasf.encode.column import ColumnNotes
-from dasf.encode.encoding import Encoding, by_position
+from dasf.encode.encoding import OUTCOMES, Encoding, by_position
 from dasf.encode.fitting import fit_encoding
-from dasf.encode.labels import LABEL, ORDER, Classes, find_classes
+from dasf.encode.label_checks import unscored_folders
+from dasf.encode.outcome import LABEL, ORDER, Outcome
 from dasf.encode.roles import BATCH, Roles
-from dasf.encode.values import LabelReader, find_codes, find_values
 from dasf.read.cells import name_key
 from dasf.read.columns import distinct
 from dasf.read.cytometry import by_detector
@@ -28,66 +25,20 @@ from dasf.utils.errors import (
     quoted,
 )
 from dasf.utils.limits import MAX_BATCHES
-from dasf.workflow.label_checks import (
-    check_source_labels,
-    first_row_warnings,
-    label_warnings,
-    refuse_non_classes,
-    unscored_folders,
-    value_warnings,
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """The rows of one file or frame that are used."""
-
-    table: Table
-    X: Rows
-    empty: dict[str, int]  # column: empty cells
-    filled: np.ndarray  # whether each row has any value
-    labels: np.ndarray | None  # a target's are objects, None where unknown, and only for scoring
-    unlabelled: int = 0  # source rows dropped for lacking a label
-    batches: dict[str, np.ndarray] = field(default_factory=dict)  # the rows of each, if it has any
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Encoded sources and their target."""
+    """Encoded sources and their target, whose true labels are kept apart, for scores alone."""
 
-    sources: list[Part]
-    target: Part
+    sources: list[Domain]
+    target: Domain
+    truth: np.ndarray | None
+    unlabelled: list[int]  # each source's rows that were dropped for lacking a label
     encoding: Encoding
-    outcome: LabelReader
+    outcome: Outcome
     notes: ColumnNotes
     roles: Roles
-    given: np.ndarray | None = None  # for each target row, a label to learn from or None
-
-    @property
-    def is_given(self) -> np.ndarray:
-        """Whether each target row has a label to learn from."""
-        if self.given is None:
-            return np.zeros(len(self.target.table), dtype=bool)
-        return np.array([label is not None for label in self.given])
-
-    @property
-    def classes(self) -> list[Any]:
-        """The source's classes, which a regression has none of."""
-        return self.outcome.values if isinstance(self.outcome, Classes) else []
-
-    def pooled_source(self) -> tuple[Rows, np.ndarray]:
-        """The rows and labels of all sources."""
-        sources = self.sources
-        X = sources[0].X if len(sources) == 1 else stack([source.X for source in sources])
-        return X, np.concatenate([source.labels for source in sources])
-
-    def source_ids(self) -> np.ndarray:
-        """For each of those rows, its source from 1: each batch of each file is one."""
-        ids, numbers = [np.empty(len(part.table), dtype=int) for part in self.sources], count(1)
-        for part, own in zip(self.sources, ids, strict=True):
-            for rows in part.batches.values() or [np.arange(len(own))]:
-                own[rows] = next(numbers)
-        return np.concatenate(ids)
 
 
 def prepare(
@@ -95,8 +46,7 @@ def prepare(
     target: Table,
     roles: Roles,
     similar_labels: str | None = None,
-    *,
-    regression: bool = False,
+    task: str = "classification",
 ) -> Dataset:
     """Read the labels, fit the columns, and encode every table.
 
@@ -120,59 +70,40 @@ def prepare(
 
     notes, (shared, own) = ColumnNotes(), roles.missing_keys([*sources, target])
     missing, checked = shared + own.get(name_key(label), []), not roles.takes_as_is(label)
-    outcome: LabelReader
-    if regression:
-        if checked:
-            seen, codes = find_codes(sources, label, missing)
-            notes.codes |= {label: seen} if seen else {}
-            missing = [*missing, *codes]
-            roles = replace(roles, missing=[*roles.missing, *(f"{label}={c}" for c in codes)])
-        outcome = find_values(sources, label, missing)
-    else:
-        outcome = find_classes(sources, label, missing, similar_labels)
-        if checked:
-            refuse_non_classes(sources[0], label, outcome.values)
+    outcome = OUTCOMES[task].fit(
+        sources, label, missing, similar_labels, notes if checked else None
+    )
+    roles = replace(roles, missing=[*roles.missing, *(f"{label}={code}" for code in outcome.codes)])
     labels = [outcome.read(table, label) for table in sources]
-    known = [np.flatnonzero([value is not None for value in part]) for part in labels]
+    known = [np.flatnonzero(is_known(part)) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
     if one_file:
         target = _unlabelled(target, known[0])
     for table in (*tables, target):
         _check_batches(table, roles.batch)
-    given = [
-        (table, np.array(found[kept].tolist()))
-        for table, found, kept in zip(tables, labels, known, strict=True)
-    ]
-    values = np.concatenate([own for _, own in given]) if regression else None
-    encoding = fit_encoding([*tables, target], roles, notes, values)
+    kept = [np.array(own[rows].tolist()) for own, rows in zip(labels, known, strict=True)]
+    encoding = fit_encoding([*tables, target], roles, notes, outcome.numbers(np.concatenate(kept)))
     encoding = replace(encoding, header=first.header, one_file=one_file)
-    parts = [
-        _part(encoding, table, kept, 0 if one_file else len(found) - len(kept))
-        for (table, kept), found in zip(given, labels, strict=True)
-    ]
+    domains = [_domain(encoding, *pair) for pair in zip(tables, kept, strict=True)]
     truth = outcome.read(target, label) if target.has_labels(label) else None
-    if truth is not None and all(value is None for value in truth):
-        truth = None
-    if isinstance(outcome, Classes):
-        notes.warnings.extend([*label_warnings(label, outcome, truth), *first_row_warnings(given)])
-        if checked and similar_labels != "keep":
-            notes.warnings.extend(check_source_labels(label, given, [part.X for part in parts]))
-    else:
-        notes.warnings.extend(value_warnings(label, given))
+    truth = truth if is_known(truth).any() else None
+    notes.warnings += outcome.check(label, domains, truth, strict=checked)
     if target.images is not None and truth is not None:
-        notes.warnings.extend(unscored_folders(target, label, truth))
-    data = Dataset(parts, _part(encoding, target, truth), encoding, outcome, notes, roles)
+        notes.warnings += unscored_folders(target, label, truth)
+    dropped = [
+        0 if one_file else len(own) - len(rows) for own, rows in zip(labels, known, strict=True)
+    ]
+    data = Dataset(
+        domains, _domain(encoding, target), truth, dropped, encoding, outcome, notes, roles
+    )
     _check_common_ground(data)
     return data
 
 
-def _part(encoding: Encoding, table: Table, labels: np.ndarray | None, unlabelled: int = 0) -> Part:
-    parsed = encoding.parse(table)
-    pairs = zip(encoding.columns, parsed, strict=True)
-    empty = {column.name: int(one.empty.sum()) for column, one in pairs if one.empty.any()}
-    filled = ~np.all([one.empty for one in parsed], axis=0)
-    X, batches = encoding.encode(parsed), batches_in(table, encoding)
-    return Part(table, X, empty, filled, labels, unlabelled, batches)
+def _domain(encoding: Encoding, table: Table, labels: np.ndarray | None = None) -> Domain:
+    name = encoding.id_column
+    ids = table.text(name) if name is not None and name in table else table.index
+    return replace(encoding.read(table), labels=labels, ids=ids)
 
 
 def _unlabelled(table: Table, labelled: np.ndarray) -> Table:
@@ -198,11 +129,11 @@ def _check_common_ground(data: Dataset) -> None:
     """Refuse a target in which no column holds anything that the source shows."""
     target = data.target
     in_source, in_target = (
-        np.ravel(abs(X).sum(axis=0)) > 0 for X in (data.pooled_source()[0], target.X)
+        np.ravel(abs(X).sum(axis=0)) > 0 for X in (pooled(data.sources).X, target.X)
     )
     for column, span in zip(data.encoding.columns, data.encoding.spans, strict=True):
         shared = column.fills_empty or np.any(in_source[span] & in_target[span])
-        if shared and target.empty.get(column.name, 0) < len(target.table):
+        if shared and not np.all(target.empty.get(column.name, False)):
             return
     raise InputError(
         target.table.origin,

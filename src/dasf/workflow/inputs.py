@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dasf.core.inputs import is_missing
-from dasf.encode.values import LabelReader
+from dasf.core.domain import is_missing
+from dasf.encode.outcome import OTHER, Outcome
 from dasf.read.columns import from_numpy
 from dasf.read.files import read_table
 from dasf.read.frames import from_frame
@@ -17,7 +17,7 @@ from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input, is_frame, with_index
-from dasf.workflow.sheet import LABEL, OTHER, ROW, count_blank, read_labels
+from dasf.workflow.sheet import LABEL, ROW, count_blank, read_labels
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -41,15 +41,13 @@ def read_dataset(request: Request) -> Dataset:
         if sources and sources[0].matrix is not None and "index_offset" not in layout.values:
             for table in (*sources[1:], target):
                 check_numbering(table, sources[0].matrix, f"those of {names[0]}")
-        data = prepare(
-            sources, target, request.roles, request.similar_labels, regression=request.regression
-        )
+        data = prepare(sources, target, request.roles, request.similar_labels, request.task)
     if request.sources and isinstance(request.target, Path):
         for name in layout.skips_given_once(options):
             _check_skip(name, request.target, options[-1], data)
     pairs = zip(request.sources, options, strict=False)
     if any(_same(source, request.target) and own == options[-1] for source, own in pairs):
-        data = replace(data, target=replace(data.target, labels=None))
+        data = replace(data, truth=None)
         data.notes.warnings.append(
             f"The target, {names[-1]}, is also a source, so it is not scored."
         )
@@ -58,10 +56,10 @@ def read_dataset(request: Request) -> Dataset:
     given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
     with layout.advising(names, request.target_labels):
         labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
-    if OTHER not in data.classes and (others := labels == OTHER).any():
+    if OTHER not in data.outcome.head.classes.tolist() and (others := labels == OTHER).any():
         labels[others], count = None, counted(others.sum(), "row")
         data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
-    return replace(data, given=labels)
+    return replace(data, target=replace(data.target, labels=labels))
 
 
 def _check_skip(name: str, target: Path, options: ReadOptions, data: Dataset) -> None:
@@ -110,7 +108,7 @@ def read_given_labels(
     name: str,
     options: ReadOptions,
     target: Table,
-    outcome: LabelReader,
+    outcome: Outcome,
     label: str | None,
     id_column: str | None,
 ) -> tuple[np.ndarray, str, int]:

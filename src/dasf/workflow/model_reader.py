@@ -1,22 +1,20 @@
 """Files for a saved model, whether it was fitted on files or in Python."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from dasf.core.fitted import Model
+from dasf.core.domain import is_known
+from dasf.core.predictor import Predictions, Predictor
 from dasf.core.similarity import scale_columns
-from dasf.encode.batches import routes, without_model
 from dasf.encode.column import ID, IGNORE
-from dasf.encode.encoding import Encoding, encoding_of
+from dasf.encode.encoding import OUTCOMES, Encoding, encoding_of
 from dasf.encode.number import Number
+from dasf.encode.outcome import Outcome
 from dasf.encode.sparse import SparseFeatures
-from dasf.encode.values import LabelReader, reader_for
 from dasf.read.cells import NO_LABEL, is_plain_number, name_key
 from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
@@ -29,21 +27,10 @@ from dasf.workflow.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """One table, as a `model` takes it and as a sheet shows it."""
-
-    model: Model
-    encoding: Encoding
-    features: Table
-    shown: Table
-    id_column: str | None
-
-
-@dataclass(frozen=True, eq=False)
 class ModelReader:
     """A model, and how to read files for it. It is small enough to send to any worker."""
 
-    model: Model
+    model: Predictor
     options: ReadOptions
     id_column: str | None = None
     ignore: Sequence[str] = ()
@@ -51,7 +38,7 @@ class ModelReader:
     @classmethod
     def of(
         cls,
-        model: Model,
+        model: Predictor,
         layout: Layout,
         id_column: str | None,
         ignore: Sequence[str] | None,
@@ -77,15 +64,9 @@ class ModelReader:
         return (own := encoding_of(self.model)) is not None and own.takes_images
 
     @property
-    def outcome(self) -> LabelReader:
-        own = encoding_of(self.model)
-        codes = own.given_missing(own.label) if own and own.label else frozenset()
-        return reader_for(self.model.head, NO_LABEL | codes)
-
-    @property
-    def classes(self) -> list[Any]:
-        """The labels to choose from, which a regression has none of."""
-        return list(getattr(self.outcome, "values", []))
+    def outcome(self) -> Outcome:
+        head, own = self.model.head, encoding_of(self.model)
+        return own.outcome(head) if own else OUTCOMES[head.task].of_model(head, NO_LABEL)
 
     def match(self, table: Table) -> tuple[Encoding, Table]:
         """An encoding that gives the model's rows, and `table` under that encoding's names."""
@@ -100,27 +81,22 @@ class ModelReader:
         table = table.select([name for name in table.names if name_key(name) not in apart])
         return (own, own.align(table)) if own is not None else self._as_numbers(table)
 
-    def model_for(self, table: Table) -> tuple[Model, Table]:
-        """The model of a table of one row, in a form that takes the table that comes with it."""
+    def predict(self, table: Table) -> Predictions:
         encoding, table = self.match(table)
-        if not self.model.batches:
-            return replace(self.model, inputs=encoding), table
-        [way] = routes(self.model, table, encoding.rows(table))
-        if not way.fitted:
-            warnings.warn(without_model([way.batch]), stacklevel=2)
-        return way.model, table
+        return replace(self.model, inputs=encoding).predict(encoding.read(table))
 
-    def view(self, table: Table) -> View:
-        """A sheet shows the model's names if they cover the file, so that its label is known."""
-        encoding, features = self.match(table)
-        if encoding.one_file and (label := encoding.label) and label in features:
-            outcome = reader_for(self.model.head, encoding.missing_in(label))
-            rest = np.flatnonzero([found is None for found in outcome.read(features, label)])
-            table, features = table.take(rest), features.take(rest)
-        covered = not table.header and len(features.names) == len(table.names)
-        shown = features if covered and self.id_column is None else table
-        id_column = next((name for name in self.ids(table) if name in shown), None)
-        return View(replace(self.model, inputs=encoding), encoding, features, shown, id_column)
+    def target_in(self, table: Table) -> tuple[Table, Table, str | None]:
+        """The rows to label, as they were read and as a sheet shows them, and their id column.
+
+        A sheet shows the model's names if they cover the file, so that its label is known.
+        """
+        encoding, named = self.match(table)
+        if encoding.one_file and (label := encoding.label) and label in named:
+            rest = np.flatnonzero(~is_known(self.outcome.read(named, label)))
+            table, named = table.take(rest), named.take(rest)
+        covered = not table.header and len(named.names) == len(table.names)
+        shown = named if covered and self.id_column is None else table
+        return table, shown, next((name for name in self.ids(table) if name in shown), None)
 
     def ids(self, table: Table) -> dict[str, Cells]:
         """The column to carry to the output, if any: the one named, or else that of the fit."""
@@ -141,7 +117,7 @@ class ModelReader:
 
     def _check_numbering(self, table: Table, own: Encoding | None) -> None:
         model = self.model
-        rows = model.landmarks_ if model.profile is None else model.profile.centres
+        rows = model.model.projection.landmarks if model.profile is None else model.profile.centres
         column = None if own is None else own.columns[0]
         if isinstance(column, SparseFeatures):
             rows = scale_columns(sparse.csr_array(rows), 1 / column.weights)
@@ -150,7 +126,7 @@ class ModelReader:
 
     def _as_numbers(self, table: Table) -> tuple[Encoding, Table]:
         """For a model that was fitted in Python, and takes numbers as they are."""
-        width, names = self.model.n_features_in_, self.model.inputs.names
+        width, names = self.model.inputs.n_columns or 0, self.model.inputs.names
         if table.matrix is not None:
             if table.matrix.shape[1] > width:
                 cause = f"it has {table.matrix.shape[1]:,} features, but the model takes {width:,}."

@@ -1,35 +1,68 @@
 """Predict files of any length, a chunk at a time. Nothing here imports the code that fits."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
+from dasf.core.domain import is_known
+from dasf.core.head import Totals
+from dasf.core.predictor import Predictions
 from dasf.core.rows import BLOCK_CELLS
-from dasf.encode.batches import routes
+from dasf.encode.drift import DriftTally
 from dasf.encode.encoding import encoding_of
 from dasf.persist.model_file import load
-from dasf.persist.output import replacing
-from dasf.persist.scratch import scratch_folder
+from dasf.persist.output import replacing, scratch_folder
 from dasf.read.columns import strings
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files, with_partitions
 from dasf.read.table import Table
-from dasf.report.wording import about_intervals
-from dasf.utils.errors import InputError, Message, NoRowsError, Option, listed
+from dasf.utils.errors import InputError, Message, NoRowsError, Option, counted, listed
 from dasf.utils.parallel import single_threaded, streaming_map
 from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.predictions import DETAILS, Predictions, header_line
+from dasf.workflow.prediction_table import DETAILS, header_line, table_lines
+from dasf.workflow.reading import by_column, gaps
 from dasf.workflow.sheet import check_table_output
-from dasf.workflow.tally import Tally
+
+
+@dataclass
+class Tally:
+    """What prediction met on the way through some files, in sums that do not grow with them."""
+
+    rows: int = 0
+    blank_rows: int = 0
+    empty: Counter[str] = field(default_factory=Counter)  # column: cells
+    unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
+    beyond: int = 0  # values of a sparse file in features that the model never saw
+    unfamiliar: int = 0
+    drift: DriftTally | None = None
+    totals: Totals | None = None  # against any true labels
+
+    def __add__(self, other: "Tally") -> "Tally":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Tally(*(a + b if a and b else a or b for a, b in pairs))
+
+    def lines(self, origin: object) -> Iterator[str]:
+        if self.totals is not None:
+            yield self.totals.line("row")
+        facts = [counted(self.rows, "row"), *gaps(self.blank_rows, self.empty)]
+        yield f"Read {origin}: {'; '.join(facts)}."
+        if self.unseen:
+            cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
+            yield f"Rare or unseen categories were read as empty in {cells}."
+        if self.beyond:
+            yield f"Left out: {counted(self.beyond, 'value')} of features that the model never saw."
+        if self.unfamiliar:
+            yield f"Marked as unfamiliar: {counted(self.unfamiliar, 'row')}."
 
 
 def predict_files(
@@ -46,7 +79,7 @@ def predict_files(
     on_rows: Callable[[int], None],
 ) -> tuple[list[str], list[str]]:
     """Predict a file or a folder. Returns lines to print, and warnings."""
-    reader = ModelReader.of(load(model), layout, id_column, ignore)
+    reader = ModelReader.of(load(model).predictor, layout, id_column, ignore)
     in_parts = file.is_dir() and not reader.takes_images
     files, others = parquet_files(file) if in_parts else ([file], [])
     check_table_output(out, [model, *files], reader.label)
@@ -59,15 +92,15 @@ def predict_files(
             raise InputError(file, Message(template, Option("scheduler")))
         else:
             tally = _write_file(reader, file, output, details=details, jobs=jobs, on_rows=on_rows)
-    warnings = tally.warnings(reader.model)
+    warnings = [line for lines in (tally.drift or DriftTally()).warnings() for line in lines]
     if names := [path.relative_to(file).as_posix() for path in others if path != out]:
         warnings.append(f"Passed over, as they are not Parquet files: {listed(names)}.")
-    parts = zip(DETAILS, (reader.model.baseline, reader.model.profile), strict=True)
+    parts = zip(DETAILS, (reader.model.source_only, reader.model.profile), strict=True)
     if details and (lacking := [name for name, part in parts if part is None]):
         warnings.append(
             f"This model cannot fill in {listed(lacking)}. Run dasf fit for one that can."
         )
-    return [*tally.lines(file), *about_intervals(reader.model)], warnings
+    return [*tally.lines(file), *reader.model.caveats], warnings
 
 
 def _write_file(
@@ -96,16 +129,29 @@ def _predict(
     if file_name is not None:
         carried.insert(0, ("file", strings([file_name]).take(np.zeros(len(table), dtype=int))))
     names, ids = [name for name, _ in carried], [cells for _, cells in carried]
-    header = (
-        header_line(model.head.output_names, names, details=details) if table.rows[0] == 1 else b""
-    )
-    encoding, table = reader.match(table)
-    parsed = encoding.parse(table)
-    X = encoding.encode(parsed)
-    ways = routes(model, table, X)
-    predictions = Predictions.of(model, ways, X, details=details)
-    tally = Tally.of(model, ways, encoding, table, parsed, X, predictions)
-    return header + predictions.lines(ids), tally
+    header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
+    predictions = reader.predict(table)
+    lines = table_lines(predictions, ids, details=details)
+    return header + lines, _tally(reader, predictions, details=details)
+
+
+def _tally(reader: ModelReader, predictions: Predictions, *, details: bool) -> Tally:
+    domain, encoding = predictions.domain, encoding_of(predictions.predictor)
+    tally, table = Tally(len(domain), domain.table.blank_rows), domain.table
+    tally.empty.update({name: int(cells.sum()) for name, cells in domain.empty.items()})
+    tally.drift, columns = DriftTally.of(predictions), encoding.columns if encoding else []
+    tally.unseen += Counter({c.name: domain.unseen.get(c.name, 0) for c in columns if c.one_field})
+    tally.beyond = sum(domain.unseen.values()) - tally.unseen.total()
+    if details and predictions.unfamiliarity is not None:
+        tally.unfamiliar = int(np.count_nonzero(predictions.unfamiliarity))
+    if (label := reader.label or table.label) is not None and table.has_labels(label):
+        # A cell that is no label costs its row's score, and not the whole file's predictions.
+        truth = reader.outcome.read(table, label, strict=False)
+        both = dict.fromkeys(filter(None, [predictions, predictions.source_only]))
+        if (rows := is_known(truth)).any():
+            predicted, head = [one.labels[rows] for one in both], predictions.predictor.head
+            tally.totals = head.totals(truth[rows], predicted, predictions.uncertainty[rows])
+    return tally
 
 
 def _blocks(reader: ModelReader, path: Path) -> Iterator[Table]:

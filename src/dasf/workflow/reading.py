@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dasf.encode.column import Column
 from dasf.encode.genes import Genes
-from dasf.utils.errors import counted, listed, quoted
+from dasf.report.summary import FileRead, Reading
+from dasf.utils.errors import Spelling, counted, listed, quoted, spelled
 
 if TYPE_CHECKING:
-    from dasf.workflow.dataset import Dataset, Part
+    from dasf.workflow.dataset import Dataset
 
 # Columns that are named with their counts; summary.json has them all.
 NAMED_COLUMNS = 3
@@ -18,22 +19,22 @@ NAMED_COLUMNS = 3
 def reading_line(data: "Dataset") -> str:
     """The rows and columns that were used, and any that were not."""
     parts = [*data.sources, data.target]
-    *sources, target = (len(part.table) for part in parts)
+    *sources, target = (len(part) for part in parts)
     facts = [
         f"Read {sum(sources):,} source and {counted(target, 'target row')}",
         f"{counted(sum(map(_n_columns, data.encoding.columns)), 'column')} used",
     ]
     if data.encoding.takes_images:
         facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
-        facts.append(f"the classes are {listed(data.classes)}")
+        facts.append(f"the classes are {listed(data.outcome.head.classes.tolist())}")
     if left_out := data.notes.left_out:
         facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
-    if unlabelled := sum(part.unlabelled for part in parts):
+    if unlabelled := sum(data.unlabelled):
         facts.append(f"{counted(unlabelled, 'row')} dropped for lacking a label")
     if blank := sum(part.table.blank_rows for part in parts):
         facts.append(f"{counted(blank, 'blank row')} skipped")
-    if data.given is not None:
-        facts.append(f"{counted(data.is_given.sum(), 'target label')} learned from")
+    if data.target.labels is not None:
+        facts.append(f"{counted(data.target.has_label.sum(), 'target label')} learned from")
     return "; ".join(facts) + "."
 
 
@@ -41,10 +42,19 @@ def _n_columns(column: Column) -> int:
     return column.width if isinstance(column, Genes) else 1
 
 
-def reading_lines(data: "Dataset") -> list[str]:
+def _notes(data: "Dataset", files: list[FileRead]) -> list[str]:
     """What was read from each file, and what was made of each column."""
-    lines = [_file_line(part, part is data.target) for part in (*data.sources, data.target)]
-    if classes := data.classes:
+    lines = []
+    for file, domain in zip(files, (*data.sources, data.target), strict=True):
+        facts = [counted(file.rows, "row"), *gaps(file.blank_rows, file.empty_cells)]
+        if file.rows_without_label:
+            facts.append(f"{counted(file.rows_without_label, 'row')} dropped for lacking a label")
+        if domain is data.target and data.truth is not None:
+            facts.append("its labels are used only for scores")
+        role = "Target" if domain is data.target else "Source"
+        name = f"{role} {file.name}" if domain.table.index is None else file.name.title()
+        lines.append(f"{name}: {'; '.join(facts)}.")
+    if classes := data.outcome.head.classes.tolist():
         lines.append(f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}.")
     groups, reasons = defaultdict(list), defaultdict(list)
     for column in data.encoding.columns:
@@ -64,35 +74,27 @@ def reading_lines(data: "Dataset") -> list[str]:
     return lines
 
 
-def reading_summary(data: "Dataset", warnings: list[str]) -> dict[str, Any]:
-    """The same account, whole, for summary.json."""
-    return {
-        "files": [
-            {
-                "name": part.table.origin,
-                "rows": len(part.table),
-                "blank_rows": part.table.blank_rows,
-                "rows_without_label": part.unlabelled,
-                "empty_cells": part.empty,
-            }
-            for part in (*data.sources, data.target)
-        ],
-        "columns": {column.name: column.kind for column in data.encoding.columns},
-        "left_out": data.notes.left_out,
-        "unseen_categories": data.notes.unseen,
-        "warnings": warnings,
-    }
-
-
-def _file_line(part: "Part", is_target: bool) -> str:
-    facts = [counted(len(part.table), "row"), *gaps(part.table.blank_rows, part.empty)]
-    if part.unlabelled:
-        facts.append(f"{counted(part.unlabelled, 'row')} dropped for lacking a label")
-    if is_target and part.labels is not None:
-        facts.append("its labels are used only for scores")
-    role = "Target" if is_target else "Source"
-    name = f"{role} {part.table.origin}" if part.table.index is None else part.table.origin.title()
-    return f"{name}: {'; '.join(facts)}."
+def reading_summary(data: "Dataset", spelling: Spelling) -> Reading:
+    """The whole account."""
+    files = [
+        FileRead(
+            name=domain.name,
+            rows=len(domain),
+            blank_rows=domain.table.blank_rows,
+            rows_without_label=dropped,
+            empty_cells={name: int(cells.sum()) for name, cells in domain.empty.items()},
+        )
+        for domain, dropped in zip((*data.sources, data.target), (*data.unlabelled, 0), strict=True)
+    ]
+    return Reading(
+        files=files,
+        columns={column.name: column.kind for column in data.encoding.columns},
+        left_out=data.notes.left_out,
+        unseen_categories=data.notes.unseen,
+        notes=_notes(data, files),
+        warnings=[spelled(warning, spelling, shared=True) for warning in data.notes.warnings],
+        excerpt=[spelled(warning, spelling) for warning in data.notes.warnings],
+    )
 
 
 def gaps(blank_rows: int, empty: Mapping[str, int]) -> list[str]:

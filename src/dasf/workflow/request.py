@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from dasf.core.inputs import as_frame
-from dasf.encode.labels import REGRESSION
+from dasf.encode.encoding import OUTCOMES
+from dasf.encode.outcome import REGRESSION
 from dasf.encode.roles import Roles
-from dasf.encode.values import TASKS
 from dasf.estimators.parameters import check_count
 from dasf.read.single_cell import from_anndata, is_anndata
 from dasf.read.table import Table
@@ -39,20 +39,16 @@ class Request:
 
     def __post_init__(self) -> None:
         check_choice("similar_labels", self.similar_labels, [None, "merge", "keep"])
-        check_choice("task", self.task, TASKS)
+        check_choice("task", self.task, list(OUTCOMES))
         for name, value in (
             ("similar_labels", self.similar_labels),
             ("proportion", self.proportions),
         ):
-            if self.regression and value is not None:
+            if self.task == "regression" and value is not None:
                 raise only_classifies(Option(name))
         check_count("seed", self.seed, least=0)
         check_count("max_landmarks", self.max_landmarks, optional=True)
         check_count("jobs", None if self.jobs == -1 else self.jobs, optional=True)
-
-    @property
-    def regression(self) -> bool:
-        return self.task == "regression"
 
     @property
     def files(self) -> list[Path]:

@@ -1,17 +1,29 @@
 """The result of a fit."""
 
+import hashlib
 import html
+import json
 import os
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from dasf.core.fitted import Model
+from dasf.core.predictor import Predictions
+from dasf.persist.model_file import model_bytes
+from dasf.persist.output import write_files
 from dasf.read.cells import tidy
-from dasf.utils.errors import as_keyword
-from dasf.workflow.outputs import Outputs
+from dasf.read.columns import strings
+from dasf.report.page import render
+from dasf.report.summary import Summary, without_excerpts
+from dasf.report.verdict import result_lines
+from dasf.utils.errors import Spelling, as_keyword
+from dasf.workflow import run_folder as names
+from dasf.workflow.prediction_table import header_line, table_columns, table_lines
 from dasf.workflow.request import Request, is_frame
 from dasf.workflow.sheet import ROW
 
@@ -28,20 +40,39 @@ class Run:
         What summary.json holds.
     """
 
-    def __init__(self, outputs: Outputs, request: Request) -> None:
-        self.outputs = outputs  # for the package's own use
-        self.model, self.summary, ids = outputs.model, outputs.summary, outputs.ids
+    def __init__(
+        self,
+        predictions: Predictions,
+        summary: Summary,
+        ids: dict[str, list[str]],
+        facts: list[str],
+        request: Request,
+        spelling: Spelling,
+    ) -> None:
+        self.model = Model(predictions.predictor)
+        # These are for the package's own use.
+        self.target, self.report, self.facts = predictions, summary, facts
+        self.inputs = [path.absolute() for path in request.files]
+        self.audit_files: dict[str, bytes] = {}
+
+        head, details, self._spelling = predictions.predictor.head, request.details, spelling
+        self._columns = table_columns(predictions, details=details)
+        self._csv = header_line(head, list(ids), details=details)
+        self._csv += table_lines(predictions, list(map(strings, ids.values())), details=details)
+        summary.predictions_digest = hashlib.sha256(self._csv).hexdigest()
+        self.summary = json.loads(json.dumps(msgspec.to_builtins(without_excerpts(summary))))
+        rows = predictions.domain.table.rows
         # Only what `predictions` needs is kept of the user's frames, which may yet change.
         frames = [one for one in (request.target, *request.sources) if is_frame(one)]
         self._library: Any = frames[0].implementation.value if frames else None
         self._carried, self._ids = None, {name: np.array(cells) for name, cells in ids.items()}
         if request.roles.id is None and list(ids) == [ROW]:
-            self._ids = {ROW: outputs.rows}
+            self._ids = {ROW: rows}
         if is_frame(target := request.target):
             own = [i for i, name in enumerate(target.columns) if tidy(str(name)) in ids]
             self._keeps_id = request.roles.id is not None
             carried = target[:, own if self._keeps_id else [0]]
-            self._carried = (carried if request.sources else carried[outputs.rows - 1]).clone()
+            self._carried = (carried if request.sources else carried[rows - 1]).clone()
 
     @cached_property
     def predictions(self) -> Any:
@@ -52,7 +83,7 @@ class Run:
         """
         import narwhals as nw
 
-        columns = self.outputs.predictions.columns()
+        columns = self._columns
         if self._carried is None:
             return as_frame_of(self._ids | columns, self._library)
         columns = columns if self._keeps_id else self._ids | columns
@@ -62,16 +93,35 @@ class Run:
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the predictions, both models, the report and the summary, as ``dasf fit`` does."""
-        self.outputs.write(Path(folder))
+        folder, summary, predictor = Path(folder), self.report, self.model.predictor
+        names.check_run_folder(folder, self.inputs, [*names.OUTPUTS, *self.audit_files])
+        contents = {
+            names.PREDICTIONS: self._csv,
+            names.MODEL: model_bytes(predictor),
+            names.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",
+            **self.audit_files,
+        }
+        if predictor.source_only is not None:
+            contents[names.SOURCE_ONLY] = model_bytes(predictor.source_only)
+        outdated = {names.SOURCE_ONLY, names.AUDIT} - set(contents)
+        if names.AUDIT in outdated and names.has_audit_of(
+            folder, contents[names.MODEL], summary.target
+        ):
+            outdated.remove(names.AUDIT)
+            earlier = names.report_in(folder)
+            summary = msgspec.structs.replace(summary, audit=earlier and earlier.audit)
+        contents[names.REPORT] = render(summary, self._spelling).encode(errors="replace")
+        gone = [folder / name for name in outdated if names.is_ours(folder / name)]
+        write_files({folder / name: content for name, content in contents.items()}, gone)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.outputs.result.lines(as_keyword), *self.outputs.facts])
+        result = self.report.audit or self.report.result
+        return "\n".join([*result_lines(result, as_keyword), *self.facts])
 
     def _repr_html_(self) -> str:
         # In a frame of its own, so that the page's styles and the notebook's stay apart.
-        page = html.escape(
-            self.outputs.page.replace("<head>", '<head><base href="about:srcdoc">', 1)
-        )
+        page = render(self.report, self._spelling)
+        page = html.escape(page.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width: 100%; height: 48rem; border: 0; background: white"
         return f'<iframe title="dasf report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,15 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from dasf.core.fitted import Model
+from dasf.core.domain import Domain
 from dasf.core.rows import Rows, blocks
 from dasf.encode.encoding import Encoding
 from dasf.persist.archive import DESCRIPTION
-from dasf.persist.model_file import load
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
 from dasf.read.cells import value_key
 from dasf.read.files import SUFFIXES
-from dasf.read.table import Table
+from dasf.report.page import summary_of
+from dasf.report.summary import Summary, Target
 from dasf.utils.errors import InputError
 
 PREDICTIONS, MODEL, SOURCE_ONLY = "predictions.csv", "model.dasf", "source_only.dasf"
@@ -33,7 +33,7 @@ AUDIT, DRAWN = "audit.json", "audit_sample.json"
 FIT_AGAIN = "Fit again, and audit that run."
 
 # What dasf's files of each name hold, in every release.
-_MARKS = {
+_SIGNATURES = {
     PREDICTIONS: rb"\A(.*,)?prediction,(\"?probability_|lower,upper\b)",
     MODEL: DESCRIPTION.encode(),
     SOURCE_ONLY: DESCRIPTION.encode(),
@@ -44,15 +44,6 @@ _MARKS = {
 }
 
 
-class FittedTarget(msgspec.Struct):
-    """The part of the summary that identifies the target."""
-
-    rows: int
-    digest: str
-    id_digest: str
-    given_positions: list[int]
-
-
 class Drawn(msgspec.Struct):
     """The rows that audits have drawn, and a digest of the strata that they were drawn from."""
 
@@ -60,20 +51,9 @@ class Drawn(msgspec.Struct):
     positions: list[int]
 
 
-@dataclass(frozen=True, eq=False)
-class SavedRun:
-    """`page` and `drawn` are empty if the run has none."""
-
-    name: str
-    model: Model
-    target: FittedTarget
-    page: str
-    drawn: bytes
-
-
 def is_ours(path: Path) -> bool:
     """Whether dasf wrote this file of a run. Predictions that someone has changed are theirs."""
-    if not path.is_file() or not re.search(_MARKS[path.name], content := path.read_bytes()):
+    if not path.is_file() or not re.search(_SIGNATURES[path.name], content := path.read_bytes()):
         return False
     written = path.name == PREDICTIONS and summary_in(path.parent).get("predictions_digest")
     return not written or written == hashlib.sha256(content).hexdigest()
@@ -99,24 +79,30 @@ def check_run_folder(folder: Path, inputs: list[Path], names: Iterable[str] = OU
             raise InputError(path, cause, "Move it, or write to another folder.")
 
 
-def read_run(folder: Path) -> SavedRun:
-    """Open the folder that a fit wrote."""
+def report_in(folder: Path) -> Summary | None:
+    """The whole summary, which the run's page carries."""
+    return summary_of((folder / REPORT).read_bytes()) if (folder / REPORT).is_file() else None
+
+
+def has_audit_of(folder: Path, model: bytes, target: Target) -> bool:
+    """Whether `folder` holds an audit of this very model on this very target."""
+    if not all(is_ours(folder / name) for name in (AUDIT, MODEL)):
+        return False
+    earlier = summary_in(folder).get("target", {})
+    same = all(earlier.get(key) == getattr(target, key) for key in ("digest", "given_positions"))
+    return same and (folder / MODEL).read_bytes() == model
+
+
+def target_in(folder: Path) -> Target:
+    """That of the run which a fit wrote in `folder`."""
     if not (folder / MODEL).is_file() or not (folder / SUMMARY).is_file():
         cause = f"it is not the folder of a run, which holds {MODEL} and {SUMMARY}."
         raise InputError(folder, cause, "Name the folder that dasf fit wrote.")
-    try:
-        target = fitted_target(msgspec.json.decode((folder / SUMMARY).read_bytes()))
-    except (msgspec.DecodeError, KeyError, TypeError) as error:
-        cause = "it does not identify the target: it is damaged, or from an earlier dasf."
-        raise InputError(folder / SUMMARY, cause, FIT_AGAIN) from error
-    page, drawn = (
-        path.read_bytes() if path.exists() else b"" for path in (folder / REPORT, folder / DRAWN)
-    )
-    return SavedRun(str(folder), load(folder / MODEL), target, page.decode(errors="replace"), drawn)
-
-
-def fitted_target(summary: Any) -> FittedTarget:
-    return msgspec.convert(summary["target"], FittedTarget)
+    with suppress(msgspec.ValidationError):
+        if (target := msgspec.convert(summary_in(folder).get("target"), Target)).digest:
+            return target
+    cause = "it does not identify the target: it is damaged, or from an earlier dasf."
+    raise InputError(folder / SUMMARY, cause, FIT_AGAIN)
 
 
 def id_digest(ids: Iterable[str]) -> str:
@@ -124,8 +110,9 @@ def id_digest(ids: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(map(value_key, ids)).encode(errors="replace")).hexdigest()
 
 
-def target_digest(encoding: Encoding, table: Table, X: Rows) -> str:
+def target_digest(encoding: Encoding, target: Domain) -> str:
     """Of a table's encoded rows. An encoder's last digits vary, so its input stands for those."""
+    table, X = target.table, target.X
     if not (opaque := [column for column in encoding.columns if column.opaque]):
         return digest(X)
     plain = np.repeat(*np.array([(not c.opaque, c.width) for c in encoding.columns]).T)

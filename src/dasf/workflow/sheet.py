@@ -1,31 +1,31 @@
 """The sheet of target labels: `suggest` and `audit` write it, and a fit learns from it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dasf.encode.labels import Classes
-from dasf.encode.values import LabelReader
+from dasf.encode.outcome import Outcome
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, check_suffix
-from dasf.persist.spreadsheet import csv_lines, inert
-from dasf.read.cells import name_key, tidy, value_key
+from dasf.persist.spreadsheet import csv_lines
+from dasf.read.cells import MISSING, inert, is_plain_number, name_key, tidy, value_key
 from dasf.read.columns import distinct
 from dasf.read.conventions import Conventions
 from dasf.read.files import read_chunks
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
-from dasf.workflow.copies import differs
 
 ROW, LABEL = "row", "label"
 
-# The label of a row of none of the source's classes: an error in an audit, and no lesson in a fit.
-OTHER = "(other)"
+# Spreadsheets keep about 15 digits, so a longer number comes back with zeros at its end.
+KEPT_PRECISION = Decimal("1e-12")
 
 SHOWN_GENES = 20
 
@@ -98,14 +98,14 @@ def _holds_labels(path: Path, label: str | None, encoding: str) -> bool:
     return False
 
 
-def count_blank(sheet: Table, outcome: LabelReader, label: str | None) -> int:
+def count_blank(sheet: Table, outcome: Outcome, label: str | None) -> int:
     """The lines of a sheet that have no label."""
     heading = _heading(sheet, label) or sheet.spelling(LABEL)
     return sum(found is None for found in outcome.read(sheet, heading))
 
 
 def read_labels(
-    sheet: Table, target: Table, outcome: LabelReader, label: str | None, id_column: str | None
+    sheet: Table, target: Table, outcome: Outcome, label: str | None, id_column: str | None
 ) -> np.ndarray:
     """An entry for each row of `target`: the label that `sheet` gives it, OTHER or None."""
     sheet = replace(sheet, conventions=sheet.conventions.otherwise(Conventions(target.decimal)))
@@ -122,7 +122,7 @@ def read_labels(
 def _read_labels(
     sheet: Table,
     target: Table,
-    outcome: LabelReader,
+    outcome: Outcome,
     label: str | None,
     id_column: str | None,
     *,
@@ -136,7 +136,7 @@ def _read_labels(
     key, find = _matcher(sheet, target, id_column if by_id else None)
     labels = np.full(len(target), None, dtype=object)
     matched: dict[int, int] = {}  # a line of the sheet: its place in the target
-    lines = zip(sheet.text(key).tolist(), _entries(sheet, heading, outcome), strict=True)
+    lines = zip(sheet.text(key).tolist(), outcome.read_sheet(sheet, heading), strict=True)
     for line, (name, found) in enumerate(lines):
         if found is None:
             continue
@@ -144,15 +144,6 @@ def _read_labels(
         if len(places) != 1:
             count = f"{len(places)} rows" if places else "no row"
             raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
-        if isinstance(outcome, Classes) and found not in outcome.values:
-            if value_key(found) != OTHER:
-                raise InputError(
-                    sheet.origin,
-                    f"{what} has the class {quoted(found)}, which the source lacks. Its classes "
-                    f"are {listed(outcome.values)}.",
-                    f"Correct it, or write {OTHER} if the row is of none of them.",
-                )
-            found = OTHER
         if (earlier := labels[places[0]]) not in (None, found):
             raise InputError(sheet.origin, f"{what} has two labels, {listed([earlier, found])}.")
         labels[places[0]], matched[line] = found, places[0]
@@ -162,14 +153,6 @@ def _read_labels(
         rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     return labels
-
-
-def _entries(sheet: Table, heading: str, outcome: LabelReader) -> list[Any]:
-    """The label on each line, or None. A class may be spelled as we write it."""
-    if not isinstance(outcome, Classes):
-        return outcome.read(sheet, heading).tolist()
-    written = {inert(str(value)): value for value in outcome.values}
-    return [written.get(text, outcome.find(text)) for text in sheet.text(heading).tolist()]
 
 
 def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
@@ -227,3 +210,22 @@ def _matcher(sheet: Table, target: Table, id_column: str | None) -> tuple[str, _
         ),
         f"It has {listed(sheet.names)}.",
     )
+
+
+def differs(copy: str, original: str) -> bool:
+    """True only if rounding, a decimal mark, an encoding or a date's format cannot explain it."""
+    copy, original = tidy(copy).lstrip("'"), tidy(original).lstrip("'")
+    if is_plain_number(copy) and is_plain_number(original):
+        shown, true = (Decimal(text.replace(",", ".")) for text in (copy, original))
+        last_place = Decimal(1).scaleb(int(shown.as_tuple().exponent))
+        rounded = abs(shown - true) <= max(last_place / 2, abs(true) * KEPT_PRECISION)
+        return not rounded and _digits(copy) != _digits(original)  # 1,500 may come back as 1500
+    return _is_word(copy) and _is_word(original) and value_key(copy) != value_key(original)
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"[.,]", "", text)
+
+
+def _is_word(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z _-]+", text)) and text.casefold() not in MISSING

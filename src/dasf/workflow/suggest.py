@@ -1,11 +1,13 @@
 """Write a sheet of the rows most worth labelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from dasf.core.fitted import Model
+from dasf.encode.outcome import OTHER
 from dasf.estimators.suggestion import suggest
 from dasf.persist.model_file import load
 from dasf.persist.output import write_files
@@ -14,20 +16,11 @@ from dasf.utils.errors import InputError
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
 from dasf.workflow.sheet import (
-    OTHER,
     check_table_output,
     make_sheet,
     read_labels,
     sheet_bytes,
 )
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """How many rows a sheet asks labels for, and any classes to choose from."""
-
-    count: int
-    classes: list[object]
 
 
 def write_suggestions(
@@ -41,18 +34,21 @@ def write_suggestions(
     seed: int,
     id_column: str | None,
     ignore: Sequence[str] | None,
-) -> Suggestion:
-    """Choose up to `count` rows. The sheet keeps those that `target_labels` has labelled."""
+) -> tuple[int, str]:
+    """Choose up to `count` rows. The sheet keeps those that `target_labels` has labelled.
+
+    Returns how many were chosen, and what to fill in.
+    """
     given = target_labels is not None
-    reader = ModelReader.of(load(model_file), layout, id_column, ignore, with_sheet=given)
-    classes, label = reader.classes, reader.label
+    reader = ModelReader.of(load(model_file).predictor, layout, id_column, ignore, with_sheet=given)
+    classes, label = reader.model.head.classes.tolist(), reader.label
     check_table_output(out, [model_file, file, *filter(None, [target_labels])], label)
-    view = reader.view(read_table(file, reader.options))
-    known = np.full(len(view.shown), None, dtype=object)
+    table, shown, id_column = reader.target_in(read_table(file, reader.options))
+    known = np.full(len(shown), None, dtype=object)
     if target_labels is not None:
         with layout.advising([str(file)], target_labels):
             sheet = read_table(target_labels, layout.for_files(1, with_sheet=True)[-1])
-            known = read_labels(sheet, view.shown, reader.outcome, label, view.id_column)
+            known = read_labels(sheet, shown, reader.outcome, label, id_column)
     labelled = np.flatnonzero([value is not None for value in known])
     if (count := min(count, len(known) - len(labelled))) == 0:
         raise InputError(file, "every row has a label already.")
@@ -60,9 +56,9 @@ def write_suggestions(
     stand_ins = np.where(
         known == OTHER, np.array(classes[0] if classes else None, dtype=object), known
     )
-    chosen = suggest(view.model, view.features, count=count, y_target=stand_ins, random_state=seed)
+    encoding, table = reader.match(table)
+    model = Model(replace(reader.model, inputs=encoding))
+    chosen = suggest(model, table, count=count, y_target=stand_ins, random_state=seed)
     rows = np.concatenate([chosen, labelled])
-    write_files(
-        {out: sheet_bytes(make_sheet(view.shown.take(rows), known[rows], label, view.id_column))}
-    )
-    return Suggestion(count, classes)
+    write_files({out: sheet_bytes(make_sheet(shown.take(rows), known[rows], label, id_column))})
+    return count, reader.outcome.instructions()

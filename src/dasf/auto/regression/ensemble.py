@@ -9,13 +9,41 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge, RidgeCV
 
-from dasf.auto.learners.forests import commonest_columns
-from dasf.auto.regression.linear import Linear, choose_penalty, fit_ridge
+from dasf.auto.learners import commonest_columns
 from dasf.auto.settings import Settings
-from dasf.core.folds import assign_folds
+from dasf.core.domain import assign_folds
 from dasf.core.rows import Rows, blocks, dense
+from dasf.core.similarity import squared_norms
 from dasf.utils.parallel import one_openmp_thread, parallel_map
+
+# In units of a row's squared length. The smallest is for spectra, whose columns all move together.
+PENALTIES = np.logspace(-6, 2, 17)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    slopes: np.ndarray
+    intercept: float
+
+    def __call__(self, X: Rows) -> np.ndarray:
+        return X @ self.slopes + self.intercept
+
+
+def choose_penalty(X: Rows, y: np.ndarray, settings: Settings) -> float:
+    """The penalty with the least leave-one-out error, on an even spread of the rows."""
+    step = -(-len(y) // (2 * settings.subsample_rows))
+    X, y = X[::step].astype(float), y[::step]
+    penalties = PENALTIES * (squared_norms(X).mean() or 1)
+    return float(RidgeCV(penalties).fit(X, y).alpha_ if len(y) > 2 else penalties[0])
+
+
+def fit_ridge(X: Rows, y: np.ndarray, weights: np.ndarray, penalty: float) -> Linear:
+    solver = "sparse_cg" if sparse.issparse(X) else "cholesky"
+    ridge = Ridge(penalty, solver=solver).fit(X.astype(float), y, weights / weights.mean())
+    return Linear(ridge.coef_, float(ridge.intercept_))
+
 
 # The two learners that rest on ridge go wrong together under a shift, so they share one vote.
 VOTES = (0.5, 1.0, 1.0, 0.5)

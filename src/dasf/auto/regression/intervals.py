@@ -8,7 +8,8 @@ from math import ceil
 
 import numpy as np
 
-from dasf.core.heads import COVERAGE, FEWEST_LABELS, ValueHead
+from dasf.heads.value_scores import COVERAGE
+from dasf.heads.values import FEWEST_LABELS, ValueHead
 
 # No interval is narrower than this share of the typical one.
 NARROWEST = 0.35

@@ -16,30 +16,11 @@ from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, measure_shift
 from dasf.auto.sources import weigh_sources
 from dasf.auto.subsamples import gather
-from dasf.core.domains import Domains
-from dasf.core.fitted import HeldOutErrors
-from dasf.core.heads import ValueHead
+from dasf.core.domain import Domains
 from dasf.core.model import LandmarkModel
+from dasf.core.predictor import NO_TARGET, Account, Predictor
 from dasf.core.rows import Rows, sample, sample_by_class, stack
 from dasf.utils.progress import stage
-
-
-@dataclass(frozen=True, eq=False)
-class Regression:
-    model: LandmarkModel
-    head: ValueHead
-
-
-@dataclass(frozen=True, eq=False)
-class RegressionFit:
-    """`learned` is `source_only` itself if nothing was adapted."""
-
-    learned: Regression
-    source_only: Regression | None
-    source_weights: np.ndarray
-    shift: ShiftTest | None
-    trust: float  # in aligning the domains
-    errors: HeldOutErrors
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,31 +35,23 @@ class _Adapted:
 
 def fit_regression(
     domains: Domains,
-    y_source: np.ndarray,
-    y_target: np.ndarray,
     max_landmarks: int,
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
-    *,
-    adapt: bool = True,
-    baseline: bool = True,
-) -> RegressionFit:
-    """Predict the target well, then fit one sparse model to that and one to unadapted values.
-
-    `y_target` is NaN where unknown. `adapt` and `baseline` are as for `fit_auto`.
-    """
+) -> Predictor:
+    """Predict the target well, then fit one sparse model to that and one to unadapted values."""
     vectors, units = standardise(domains, settings, rng)
     source_weights = weigh_sources(vectors, settings, rng)
     source, target, n_known = _draw(domains, source_weights, settings, rng)
-    X, X_target = vectors.X_source[source], vectors.X_target[target]
-    y, labels = y_source[source], y_target[target[:n_known]]
+    X, X_target = vectors.source.X[source], vectors.target.X[target]
+    y, labels = domains.source.labels[source], domains.target.labels[target[:n_known]]
     # From here until `copy`, a value is (y - centre) / size.
     centre, size = np.median(y), np.abs(y - np.median(y)).mean() or 1.0
     learn = partial(
         fit_ensemble, X, weights=source_weights[source], settings=settings, n_jobs=n_jobs, rng=rng
     )
-    ensemble = without_source_offsets(learn, (y - centre) / size, domains.source_ids[source])
+    ensemble = without_source_offsets(learn, (y - centre) / size, domains.source.origin[source])
     alignment = weigh_alignment(X, X_target, units.continuous, ensemble.slopes, settings, rng)
     shift = _measure_shift(vectors, source_weights, settings, rng) if len(target) else None
     # The source's rows only steady the model where the target has few.
@@ -96,12 +69,12 @@ def fit_regression(
 
     predictions, held_out = ensemble(rows), size * ensemble.held_out + centre
     plain, errors = predictions @ ensemble.shares, {"source": y - held_out, "median": y - centre}
-    adapts = adapt and (n_known > 0 or (alignment is not None and alignment.trust > 0))
+    adapts = settings.adapt and (n_known > 0 or (alignment is not None and alignment.trust > 0))
     source_only, trust = None, 0.0
-    if baseline or not adapts:
+    if settings.source_only or not adapts:
         model = copy(rows, plain)
-        own = y - model.scores(domains.X_source[source])[:, 0]
-        learned = source_only = Regression(model, source_head(held_out, [y - held_out, own], size))
+        own = y - model.scores(domains.source.X[source])[:, 0]
+        learned = source_only = Predictor(model, source_head(held_out, [y - held_out, own], size))
     if adapts:
         with stage("Adapting"):
             known = (labels - centre) / size
@@ -109,18 +82,30 @@ def fit_regression(
         model, trust = copy(adapted.X, adapted.values), adapted.trust
         head = source_head(held_out, [y - held_out], size)
         if adapted.left_out is not None:
-            # The model as it would be without a row's label: its own value, less that label's pull.
-            predicted = model.scores(domains.X_target[target[:n_known]])[:, 0]
+            # The model as it would be without a row's label: its value, less that label's effect.
+            predicted = model.scores(domains.target.X[target[:n_known]])[:, 0]
             predicted += size * (adapted.left_out - adapted.values[:n_known])
             head = target_head(head, predicted, labels - predicted)
             errors |= {
                 "target": labels - predicted,
                 "source_only": size * (known - plain[:n_known]),
             }
-        learned = Regression(model, head)
-    means = HeldOutErrors(**{name: float(np.abs(each).mean()) for name, each in errors.items()})
-    return RegressionFit(
-        learned, source_only if baseline else None, source_weights, shift, trust, means
+        learned = Predictor(model, head)
+    account = NO_TARGET
+    if shift is not None:
+        account = Account(
+            adapted=bool(trust or (adapts and n_known)),
+            shift=shift.size,
+            kind="features" if shift.beyond_chance else "none",
+            trust=trust,
+            source_weights=domains.source_shares(source_weights),
+        )
+    means = {name: float(np.abs(each).mean()) for name, each in errors.items()}
+    return replace(
+        learned,
+        account=replace(account, errors=means),
+        is_source_only=settings.source_only and not adapts,
+        baseline=source_only if adapts else None,
     )
 
 
@@ -167,7 +152,7 @@ def _measure_shift(
 ) -> ShiftTest:
     """The classifier's test, which here allows for a change in the outcome's distribution."""
     used = np.flatnonzero(weights)
-    source = used[sample_by_class(vectors.y_source[used], settings.subsample_rows, rng)[0]]
+    source = used[sample_by_class(vectors.source.y[used], settings.subsample_rows, rng)[0]]
     target = sample(vectors.n_target, settings.subsample_rows, rng)
     subsample = gather(vectors, weights, source, target, settings)
     return measure_shift(subsample, views.as_given(subsample.X), settings)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from dasf.auto.settings import Settings
 from dasf.auto.vectors import capped, fenced, fences, is_narrow
-from dasf.core.domains import Domains
+from dasf.core.domain import Domains
 from dasf.core.model import ColumnSummary, LandmarkModel
 from dasf.core.rows import dense, sample, stack, usual_range
 from dasf.core.similarity import scale_columns, squared_norms
@@ -48,12 +48,12 @@ class Units:
 def standardise(
     domains: Domains, settings: Settings, rng: np.random.Generator
 ) -> tuple[Domains, Units]:
-    """The domains as float32 rows, with wild cells drawn in.
+    """The domains as float32 rows, with outliers winsorised.
 
     A column of two values spans 1, so that a rare category does not outweigh a measurement. Wide
     sparse rows have one scale for all columns.
     """
-    both, width = [domains.X_source, domains.X_target], domains.X_source.shape[1]
+    both, width = [domains.source.X, domains.target.X], domains.source.X.shape[1]
     some = [X[sample(X.shape[0], settings.subsample_rows, rng)].astype(float) for X in both]
     if not is_narrow(some[0], domains.n_source + domains.n_target, settings):
         length = float(np.sqrt(np.median(squared_norms(stack(some))))) or 1.0
@@ -72,4 +72,4 @@ def standardise(
         scale = span * np.where(many, (inside / span).std(axis=0), 1)
         source, target = (fenced(*pair, origin, scale) for pair in zip(both, limits, strict=True))
         units = Units(origin, scale, np.flatnonzero(many))
-    return replace(domains, X_source=source, X_target=target), units
+    return domains.with_rows(source, target), units

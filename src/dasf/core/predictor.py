@@ -1,0 +1,157 @@
+"""What every method ends in, and what it makes of some rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dasf.core.domain import Domain
+from dasf.core.head import Head
+from dasf.core.inputs import ArrayInputs, Inputs
+from dasf.core.model import LandmarkModel
+from dasf.core.profile import Profile
+from dasf.utils.errors import InputError, quoted
+
+ShiftKind = Literal["none", "proportions", "features", "both"]
+Verdict = Literal["little changed", "cannot tell"]
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """What a method says of its own fit. `Adaptation` describes the fields from `shift` on."""
+
+    note: str = "This method gives no account of the shift. Only the default method does."
+    adapts: bool = True  # whether the method learns from a target at all
+    adapted: bool = True  # False if this fit found no reason to
+    shift: float | None = None  # if None, `note` says why
+    kind: ShiftKind = "none"
+    class_proportions: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    trust: float = 0.0
+    source_weights: dict[int, float] = field(default_factory=dict)
+    given_proportions: bool = False
+    # A regressor's held-out mean absolute errors: "source", and "median" for always predicting
+    # that; and on any target labels, each left out in turn, "target" and "source_only".
+    errors: Mapping[str, float] = field(default_factory=dict)
+    target_scores: np.ndarray | None = None  # by which a later report knows the fitted target
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """From the user's data to predictions: `inputs` encode, `model` scores, and `head` decides.
+
+    One with `batches` routes each batch's rows to another. Its own parts are then the source-only
+    model's, which serves any other batch.
+    """
+
+    model: LandmarkModel
+    head: Head
+    inputs: Inputs = field(default_factory=lambda: ArrayInputs(None))
+    estimator: str = ""  # the name of the class that fitted `model`
+    account: Account = field(default_factory=Account)
+    profile: Profile | None = None
+    is_source_only: bool = False
+    baseline: "Predictor | None" = None  # the source-only model, if it is another
+    batches: "Mapping[str, Predictor] | None" = None
+
+    @property
+    def method(self) -> str:
+        return next(iter((self.batches or {}).values()), self).estimator
+
+    @property
+    def n_landmarks(self) -> int:
+        return sum(one.model.projection.size for one in (self, *(self.batches or {}).values()))
+
+    @property
+    def adapted(self) -> bool:
+        return self.account.adapts and self.account.adapted and not self.is_source_only
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.head.caveats([one.head for one in (self.batches or {}).values()])
+
+    @cached_property
+    def source_only(self) -> "Predictor | None":
+        """The model that learned its labels from the source alone, if the fit made one."""
+        if self.is_source_only:
+            return self
+        own = self.baseline if self.batches is None else self
+        return own and Predictor(
+            own.model, own.head, self.inputs, own.estimator, NO_ADAPTING, self.profile, True
+        )
+
+    def predict(self, domain: Domain) -> "Predictions":
+        """Score rows that `inputs` has read."""
+        if self.batches is None or len(domain) == 0:
+            return Predictions(self, domain, self.model.scores(domain.X))
+        if domain.batch is None:
+            cause = f"it lacks the model's batch column, {quoted(self.inputs.batch)}."
+            remedy = "Add that column, or use the run's source-only model, source_only.dasf."
+            raise InputError(domain.table.origin, cause, remedy)
+        parts = {
+            name: own.predict(domain.take(rows).encoded_by(own.inputs))
+            if (own := self.batches.get(name))
+            else (self.source_only or self).predict(domain.take(rows))
+            for name, rows in domain.batches.items()
+        }
+        return Predictions(
+            self, domain, _in_order(domain, [p.scores for p in parts.values()]), parts
+        )
+
+    def with_classes(self, classes: np.ndarray) -> "Predictor":
+        """The same classifier, with its classes under other names."""
+        baseline = self.baseline and self.baseline.with_classes(classes)
+        return replace(self, head=replace(self.head, classes=classes), baseline=baseline)  # type: ignore[type-var]
+
+
+NO_ADAPTING = Account("It is itself a source-only model, so it has no gain or loss.", adapts=False)
+NO_TARGET = Account("The model was fitted without a target, so it learned from the source alone.")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One predictor's scores on one domain. All else is worked out from them, once, if needed."""
+
+    predictor: Predictor
+    domain: Domain
+    scores: np.ndarray
+    batches: "Mapping[str, Predictions]" = field(default_factory=dict)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.predictor.head.predict(self.scores)
+
+    @cached_property
+    def uncertainty(self) -> np.ndarray:
+        """Probabilities, or the limits of intervals."""
+        if self.batches:
+            return _in_order(self.domain, [one.uncertainty for one in self.batches.values()])
+        return self.predictor.head.uncertainty(self.scores)
+
+    @cached_property
+    def unfamiliarity(self) -> np.ndarray | None:
+        """`Profile.unfamiliarity` of each row, if the model has a profile."""
+        if self.batches:
+            parts = [own for one in self.batches.values() if (own := one.unfamiliarity) is not None]
+            return _in_order(self.domain, parts) if len(parts) == len(self.batches) else None
+        profile = self.predictor.profile
+        return None if profile is None else profile.unfamiliarity(self.domain.X)
+
+    @cached_property
+    def source_only(self) -> "Predictions | None":
+        """Those of the source-only model, if there is one."""
+        if (theirs := self.predictor.source_only) is None:
+            return None
+        return self if theirs is self.predictor else theirs.predict(self.domain)
+
+    def verdict(self, source_only: np.ndarray) -> Verdict:
+        """All that can be said without true labels, given the source-only model's."""
+        head, account = self.predictor.head, self.predictor.account
+        alike = not account.adapted or head.alike(self.labels, source_only)
+        return "little changed" if alike else "cannot tell"
+
+
+def _in_order(domain: Domain, parts: list[np.ndarray]) -> np.ndarray:
+    """Each batch's entries, put back in the order of the rows."""
+    return np.concatenate(parts)[np.argsort(np.concatenate(list(domain.batches.values())))]

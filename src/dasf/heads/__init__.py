@@ -1,0 +1,1 @@
+"""The tasks. Each has a head, and a file of its measures."""

@@ -1,0 +1,208 @@
+"""Classification. Two classes share one output, positive for the second; more have one each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from dasf.core.domain import is_known
+from dasf.core.head import Measurement, Predicted
+from dasf.core.metrics import class_f
+from dasf.core.model import LandmarkModel, best_class, class_scores
+from dasf.core.predictor import Account, Predictor
+from dasf.heads.class_scores import ClassScores, ClassTotals, score_classes
+from dasf.utils.errors import counted
+from dasf.utils.wording import number, percent, shares, short
+
+if TYPE_CHECKING:
+    from dasf.core.sampling import Strata
+
+# Two labellings are much the same if they score this F-measure against each other.
+ALIKE = 0.98
+
+FOUND = {
+    "none": "No shift was found: the target looks like more of the source.",
+    "proportions": "The class proportions have shifted, but each class looks as it did in the "
+    "source.",
+    "features": "The measurements have shifted. No change of class proportions was seen, but such "
+    "a shift can hide one.",
+    "both": "Both the measurements and the class proportions have shifted.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ClassHead:
+    """Scores as labels, and as the probabilities softmax(scores / temperature + offsets).
+
+    With offsets, a rare class can be the label where it is not the likeliest.
+    """
+
+    task: ClassVar[str] = "classification"
+    uncertainty_method: ClassVar[str] = "predict_proba"
+    label_noun: ClassVar[str] = "label"
+    fewest_audited: ClassVar[int] = 1
+    precision: ClassVar[None] = None
+    digits: ClassVar[int] = 0
+
+    classes: np.ndarray
+    temperature: float = 1.0
+    offsets: np.ndarray | None = None
+
+    @property
+    def output_names(self) -> list[str]:
+        return ["prediction", *(f"probability_{name}" for name in self._names)]
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return self.classes[best_class(scores)]
+
+    def uncertainty(self, scores: np.ndarray) -> np.ndarray:
+        offsets = 0 if self.offsets is None else self.offsets
+        return softmax(class_scores(scores) / self.temperature + offsets, axis=1)
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        first, second = top_two(scores[0])
+        return class_scores(scores)[:, first] - class_scores(scores)[:, second]
+
+    def weights(self, coef: np.ndarray) -> dict[str, float]:
+        if len(coef) == 1:  # against one class is for the other
+            return {self._names[int(coef[0] > 0)]: abs(float(coef[0]))}
+        order = np.argsort(-np.abs(coef), kind="stable")[: max(np.count_nonzero(coef), 1)]
+        return {self._names[code]: float(coef[code]) for code in order}
+
+    def as_labels(self, entries: np.ndarray, name: str) -> np.ndarray:
+        return np.where(is_known(entries), entries, None)  # type: ignore[call-overload]
+
+    def groups(self, labels: np.ndarray) -> tuple[list[str], Callable[[np.ndarray], np.ndarray]]:
+        def codes(labels: np.ndarray) -> np.ndarray:
+            if (unknown := (found := self.codes(labels)) >= len(self.classes)).any():
+                label, classes = labels.tolist()[unknown.argmax()], self.classes.tolist()
+                raise ValueError(f"One label is {label!r}, but the model's classes are {classes}.")
+            return found
+
+        return self._names, codes
+
+    def codes(self, labels: np.ndarray) -> np.ndarray:
+        """Labels that are not the model's take the codes after its classes."""
+        code_of = {label: code for code, label in enumerate(self.classes.tolist())}
+        return np.array([code_of.setdefault(one, len(code_of)) for one in labels.tolist()], int)
+
+    def differ(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        return ours != theirs
+
+    oversampled = differ
+
+    def alike(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
+        both = np.unique(np.r_[self.codes(ours), self.codes(theirs)], return_inverse=True)[1]
+        return bool(class_f(both[: len(ours)], both[len(ours) :]).mean() >= ALIKE)
+
+    def doubts(
+        self, scores: np.ndarray, theirs: np.ndarray, source_labels: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        lead = np.diff(np.partition(class_scores(scores), -2, axis=1)[:, -2:])[:, 0]
+        return -lead, lead
+
+    def score(self, truth: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
+        classes = self.classes.tolist()
+        if {isinstance(label, str) for label in truth} == {not isinstance(classes[0], str)}:
+            raise ValueError(f"y holds labels such as {truth[0]!r}, but the classes are {classes}.")
+        return float(np.average(truth == predicted.astype(object), weights=weights))
+
+    def totals(self, truth: np.ndarray, predicted: Predicted, uncertainty: Any) -> ClassTotals:
+        codes, size = self.codes(truth), len(self.classes)
+        others = frozenset(map(str, truth[codes >= size]))
+        return ClassTotals.of(codes, list(map(self.codes, predicted)), size, others)
+
+    def evaluate(
+        self,
+        truth: np.ndarray,
+        predicted: Predicted,
+        uncertainties: Predicted,
+        source_labels: np.ndarray,
+        n_unlabelled: int,
+    ) -> ClassScores:
+        codes = self.codes(truth), list(map(self.codes, predicted))
+        rarer = int(self.codes(source_labels).mean() <= 0.5)
+        totals = self.totals(truth, predicted, None)
+        return score_classes(self._names, totals, *codes, uncertainties, rarer, n_unlabelled)
+
+    def audit(
+        self, strata: "Strata", truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray
+    ) -> Measurement:
+        accuracy, gain, identical = strata.accuracy(), strata.gain(), strata.disagree.rows == 0
+        statements = [
+            f"the model's accuracy on the target is {accuracy.as_percent('.1f', '%')}.",
+            "The source-only model agrees with it on every row."
+            if identical
+            else f"Its gain over the source-only model is {gain.as_percent('+.1f', ' points')}.",
+        ]
+        figures = {"accuracy": asdict(accuracy), "strata": asdict(strata), "gain": asdict(gain)}
+        return Measurement(figures, statements, strata.finding(), strata.labels_needed(), identical)
+
+    def describe(self) -> str:
+        return f"{len(self.classes)} classes"
+
+    def caveats(self, batches: Sequence[Any]) -> list[str]:
+        return []
+
+    def effect(self, name: str, weight: float) -> str:
+        return f'{"for" if weight > 0 else "against"} "{short(name)}"'
+
+    def details(self, scores: np.ndarray, uncertainty: np.ndarray) -> dict[str, Any]:
+        first, second = top_two(scores)
+        return {
+            "probability": float(uncertainty[first]),
+            "runner_up": self._names[second],
+            "runner_up_probability": float(uncertainty[second]),
+        }
+
+    def text(self, label: Any) -> str:
+        return str(label)
+
+    def explain_fit(self, account: Account, predicted: Predicted) -> tuple[list[str], list[str]]:
+        changes = [int(np.sum(predicted[0] != theirs)) for theirs in predicted[1:]]
+        lines = [_disagreement(count, len(predicted[0])) for count in changes]
+        if account.shift is None:
+            return lines * any(changes), lines
+        make_up = "Estimated make-up of the target"
+        if account.given_proportions:
+            make_up = "Make-up of the target, with the proportions that were given"
+        return lines * any(changes), [
+            f"{FOUND[account.kind]} Class proportions aside, the gap between source and target is "
+            f"{number(max(account.shift, 0), digits=2)} times what chance alone would give.",
+            f"{make_up}: {shares(self._names, account.class_proportions)}.",
+            f"Adapted labels were given {percent(account.trust)} of the weight, and those of a "
+            f"source-only model {percent(1 - account.trust)}.",
+            *lines,
+        ]
+
+    def next_step(self, *, measured: bool, given: bool) -> str:
+        return "use" if measured else "audit"
+
+    @property
+    def _names(self) -> list[str]:
+        return list(map(str, self.classes.tolist()))
+
+
+def classifier(
+    model: LandmarkModel, temperature: float = 1.0, offsets: np.ndarray | None = None
+) -> Predictor:
+    """A predictor of the codes 0, 1, ..., as a method learns it."""
+    return Predictor(
+        model, ClassHead(np.arange(max(len(model.intercept), 2)), temperature, offsets)
+    )
+
+
+def top_two(scores: np.ndarray) -> np.ndarray:
+    """The codes of one row's predicted class and of its runner-up."""
+    return np.argsort(-class_scores(scores[None])[0], kind="stable")[:2]
+
+
+def _disagreement(n_changed: int, n_target: int) -> str:
+    if n_changed == 0:
+        return "The model agrees with the source-only model on every target row."
+    return (
+        f"The model disagrees with the source-only model on {n_changed:,} of "
+        f"{counted(n_target, 'target row')} ({percent(n_changed / n_target)})."
+    )

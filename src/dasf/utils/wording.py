@@ -1,0 +1,71 @@
+"""Numbers and users' text, as the page and the terminal show them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+# Longer names and cells are cut, so that no one cell can swell a page.
+LONGEST_TEXT = 60
+
+# Classes that a sentence names before it sums up the rest.
+NAMED_CLASSES = 6
+
+
+class Worded(float):
+    """A number that people read as `text`, such as "yes", while programs still get the number."""
+
+    text: str
+
+    def reading(self, text: str) -> "Worded":
+        self.text = text
+        return self
+
+
+def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:
+    """The largest shares by name, and the rest as one."""
+    order = np.argsort(-proportions, kind="stable")
+    named = len(order) if len(order) <= NAMED_CLASSES + 1 else NAMED_CLASSES
+    parts = [f'"{short(names[c])}" ({percent(proportions[c])})' for c in order[:named]]
+    if named < len(order):
+        rest = order[named:]
+        parts.append(f"{len(rest)} others ({percent(proportions[rest].sum())})")
+    return ", ".join(parts)
+
+
+def percent(share: float) -> str:
+    """A share in whole per cent, which says 0% or 100% only if that is so."""
+    if 1e-9 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{abs(share):.0%}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """`value` to some significant digits, with no exponent at everyday sizes."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def figure(cell: float | str | None) -> str:
+    """A cell whose number, if it is one, is rounded already."""
+    if cell is None:
+        return "(empty)"
+    if isinstance(cell, Worded):
+        return cell.text
+    return short(cell) if isinstance(cell, str) else f"{cell + 0.0:.12g}"
+
+
+def short(value: Any, longest: int = LONGEST_TEXT) -> str:
+    """`value` as one short line of visible text. Both ends stay, since either may tell it apart."""
+    text = " ".join(str(value).splitlines())
+    if len(text) > longest:
+        text = f"{text[: longest - 16]}…{text[-15:]}"
+    return visible(text)
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would hide, reorder or break the text around them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,191 @@
+"""Fit one of the methods to a data set, or to each batch of its target.
+
+A batch is fitted exactly as if it were all of the target. It has an encoding of its own, since the
+scales that suit several batches together can hide one batch's shift. What the batches share is the
+reading of the source, and the source-only model.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import clone
+
+from dasf.core.domain import Domain, pooled
+from dasf.core.predictor import Account, Predictor
+from dasf.encode.column import ColumnNotes
+from dasf.encode.drift import LEAST_ROWS
+from dasf.encode.encoding import Encoding
+from dasf.encode.fitting import fit_encoding
+from dasf.encode.roles import BATCH
+from dasf.encode.scales import ScaleError
+from dasf.estimators.inputs import code_target_labels
+from dasf.estimators.parameters import check_proportions
+from dasf.read.conventions import UNKNOWN
+from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
+from dasf.utils.parallel import parallel_map
+from dasf.utils.progress import silently
+from dasf.workflow.dataset import Dataset
+from dasf.workflow.request import Request
+
+# Each task's methods. An estimator is imported only when it is used.
+METHODS = {
+    "classification": {
+        "auto": "dasf.AutoDASFClassifier",
+        "dasf": "dasf.DASFClassifier",
+        "sf": "dasf.SFClassifier",
+        "svm": "dasf.baselines.SVMClassifier",
+        "tsvm": "dasf.baselines.TSVMClassifier",
+        "dasvm": "dasf.baselines.DASVMClassifier",
+    },
+    "regression": {"auto": "dasf.AutoDASFRegressor"},
+}
+
+# What each method would be without the target. The default makes its own.
+SOURCE_ONLY = {"dasf": "sf", "tsvm": "svm", "dasvm": "svm"}
+
+# Small fits hold Python's lock, so threads gain little. This many repay the start of processes.
+MANY_BATCHES = 8
+
+
+def learn(method: str, request: Request, data: Dataset) -> Predictor:
+    """The model, with its source-only model."""
+    estimator, source = make_estimator(method, request, data), pooled(data.sources)
+    plain = make_estimator(
+        SOURCE_ONLY.get(method, method), replace(request, proportions=None), data
+    )
+    unlabelled = source, Domain(data.target.X), data.encoding
+    if data.target.batches:
+        source_only = plain.learn(*unlabelled, adapt=False)
+        batches = _learn_batches(estimator, data)
+        account = Account(adapts=not batches or any(one.account.adapts for one in batches.values()))
+        return replace(source_only, account=account, is_source_only=False, batches=batches)
+    predictor = estimator.learn(source, data.target, data.encoding)
+    if not predictor.n_landmarks and request.proportions is None:
+        cause = "there is nothing to learn from: no column tells its classes apart."
+        remedy = Message("Check {} and the other columns.", Option("label"))
+        raise InputError(data.sources[0].name, cause, remedy)
+    if predictor.source_only is None:
+        with suppress(MemoryError):  # the comparison is not worth losing the model for
+            return replace(predictor, baseline=plain.learn(*unlabelled))
+    return predictor
+
+
+def make_estimator(method: str, request: Request, data: Dataset) -> Any:
+    """An unfitted estimator."""
+    module, _, name = METHODS[request.task][method].rpartition(".")
+    estimator = getattr(import_module(module), name)(
+        random_state=request.seed, n_jobs=request.jobs or -1
+    )
+    if request.max_landmarks is not None and "max_landmarks" in estimator.get_params():
+        estimator.set_params(max_landmarks=request.max_landmarks)
+    if request.proportions is not None:
+        if "class_proportions" not in estimator.get_params():
+            cause = Message("only {} can use it.", Option("method", "auto"))
+            raise InputError(Option("proportion"), cause)
+        estimator.set_params(class_proportions=_proportions(request.proportions, data))
+    if method in ("sf", "dasf"):
+        estimator.set_params(similarity="auto")
+    return estimator
+
+
+def idle_options(method: str, request: Request, data: Dataset) -> Iterator[Phrase]:
+    """Warnings of what the user gave that the fit will not use."""
+    if (
+        "max_landmarks" not in make_estimator(method, request, data).get_params()
+        and request.max_landmarks
+    ):
+        yield Message("{} has no effect on {}.", Option("max_landmarks"), Option("method", method))
+    batches, adapted = data.target.batches, _large_enough(data)
+    if small := [name for name in batches if name and name not in adapted]:
+        count = counted(len(small), "batch", "batches")
+        yield Message(
+            "With under {} rows that hold values there is too little to adapt to, so the "
+            "source-only model labels {}: {}.",
+            LEAST_ROWS,
+            count,
+            Private(listed(small)),
+        )
+    if "" in batches:
+        yield f"The source-only model labels the {counted(len(batches['']), 'row')} with no batch."
+    if unused := sum(
+        data.target.has_label[batches[name]].sum() for name in batches.keys() - adapted
+    ):
+        yield f"Nothing is learned from the {counted(unused, 'target label')} of those rows."
+    if request.proportions is not None and len(adapted) > 1:
+        yield Message("With {}, {} is taken to hold in each batch.", BATCH, Option("proportion"))
+
+
+def without_idle_labels(data: Dataset) -> Dataset:
+    """Less the target labels of rows that no batch's model will learn from."""
+    if (given := data.target.labels) is None or not data.target.batches:
+        return data
+    used = np.full_like(given, None)
+    for rows in _large_enough(data).values():
+        used[rows] = given[rows]
+    return replace(data, target=replace(data.target, labels=used))
+
+
+def _proportions(given: Any, data: Dataset) -> dict[Any, float]:
+    """The user's shares, under the classes that their names spell."""
+    origin, classes = Option("proportion"), data.outcome.head.classes
+    if hasattr(given, "items"):
+        names = np.fromiter(given.keys(), dtype=object)
+        found = zip(
+            data.outcome.read_entries(names, "proportion", UNKNOWN), given.items(), strict=True
+        )
+        given = {name if own is None else own: share for own, (name, share) in found}
+        if len(given) < len(names):
+            raise InputError(origin, "it names one class twice.")
+    labelled = code_target_labels(data.target.labels, classes, len(data.target))
+    check_proportions(given, classes, labelled, origin)
+    return given
+
+
+def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
+    batches, n_jobs = _large_enough(data), estimator.n_jobs
+    share = max(effective_n_jobs(n_jobs) // max(len(batches), 1), 1)
+
+    def jobs() -> Iterator[tuple[Any, Domain, Domain, Encoding]]:
+        """One at a time, since each holds its own copy of the source."""
+        for name, rows in batches.items():
+            encoding = _encoding_for(name, target := data.target.take(rows), data)
+            *sources, target = (one.encoded_by(encoding) for one in (*data.sources, target))
+            own = clone(estimator).set_params(n_jobs=share)
+            yield own, pooled(sources), Domain(target.X, target.labels), encoding
+
+    size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
+    models = parallel_map(_learn_batch, jobs(), n_jobs, "Adapting to batches", size, prefer)
+    return dict(zip(batches, models, strict=True))
+
+
+def _learn_batch(job: tuple[Any, Domain, Domain, Encoding]) -> Predictor:
+    warnings.filterwarnings("ignore", "No landmark was kept")  # a batch may be of one class
+    with silently():
+        return replace(job[0].learn(*job[1:], source_only=False), is_source_only=False)
+
+
+def _encoding_for(name: str, batch: Domain, data: Dataset) -> Encoding:
+    tables = [one.table for one in (*data.sources, batch)]
+    values = data.outcome.numbers(np.concatenate([one.labels for one in data.sources]))
+    roles = replace(data.roles, ignore=[*data.roles.ignore, *data.notes.screened])
+    try:
+        own = fit_encoding(tables, roles, ColumnNotes(), values)
+    except ScaleError as error:
+        raise ScaleError(f"{batch.name}, batch {quoted(name)}", error.cause, error.remedy) from None
+    except InputError:  # a column whose kind is clear only from all rows
+        return data.encoding
+    return replace(own, header=data.encoding.header, one_file=data.encoding.one_file)
+
+
+def _large_enough(data: Dataset) -> dict[str, np.ndarray]:
+    target, filled = data.target, np.ones(len(data.target), dtype=bool)
+    if len(target.empty) == len(data.encoding.columns):
+        filled = ~np.all(list(target.empty.values()), axis=0)
+    batches = target.batches.items()
+    return {name: rows for name, rows in batches if name and filled[rows].sum() >= LEAST_ROWS}
