@@ -6,37 +6,25 @@ theme:
   highlightjs: false
 
 nav:
-  - Start:
+  - Getting started:
       - index.md
       - tutorial.md
-  - Use:
-      - python.md
-      - command-line.md
-      - calibration.md
-      - files.md
-      - pretrained.md
-      - lab-files.md
-      - batches.md
+  - Guides:
       - report.md
       - audit.md
-      - drift.md
       - more-data.md
-      - strings.md
-      - choosing.md
-  - Methods:
+      - calibration.md
+      - other-data.md
+      - predict.md
+      - python.md
+  - How it works, and how well:
       - default.md
-      - regression.md
-      - method.md
-      - theory.md
-      - baselines.md
-      - solver.md
-  - Measurements:
+      - paper.md
       - benchmarks.md
-      - experiments.md
-      - scale.md
-  - Look up:
+  - Reference:
+      - files.md
+      - formats.md
       - reference.md
-      - model-file.md
       - contributing.md
 
 plugins:

@@ -6,7 +6,7 @@ from functools import partial
 from joblib import Parallel, delayed
 
 from benchmarks.cache import cached
-from benchmarks.run import ESTIMATORS, arguments
+from benchmarks.run import arguments
 from benchmarks.sharing import sharing_slow_steps
 from benchmarks.suite import cases, moons_cases, suite_mean
 from benchmarks.tables import publish
@@ -14,7 +14,6 @@ from dasf import AutoDASFClassifier
 from dasf.auto.settings import Settings
 
 SEED = 2
-CODE = (*ESTIMATORS, "src/dasf/encode", "benchmarks/ablations.py", "benchmarks/suite.py")
 VARIANTS = {
     "The default": {},
     "Never adapt": {"significance": (1e9, 2e9)},
@@ -46,7 +45,7 @@ def main():
     suites.append(moons_cases([50], draws=4))
     chosen = [case for suite in suites for case in suite]
     found = Parallel(options.jobs)(
-        delayed(cached)("ablations", astuple(case), partial(measure, case, options.data), CODE)
+        delayed(cached)("ablations", astuple(case), partial(measure, case, options.data))
         for case in chosen
     )
     results = dict(zip(chosen, found, strict=True))
@@ -55,7 +54,7 @@ def main():
         for name in VARIANTS
     ]
     header = ["Change", "Raw tables", "Real shifts", "Proportions only", "Moons at 50°"]
-    publish("docs/default.md", "ablations", header, rows)
+    publish("ablations", header, rows)
 
 
 if __name__ == "__main__":

@@ -4,17 +4,16 @@ from dataclasses import astuple
 from functools import partial
 
 import numpy as np
+from benchsubsets.cache import cached
+from benchsubsets.run import arguments
+from benchsubsets.shifts import DEFAULT, MAIN, SEEDS
+from benchsubsets.suite import cases
+from benchsubsets.tables import publish
 from joblib import Parallel, delayed
 
-from benchmarks.cache import cached
-from benchmarks.run import ESTIMATORS, arguments
-from benchmarks.shifts import DEFAULT, MAIN, SEEDS
-from benchmarks.suite import cases
-from benchmarks.tables import publish
 from dasf.core.sampling import Strata, Stratum, draw
 
 COUNTS, DRAWS = (20, 40, 100), 200
-CODE = (*ESTIMATORS, "src/dasf/encode", "benchmarks/suite.py")
 
 # Models differ if their accuracies are this far apart.
 APART = 0.05
@@ -34,12 +33,12 @@ def simulate(disagrees, ours, theirs, count):
     rng, strata = np.random.default_rng(0), (disagrees, ~disagrees)
     counts = Strata(*(Stratum(int(rows.sum())) for rows in strata)).allocate(count)
     accuracy, gain, found = ours.mean(), round(ours.mean() - theirs.mean(), 12), []
-    better, worse = ("adapted", "source-only")[:: 1 if gain > 0 else -1]
+    better, worse = ("better", "worse")[:: 1 if gain > 0 else -1]
     for _ in range(DRAWS):
         drawn = np.isin(np.arange(len(ours)), draw(disagrees, counts, rng))
-        marks = True, drawn, drawn & ours, drawn & theirs
-        audit = Strata(*(Stratum(*(int(np.sum(rows & m)) for m in marks)) for rows in strata))
-        intervals, choice = (audit.accuracy(), audit.gain()), audit.choice()
+        subsets = True, drawn, drawn & ours, drawn & theirs
+        audit = Strata(*(Stratum(*(int(np.sum(rows & m)) for m in subsets)) for rows in strata))
+        intervals, choice = (audit.accuracy(), audit.gain()), audit.finding()
         pairs = zip(intervals, (accuracy, gain), strict=True)
         covered = [one.low - 1e-9 <= truth <= one.high + 1e-9 for one, truth in pairs]
         widths = [one.high - one.low for one in intervals]
@@ -51,7 +50,7 @@ def main():
     options, rows = arguments(__doc__).parse_args(), []
     for suite, seeds, counts in (("tables", SEEDS, COUNTS), ("shifts", [0], [40])):
         runs = Parallel(options.jobs)(
-            delayed(cached)("audit", astuple(case), partial(outcomes, case, options.data), CODE)
+            delayed(cached)("audit", astuple(case), partial(outcomes, case, options.data))
             for case in cases(suite, seeds)
         )
         for count in counts:
@@ -63,7 +62,7 @@ def main():
             named = f"{apart[:, 5].mean():.0f}", f"{apart[:, 6].mean():.1f}"
             rows.append([MAIN[suite], count, *cover, *widths, len(apart), *named])
     header = ["Tasks", "Labels", "Accuracy covered", "Gain covered", "Accuracy width", "Gain width"]
-    publish("docs/audit.md", "audit", [*header, "Runs apart", "Better named", "Worse named"], rows)
+    publish("audit", [*header, "Runs apart", "Better named", "Worse named"], rows)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,9 @@ import dasf
 from benchmarks import raw
 from benchmarks.cache import cached
 from benchmarks.run import arguments
-from benchmarks.shifts import OURS, SEEDS, with_best
+from benchmarks.shifts import SEEDS, with_best
 from benchmarks.suite import GIVEN_ROWS, read_domain
 from benchmarks.tables import publish
-
-PAGE = "docs/batches.md"
-CODE = (*OURS.code, "benchmarks/batches.py")
 
 # The source's batches, then the target's.
 TASKS = [
@@ -52,13 +49,13 @@ def measure(data, family, sources, targets, seed):
     """Each batch's score when all are pooled, and when each has its own model."""
     source, target = (read(data, family, names, seed) for names in (sources, targets))
     apart = [rows for _, rows in source.groupby("run")]
-    ways = (
+    both = (
         predicted(apart, target, seed=seed, ignore="run", jobs=1),
         predicted(source, target, seed=seed, batch="run", jobs=1),
     )
     score = partial(f1_score, average="macro", zero_division=0)
     return [
-        [100 * score(truth, way[truth.index], labels=truth.unique()) for way in ways]
+        [100 * score(truth, own[truth.index], labels=truth.unique()) for own in both]
         for _, truth in target.groupby("run", sort=False)["label"]
     ]
 
@@ -79,23 +76,20 @@ def seconds(data, count):
 def main():
     options = arguments(__doc__).parse_args()
     runs = Parallel(options.jobs)(
-        delayed(cached)("batches", (*task, seed), partial(measure, options.data, *task, seed), CODE)
+        delayed(cached)("batches", (*task, seed), partial(measure, options.data, *task, seed))
         for task in TASKS
         for seed in SEEDS
     )
-    rows = []
-    for at, (family, sources, targets) in enumerate(TASKS):
-        means = np.mean(runs[at * len(SEEDS) : (at + 1) * len(SEEDS)], axis=0)
-        rows += [
-            [f"{family}: {' + '.join(sources)} to {name}", *scores]
-            for name, scores in zip(targets, means, strict=True)
-        ]
-    rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
-    cells = [[name, *with_best(scores)] for name, *scores in rows]
-    publish(PAGE, "batches", ["Batch", "Pooled", "With `--batch`"], cells)
+    by_task = (runs[at : at + len(SEEDS)] for at in range(0, len(runs), len(SEEDS)))
+    scores = np.vstack([np.mean(own, axis=0) for own in by_task])
+    gains = scores[:, 1] - scores[:, 0]
+    rows = {f"Mean of {len(scores)}": scores.mean(axis=0), "Largest gain": scores[gains.argmax()]}
+    rows["Largest loss"] = scores[gains.argmin()]
+    cells = [[name, *with_best(own)] for name, own in rows.items()]
+    publish("batches", ["Batch", "Pooled", "With `--batch`"], cells)
     seconds(options.data, 2)  # compiles the solver
     times = [f"{seconds(options.data, count):.0f}" for count in COUNTS]
-    publish(PAGE, "time", ["Batches", *map(str, COUNTS)], [["Seconds", *times]])
+    publish("batch-time", ["Batches", *map(str, COUNTS)], [["Seconds", *times]])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """One JSON file for each measurement, so that a long run can stop and resume.
 
-A measurement is kept under a digest of the code and the library versions behind it, so a change to
-either is measured again.
+A measurement is kept under a digest of all the source and the libraries' versions, so any change is
+measured again. Only a peer, which uses nothing of dasf, goes by its own files and its task's rows.
 """
 
 import ast

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from sklearn.svm import SVC
 
-from benchmarks.cache import EVERYTHING
 from benchmarks.peers import dense_features, import_skada, tune
 from benchmarks.run import Method, arguments, mean, run
 from benchmarks.suite import cases, moons_cases
@@ -73,10 +72,10 @@ def main():
     groups |= {name: [next(c for c in shifts if c.family == name)] for name in FAMILIES.split()}
     rows = []
     for title, chosen in groups.items():
-        methods = [Method(name, make, EVERYTHING) for name, make in METHODS.items()]
+        methods = [Method(name, make) for name, make in METHODS.items()]
         results = run(methods, chosen, options.data, options.jobs).values()
         rows.append([title, *(f"{mean(r):.1f} ({mean(r, 'seconds'):.1f} s)" for r in results)])
-    publish("docs/baselines.md", "dasvm", ["Task", "Ours", "skada", "skada, tuned SVC"], rows)
+    publish("dasvm", ["Task", "Ours", "skada", "skada, tuned SVC"], rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.cache import cached
-from benchmarks.methods import METHODS, PAGE
+from benchmarks.methods import METHODS
 from benchmarks.run import arguments
 from benchmarks.suite import SHIFTS, Case, cases, moons_cases
 from benchmarks.tables import publish
@@ -66,7 +66,7 @@ def main():
         "Later iterations that lowered it",
         "Tasks that end lower than the random draw",
     ]
-    publish(PAGE, "divergence", ["Distance", *SUITES], list(zip(titles, *columns, strict=True)))
+    publish("divergence", ["Distance", *SUITES], list(zip(titles, *columns, strict=True)))
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def main():
             row(Images, images, bare_images(images.images), cache),
         ]
     header = ["Seconds", "Bare library", "dasf", "dasf, cached", "Overhead"]
-    publish("docs/pretrained.md", "speed", header, rows)
+    publish("encoder-speed", header, rows)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,9 @@ from benchmarks import raw
 from benchmarks.cache import cached
 from benchmarks.peers import SourceOnly
 from benchmarks.run import arguments
-from benchmarks.shifts import OURS, SEEDS, with_best
+from benchmarks.shifts import SEEDS, with_best
 from benchmarks.suite import GIVEN_ROWS
 from benchmarks.tables import publish
-
-CODE = (*OURS.code, "benchmarks/encoders.py")
 
 TEXT = {
     "airlines": ["usairways>virgin", "southwest>usairways"],
@@ -47,10 +45,8 @@ def scores(run, names=("source_only", "model")):
 
 def beside_logistic(run, domains, labels):
     """Logistic regression on the encoder's own vectors, with a tuned penalty; then both of ours."""
-    [column] = run.model.inputs.columns
-    X, target = (
-        normalize(run.model.inputs.rows(d) * column.scale + column.centre) for d in domains
-    )
+    [column] = (inputs := run.model.predictor.inputs).columns
+    X, target = (normalize(inputs.read(d).X * column.scale + column.centre) for d in domains)
     classes, codes = np.unique(labels[0], return_inverse=True)
     predicted = classes[SourceOnly("logistic").fit(X, codes, X_target=target).predict(target)]
     score = f1_score(labels[1], predicted, labels=np.unique(labels[1]), average="macro")
@@ -92,8 +88,7 @@ def counts(data, family, pair):
 def table(measure, tasks, options):
     keys = [(family, pair) for family, pairs in tasks.items() for pair in pairs]
     found = Parallel(options.jobs)(
-        delayed(cached)(measure.__name__, key, partial(measure, options.data, *key), CODE)
-        for key in keys
+        delayed(cached)(measure.__name__, key, partial(measure, options.data, *key)) for key in keys
     )
     means = pd.DataFrame(found).groupby([family for family, _ in keys]).mean()
     if len(means) > 1:
@@ -104,10 +99,10 @@ def table(measure, tasks, options):
 def main():
     options, compared = arguments(__doc__).parse_args(), ["Logistic", "Source-only", "dasf"]
     rows = table(text, TEXT, options)
-    publish("docs/pretrained.md", "text", ["Sentences", "dasf on words", *compared], rows)
-    publish("docs/pretrained.md", "images", ["Images", *compared], table(images, IMAGES, options))
+    publish("text", ["Sentences", "dasf on words", *compared], rows)
+    publish("images", ["Images", *compared], table(images, IMAGES, options))
     rows = table(counts, {"pbmc": raw.SUITES["cells"]["pbmc"]}, options)
-    publish("docs/lab-files.md", "counts", ["Counts", "As CSV", "As `.h5ad`"], rows)
+    publish("counts", ["Counts", "As CSV", "As `.h5ad`"], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.cache import cached
 from benchmarks.peers import TunedSVC
-from benchmarks.run import ESTIMATORS, arguments
+from benchmarks.run import arguments
 from benchmarks.sharing import sharing_slow_steps
 from benchmarks.shifts import DEFAULT, MAIN, SEEDS, with_best
 from benchmarks.suite import cases, moons_cases, suite_mean
@@ -18,16 +18,8 @@ from dasf import suggest
 from dasf.core.rows import stack
 from dasf.datasets import make_rotated_moons
 
-PAGE = "docs/more-data.md"
 COUNTS = (0, 5, 10, 20, 50)
 SUGGESTED = (10, 20)
-PEER_CODE = (
-    "src/dasf/encode",
-    "benchmarks/labels.py",
-    "benchmarks/peers.py",
-    "benchmarks/suite.py",
-)
-CODE = (*ESTIMATORS, *PEER_CODE)
 LINES = {"ours": "dasf", "forest": "forest", "svm": "SVM"}
 
 
@@ -88,9 +80,9 @@ def measure_moons(case):
     return [task.score(model.predict(task.X_test)) for model in models]
 
 
-def suite_means(group, measure, chosen, options, code=CODE):
+def suite_means(group, measure, chosen, options):
     found = Parallel(options.jobs)(
-        delayed(cached)(group, astuple(case), partial(measure, case, options.data), code)
+        delayed(cached)(group, astuple(case), partial(measure, case, options.data))
         for case in chosen
     )
     return {
@@ -105,22 +97,22 @@ def main():
         chosen = cases(suite, SEEDS)
         means = suite_means("labels", partial(measure_counts, our_predictions), chosen, options)
         peers = partial(measure_counts, peer_predictions)
-        means |= suite_means("labels-peers", peers, chosen, options, PEER_CODE)
+        means |= suite_means("labels-peers", peers, chosen, options)
         columns = [with_best([means[f"{name} {n}"] for name in LINES]) for n in COUNTS]
         titles = [f"{MAIN[suite]}: {title}" for title in LINES.values()]
         rows += zip(titles, *columns, strict=True)
-    publish(PAGE, "labels", ["Target labels", *map(str, COUNTS)], rows)
+    publish("labels", ["Target labels", *map(str, COUNTS)], rows)
     means = suite_means("suggestions", measure_suggestions, cases("shifts", [0]), options)
     rows = [[n, *with_best([means[f"random {n}"], means[f"suggested {n}"]])] for n in SUGGESTED]
-    publish(PAGE, "suggest", ["Labels", "Random", "Suggested"], rows)
+    publish("suggest", ["Labels", "Random", "Suggested"], rows)
 
     draws = moons_cases([90], draws=20)
-    moons = np.array([cached("labels", astuple(c), partial(measure_moons, c), CODE) for c in draws])
+    moons = np.array([cached("labels", astuple(c), partial(measure_moons, c)) for c in draws])
     rows = [
         [count, *(f"{summary(column):.1f}" for summary in (np.mean, np.median, np.min))]
         for count, column in zip((0, 10), moons.T, strict=True)
     ]
-    publish(PAGE, "moons", ["Labels", "Mean accuracy", "Median", "Worst"], rows)
+    publish("labelled-moons", ["Labels", "Mean accuracy", "Median", "Worst"], rows)
 
 
 if __name__ == "__main__":

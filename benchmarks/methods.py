@@ -1,15 +1,14 @@
-"""The paper's five methods, on the 31 real shifts."""
+"""The paper's five methods, on moons, image concepts and the real shifts."""
 
 from functools import partial
 
 from benchmarks.run import Method, arguments, mean, run
 from benchmarks.shifts import SEEDS
-from benchmarks.suite import SHIFTS, cases
+from benchmarks.suite import SHIFTS, cases, moons_cases
 from benchmarks.tables import publish
 from dasf import DASFClassifier, SFClassifier
 from dasf.baselines import DASVMClassifier, SVMClassifier, TSVMClassifier
 
-PAGE = "docs/experiments.md"
 BALANCED = {"class_weight": "balanced", "random_state": 0}
 
 
@@ -42,20 +41,13 @@ NAMES = {
     "sf-target": "SF, target landmarks",
 }
 FIVE = list(METHODS)[:5]
-
-
-def parse(description, *, data=True):
-    """The shared options, and a way to leave methods out."""
-    parser = arguments(description, data=data)
-    parser.add_argument("--skip", nargs="+", default=[], choices=METHODS, help="methods to omit")
-    return parser.parse_args()
+ANGLES = (30, 70)
 
 
 def measure(methods, chosen, options):
     """Each method's results on the `chosen` cases, under the method's name in the tables."""
-    data = getattr(options, "data", None)
-    kept = [Method(NAMES[name], METHODS[name]) for name in methods if name not in options.skip]
-    return run(kept, chosen, data, options.jobs)
+    named = [Method(NAMES[name], METHODS[name]) for name in methods]
+    return run(named, chosen, options.data, options.jobs)
 
 
 def score_and_size(results, **where):
@@ -63,17 +55,26 @@ def score_and_size(results, **where):
 
 
 def main():
-    options = parse(__doc__)
+    options = arguments(__doc__).parse_args()
     results = measure(METHODS, cases("shifts", SEEDS), options)
     unseen = measure(METHODS, cases("unseen", [0]), options)
-    columns = results.values()
-    rows = [[name, *(score_and_size(each, family=name) for each in columns)] for name in SHIFTS]
-    rows.append(["**Mean**", *(f"**{score_and_size(each)}**" for each in columns)])
-    rows.append(["17 other pairs", *map(score_and_size, unseen.values())])
-    rows.append(["Seconds a task", *(f"{mean(each, 'seconds'):.1f}" for each in columns)])
-    longest = [max(result.seconds for result in each.values()) for each in columns]
-    rows.append(["Seconds, longest", *(f"{seconds:.1f}" for seconds in longest)])
-    publish(PAGE, "shifts", ["Family", *results], rows)
+    moons = measure(METHODS, moons_cases(ANGLES), options)
+    concepts = measure(METHODS, cases("concepts", SEEDS), options)
+    rows = [
+        [
+            name,
+            *(score_and_size(moons[name], name=str(angle)) for angle in ANGLES),
+            f"{mean(concepts[name]) / 100:.2f} ({mean(concepts[name], 'size'):.0f})",
+            *map(score_and_size, (each, unseen[name])),
+            f"{mean(each, 'seconds'):.1f}",
+        ]
+        for name, each in results.items()
+    ]
+    header = ["Method", *(f"Moons, {angle}°" for angle in ANGLES), "Concepts", "31 shifts"]
+    publish("methods", [*header, "17 other pairs", "Seconds"], rows)
+    five = [NAMES[method] for method in FIVE]
+    rows = [[f, *(f"{mean(results[name], family=f):.1f}" for name in five)] for f in SHIFTS]
+    publish("method-families", ["Family", *five], rows)
 
 
 if __name__ == "__main__":

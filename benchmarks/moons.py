@@ -1,15 +1,14 @@
-"""The paper's toy problem: moons turned by 20 to 90 degrees, ten draws of each."""
+"""Draw each method on the paper's toy problem, moons whose target is turned."""
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from benchmarks.methods import FIVE, METHODS, NAMES, PAGE, measure, parse, score_and_size
+from benchmarks.methods import FIVE, METHODS, NAMES
 from benchmarks.shifts import DEFAULT
-from benchmarks.suite import Case, moons_cases
-from benchmarks.tables import ROOT, publish
+from benchmarks.suite import Case
+from benchmarks.tables import ROOT
 
-ANGLES = range(20, 91, 10)
 PICTURED = Case("moons", "moons", "30", 0)
 COLOURS = np.array(["#0072b2", "#d55e00"])
 REACH = 2.0
@@ -46,17 +45,5 @@ def picture(methods):
     figure.savefig(ROOT / "docs/images/moons.png", dpi=100)
 
 
-def main():
-    options = parse(__doc__, data=False)
-    results = measure(METHODS, moons_cases(ANGLES), options)
-    rows = [
-        [angle, *(score_and_size(each, name=str(angle)) for each in results.values())]
-        for angle in ANGLES
-    ]
-    publish(PAGE, "moons", ["Degrees", *results], rows)
-    pictured = {NAMES[method]: METHODS[method] for method in FIVE if method not in options.skip}
-    picture(pictured | {"Default": DEFAULT})
-
-
 if __name__ == "__main__":
-    main()
+    picture({NAMES[method]: METHODS[method] for method in FIVE} | {"Default": DEFAULT})

@@ -20,9 +20,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from benchmarks.run import Method
-from dasf.baselines import DASVMClassifier
-from dasf.core.rows import stack
-from dasf.core.similarity import typical_distance
 
 COSTS = (1, 10, 100)
 GAMMAS = (0.25, 1, 4)  # over the median squared distance
@@ -46,7 +43,7 @@ def tune(X, y):
     distances = euclidean_distances(X, squared=True)
     folds = _folds(y)
     scores = {}
-    for gamma in np.array(GAMMAS) / typical_distance(distances):
+    for gamma in np.array(GAMMAS) / np.median(distances[distances > 0]):
         kernel = np.exp(-gamma * distances)
         scores |= {(C, gamma): _validate(kernel, y, C, folds) for C in COSTS}
     return max(scores, key=scores.get)
@@ -163,7 +160,7 @@ def dense_features(X):
 
 
 PEERS = [
-    Method(name, make, ("benchmarks/peers.py",))
+    Method(name, make, ("benchmarks/peers.py", "benchmarks/run.py", "benchmarks/suite.py"))
     for name, make in {
         "Forest": partial(SourceOnly, "forest"),
         "Boosting": partial(SourceOnly, "boosting"),
@@ -175,16 +172,10 @@ PEERS = [
         "Subspace": partial(Adapted, "SubspaceAlignmentAdapter"),
     }.items()
 ]
-DASVM = Method(
-    "DASVM",
-    partial(DASVMClassifier, class_weight="balanced", random_state=0),
-    (
-        "src/dasf/baselines",
-        "src/dasf/core",
-        "src/dasf/estimators/base.py",
-        "src/dasf/estimators/inputs.py",
-    ),
-)
+
+
+def stack(parts):
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
 def _svd(X):

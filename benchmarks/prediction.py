@@ -35,8 +35,9 @@ def main():
         theirs, ours = cached("prediction", astuple(case), partial(measure, case, data))
         ratios.append(ours / theirs)
         rows.append([family, f"{theirs:,.0f}", f"{ours:,.0f}", f"{ratios[-1]:.0f}"])
+    rows = [rows[ratios.index(end(ratios))] for end in (min, max)]
     rows.append(["Geometric mean", "", "", f"**{gmean(ratios):.0f}**"])
-    publish("docs/scale.md", "prediction", ["Family", "SVC", "dasf", "Ratio"], rows)
+    publish("prediction", ["Family", "SVC", "dasf", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.cache import cached
-from benchmarks.run import ESTIMATORS, arguments, mean, run
+from benchmarks.run import arguments, mean, run
 from benchmarks.shifts import DEFAULT, OURS, SEEDS, SUITES
 from benchmarks.suite import cases, suite_mean
 from benchmarks.tables import publish
-
-CODE = (*ESTIMATORS, "src/dasf/encode", "benchmarks/proportions.py", "benchmarks/suite.py")
 
 
 def measure(case, data):
@@ -29,13 +27,13 @@ def main():
     for suite in ("tables", "both"):
         chosen = cases(suite, SEEDS)
         scores = Parallel(options.jobs)(
-            delayed(cached)("proportions", astuple(c), partial(measure, c, options.data), CODE)
+            delayed(cached)("proportions", astuple(c), partial(measure, c, options.data))
             for c in chosen
         )
         without = mean(run([OURS], chosen, options.data, options.jobs)[OURS.name])
         given = suite_mean(dict(zip(chosen, scores, strict=True)))
         rows.append([SUITES[suite], f"{without:.1f}", f"{given:.1f}"])
-    publish("docs/more-data.md", "proportions", ["Tasks", "Not given", "Given"], rows)
+    publish("proportions", ["Tasks", "Not given", "Given"], rows)
 
 
 if __name__ == "__main__":

@@ -25,12 +25,9 @@ from benchmarks.run import arguments
 from benchmarks.shifts import SEEDS
 from benchmarks.suite import GIVEN_ROWS, Case
 from benchmarks.tables import publish
-from dasf.core.value_sampling import Errors
+from dasf.heads.value_scores import ErrorSample
 
-PAGE = "docs/regression.md"
 LABELS, AUDITED = 20, 40
-PEER_CODE = ("benchmarks/regression.py", "benchmarks/peers.py", "src/dasf/encode")
-OUR_CODE = ("benchmarks/regression.py", "src/dasf")
 
 PAIRS = {
     "air_sensors": ["spring2004>autumn2004", "summer2004>winter2005"],
@@ -137,12 +134,14 @@ def measure_ours(case, data):
 def audit_coverage(model, target, truth):
     """How often an audit's intervals hold the error and the gain that all rows would show."""
     predictions = model.predict(target), model.source_only_.predict(target)
-    columns = [own[LABELS:] for own in (truth, *predictions, model.predict_interval(target))]
-    size, rng, hits = len(columns[0]), np.random.default_rng(0), []
-    whole = Errors.of(size, *columns)
+    limits, size = model.predict_interval(target), len(truth) - LABELS
+
+    def errors(rows):
+        return ErrorSample.of(size, truth[rows], [own[rows] for own in predictions], limits[rows])
+
+    whole, rng, hits = errors(slice(LABELS, None)), np.random.default_rng(0), []
     for _ in range(200):
-        rows = rng.choice(size, AUDITED, replace=False)
-        part = Errors.of(size, *(own[rows] for own in columns))
+        part = errors(LABELS + rng.choice(size, AUDITED, replace=False))
         pairs = (part.error(), whole.error()), (part.gain(), whole.gain())
         hits.append([found.low <= true.estimate <= found.high for found, true in pairs])
     return dict(zip(("error", "gain"), np.mean(hits, axis=0), strict=True))
@@ -151,8 +150,8 @@ def audit_coverage(model, target, truth):
 def measure(case, data):
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         key = astuple(case)
-        ours = cached("regression", key, partial(measure_ours, case, data), OUR_CODE)
-        return ours | cached("regression peers", key, partial(measure_peers, case, data), PEER_CODE)
+        ours = cached("regression", key, partial(measure_ours, case, data))
+        return ours | cached("regression peers", key, partial(measure_peers, case, data))
 
 
 def error(results, name, key="error", family=None):
@@ -181,7 +180,7 @@ def main():
         rows.append(row)
     ours = [f"**{error(suite, name)}**" for suite in (results, unseen) for name in ("0", "20")]
     header = ["Relative error", "No labels", "20 labels", "Unseen pairs: none", "20"]
-    publish(PAGE, "regression", header, [*rows, ["**dasf**", *ours]])
+    publish("regression", header, [*rows, ["**dasf**", *ours]])
 
     columns = [*((name, "none") for name in peers[:3]), ("source-only",), ("0",), ("20",)]
     rows = []
@@ -190,7 +189,7 @@ def main():
         covered = (f"{np.mean([one[n]['coverage'] for one in own]):.0%}" for n in ("0", "20"))
         rows.append([family, *(error(results, *c, family=family) for c in columns), *covered])
     header = ["Family", *peers[:3], "dasf, source-only", "dasf", "dasf, 20 labels"]
-    publish(PAGE, "families", [*header, "Coverage", "Coverage, 20 labels"], rows)
+    publish("regression-families", [*header, "Coverage", "Coverage, 20 labels"], rows)
 
     names = ["0", "5", "10", "20", "suggested"]
     forms = {
@@ -203,13 +202,13 @@ def main():
     for title, (key, summary, form) in forms.items():
         values = (summary([own[name][key] for own in results.values()]) for name in names)
         rows.append([title, *(format(value, form) for value in values)])
-    publish(PAGE, "labels", ["Target labels", *names[:-1], "20 suggested"], rows)
+    publish("regression-labels", ["Target labels", *names[:-1], "20 suggested"], rows)
 
     rows = []
     for key in "error", "gain":
         hits = [own["audit"][key] for own in results.values()]
         rows.append([key.capitalize(), f"{np.mean(hits):.0%}", f"{min(hits):.0%}"])
-    publish(PAGE, "audits", ["An audit's 90% interval holds", "On average", "Worst run"], rows)
+    publish("regression-audits", ["An audit's 90% interval holds", "On average", "Worst run"], rows)
 
 
 if __name__ == "__main__":

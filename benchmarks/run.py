@@ -16,13 +16,8 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import dasf
-from benchmarks.cache import cached
+from benchmarks.cache import EVERYTHING, cached
 from benchmarks.suite import Case, Task, suite_mean
-
-# What a method's results depend on, besides the task's rows.
-ESTIMATORS = tuple(
-    f"src/dasf/{name}" for name in ("auto", "baselines", "core", "estimators", "paper", "solver")
-)
 
 
 @dataclass(frozen=True)
@@ -31,23 +26,18 @@ class Method:
 
     name: str
     make: Callable[[], Any]
-    code: tuple[str, ...] = ESTIMATORS
+    code: tuple[str, ...] = EVERYTHING
 
 
 @dataclass(frozen=True)
 class Result:
-    """`seconds` is processor time on one core.
-
-    The default also has a `verdict`, and a `gain` over its source-only labels on the given rows.
-    """
+    """`seconds` is processor time on one core."""
 
     score: float
     size: int
     seconds: float
     auc: float | None = None
     brier: float | None = None
-    verdict: str | None = None
-    gain: float | None = None
 
 
 def arguments(description: str, *, data: bool = True) -> argparse.ArgumentParser:
@@ -88,8 +78,8 @@ def _measure_all(methods: Sequence[Method], case: Case, data: Path | None) -> li
     for method in methods:
         made = method.make
         settings = joblib.hash([getattr(made, "args", ()), getattr(made, "keywords", {})])
-        key, code = (*astuple(case), rows[:8], settings[:8]), (*method.code, "benchmarks/run.py")
-        found.append(cached(method.name, key, partial(_measure, made, task), code))
+        key = (*astuple(case), rows[:8], settings[:8])
+        found.append(cached(method.name, key, partial(_measure, made, task), method.code))
     return found
 
 
@@ -109,15 +99,6 @@ def _measure(make: Callable[[], Any], task: Task) -> dict:
         }
         if task.frames is not None:
             found |= _auc_and_brier(task.y_test[:, None] == model.classes_, model.predict_proba(X))
-    account = (
-        model.training.adaptation
-        if hasattr(model, "training")
-        else getattr(model, "adaptation_", None)
-    )
-    if account is not None and task.metric != "accuracy":
-        given = slice(task.X_target.shape[0])
-        gain = task.score(predicted, given) - task.score(account.source_only_labels, given)
-        found |= {"verdict": account.verdict, "gain": gain}
     return found
 
 

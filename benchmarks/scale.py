@@ -115,7 +115,7 @@ def main():
         for n in sizes
     ]
     header = ["Method", "Rows", "Seconds", "Peak GB", "Accuracy", "Size"]
-    publish("docs/scale.md", "fitting", header, rows)
+    publish("fitting", header, rows)
 
 
 if __name__ == "__main__":

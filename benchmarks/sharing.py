@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from dasf.auto import method
-from dasf.auto.candidates.self_trained import SelfTrained
+from dasf.auto.candidates import SelfTrained
 from dasf.auto.labelling import Findings
 
 

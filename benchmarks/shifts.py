@@ -4,19 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.peers import DASVM, PEERS
-from benchmarks.run import ESTIMATORS, Method, arguments, mean, run
+from benchmarks.peers import PEERS
+from benchmarks.run import Method, arguments, mean, run
 from benchmarks.suite import cases, moons_cases
 from benchmarks.tables import publish
 from dasf import AutoDASFClassifier
+from dasf.baselines import DASVMClassifier
 
-PAGE = "docs/benchmarks.md"
 SEEDS = (0, 1, 2)
 DEFAULT = partial(AutoDASFClassifier, random_state=0)
 # On raw tables it is run through `dasf.fit`, which reads and encodes them.
-OURS = Method(
-    "dasf", DEFAULT, (*ESTIMATORS, "src/dasf/encode", "src/dasf/read", "src/dasf/workflow")
-)
+OURS = Method("dasf", DEFAULT)
+DASVM = Method("DASVM", partial(DASVMClassifier, class_weight="balanced", random_state=0))
 METHODS = [*PEERS, DASVM, OURS]
 NAMES = [method.name for method in METHODS]
 
@@ -64,6 +63,12 @@ def table_measures(results):
     ]
 
 
+def beside_peers(scores):
+    *peers, ours = scores
+    best = int(np.argmax(peers))
+    return f"{ours:.1f}", f"{peers[NAMES.index('Forest')]:.1f}", f"{peers[best]:.1f}, {NAMES[best]}"
+
+
 def costs(title, results):
     sizes = [f"{size:.0f}" if size else "" for size in means(results, "size")]
     seconds = [f"{value:.1f}" for value in means(results, "seconds")]
@@ -80,17 +85,17 @@ def main():
             chosen = cases(suite, [0] if suite == "shifts" else SEEDS)
             results[suite] |= run(slow, chosen, options.data, options.jobs)
     scores = {suite: [title, *with_best(means(results[suite]))] for suite, title in SUITES.items()}
-    publish(PAGE, "suites", ["Suite", *NAMES], scores.values())
+    publish("suites", ["Suite", *NAMES], scores.values())
     measures = table_measures(results["tables"])
-    publish(PAGE, "measures", ["On the raw tables", *NAMES], measures)
+    publish("measures", ["On the raw tables", *NAMES], measures)
     rows = [
-        [family, *with_best(means(results[suite], family=family))]
+        [family, *beside_peers(means(results[suite], family=family))]
         for suite in MAIN
         for family in sorted({case.family for case in results[suite]["dasf"]})
     ]
-    publish(PAGE, "families", ["Family", *NAMES], rows)
+    publish("families", ["Family", "dasf", "Forest", "Best peer"], rows)
     sizes = costs("raw tables", results["tables"]) + costs("real shifts", results["shifts"])
-    publish(PAGE, "costs", ["", *NAMES], sizes)
+    publish("costs", ["", *NAMES], sizes)
 
     shown = [
         0,
@@ -99,7 +104,7 @@ def main():
     measures = [[f"&emsp;{title}", *cells] for title, *cells in measures]
     header, *rows = [["", *NAMES], scores["tables"], *measures, scores["cells"], scores["shifts"]]
     pick = lambda row: [row[at] for at in shown]  # noqa: E731
-    publish("README.md", "headline", pick(header), [*map(pick, rows), pick(scores["no-shift"])])
+    publish("headline", pick(header), [*map(pick, rows), pick(scores["no-shift"])])
 
     svm = METHODS[NAMES.index("SVM")]
     moons = run([svm, OURS], moons_cases(ANGLES), None, options.jobs)
@@ -107,7 +112,7 @@ def main():
         [name, *(f"{mean(each, name=str(angle)):.1f}" for angle in ANGLES)]
         for name, each in moons.items()
     ]
-    publish(PAGE, "moons", ["Degrees", *map(str, ANGLES)], rows)
+    publish("moons", ["Degrees", *map(str, ANGLES)], rows)
 
 
 if __name__ == "__main__":

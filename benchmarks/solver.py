@@ -126,22 +126,11 @@ def race(name, problem, penalties, opponent=dual_form):
     return cached("solver", (name, penalties, opponent.__name__), measure)
 
 
-def with_loading(family, problem, races):
-    """The same races, with the time that HiGHS takes to load the problem added to its own."""
-    seconds = cached(
-        "solver", (family, "load"), lambda: timed(lambda: partial(DualForm, *problem))[0]
-    )
-    return [one | {"theirs": one["theirs"] + seconds} for one in races]
-
-
 def summary(label, races):
     ratios = [one["theirs"] / one["ours"] for one in races]
-    fewest, most = (pick(one["active"] for one in races) for pick in (min, max))
     times = (geometric_mean(one[side] for one in races) for side in ("ours", "theirs"))
     return [
         label,
-        len(races),
-        most if fewest == most else f"{fewest} to {most}",
         *(f"{1000 * seconds:,.0f} ms" for seconds in times),
         f"{geometric_mean(ratios):.1f}",
         f"{min(ratios):.1f}",
@@ -164,26 +153,18 @@ def main(data):
         return [race(family, problems[family], penalties, opponent) for family in families]
 
     cold = {penalty: races(TASKS, [penalty]) for penalty in PENALTIES}
-    loaded = [
-        one
-        for family, *own in zip(TASKS, *cold.values(), strict=True)
-        for one in with_loading(family, problems[family], own)
-    ]
     tall = [race("tall", tall_problem(data), [penalty]) for penalty in PENALTIES]
     compiling, loading = cached("solver", "first calls", first_calls)
     rows = [
         summary("**Cold, lambda 0.03 to 0.005**", [one for part in cold.values() for one in part]),
-        summary("The same, counting HiGHS's loading", loaded),
-        *(summary(f"Cold, lambda {penalty}", part) for penalty, part in cold.items()),
-        summary("Cold, lambda 0.001", races(FEW, [0.001])),
         summary("Cold, 10,000 x 300, lambda 0.03 to 0.005", tall),
         summary("Warm path of six lambdas, 0.03 to 0.005", races(FEW, PATH)),
         summary("Cold, lambda 0.01, `linprog`'s primal form", races(TASKS, [0.01], primal_form)),
-        ["First call after installing (compiles)", "", "", f"{compiling:.1f} s", "", "", ""],
-        ["First call of a later process", "", "", f"{loading:.1f} s", "", "", ""],
+        ["First call after installing (compiles)", f"{compiling:.1f} s", "", "", ""],
+        ["First call of a later process", f"{loading:.1f} s", "", "", ""],
     ]
-    header = ["Case", "Problems", "Active columns", "dasf", "HiGHS", "Ratio", "Lowest ratio"]
-    publish("docs/solver.md", "solver", header, rows)
+    header = ["Case", "dasf", "HiGHS", "Ratio", "Lowest ratio"]
+    publish("solver", header, rows)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,12 @@
 from functools import partial
 
 import numpy as np
+from benchdomain.cache import cached
+from benchdomain.run import arguments
+from benchdomain.shifts import DEFAULT, with_best
+from benchdomain.suite import ARRAYS, GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
+from benchdomain.tables import publish
 from joblib import Parallel, delayed
-
-from benchmarks.cache import cached
-from benchmarks.run import arguments
-from benchmarks.shifts import DEFAULT, with_best
-from benchmarks.suite import ARRAYS, GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
-from benchmarks.tables import publish
 
 SOURCES, SOURCE_ROWS, TARGETS = 3, 500, 3
 VARIANTS = ["Pooled", "Weighed", "Pooled, with shuffled", "Weighed, with shuffled"]
@@ -23,9 +22,9 @@ def measure(data, family, number):
     """Adapt to the family's domain `number` from the ones that follow it."""
     target, *others = np.roll(domains_of(data, family), -number)
     parts = [read_domain(data, family, name, SOURCE_ROWS, 0) for name in others[:SOURCES]]
-    # The spoilt source is another draw of the first, so its rows look as good as any.
-    X_spoilt, y_spoilt = read_domain(data, family, others[0], SOURCE_ROWS, 1)
-    parts.append((X_spoilt, np.random.default_rng(0).permutation(y_spoilt)))
+    # The shuffled source is another draw of the first, so its rows look as good as any.
+    X_shuffled, y_shuffled = read_domain(data, family, others[0], SOURCE_ROWS, 1)
+    parts.append((X_shuffled, np.random.default_rng(0).permutation(y_shuffled)))
     parts.append(read_domain(data, family, target, GIVEN_ROWS, 0))
     ids = np.repeat([*range(1, len(parts)), -1], [len(y) for _, y in parts])
     X, y = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
@@ -34,8 +33,8 @@ def measure(data, family, number):
     task = Task(None, None, None, X[ids < 0], y[ids < 0])
     hidden, scores = np.where(ids < 0, y[0], y), []
     for rows in np.flatnonzero(sound), np.arange(len(y)):
-        for marks in np.sign(ids), ids:
-            model = DEFAULT().fit(X[rows], hidden[rows], sample_domain=marks[rows])
+        for domain in np.sign(ids), ids:
+            model = DEFAULT().fit(X[rows], hidden[rows], sample_domain=domain[rows])
             scores.append(task.score(model.predict(task.X_test)))
     return scores
 
@@ -53,7 +52,7 @@ def main():
         [name, *with_best(scores[:2]), *with_best(scores[2:])]
         for name, scores in zip([*families, "Mean"], [*means, means.mean(axis=0)], strict=True)
     ]
-    publish("docs/more-data.md", "sources", ["Family", *VARIANTS], rows)
+    publish("sources", ["Family", *VARIANTS], rows)
 
 
 if __name__ == "__main__":

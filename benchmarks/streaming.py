@@ -87,7 +87,7 @@ def main() -> None:
                 table.append([title, *sizes, f"{ours:.1f}", *ratios])
     header = ["Format", "Rows", "File, MB", "Peak memory, MB", "Seconds"]
     header += [f"DuckDB, {name}" for name in WRITTEN]
-    publish("docs/scale.md", "streaming", header, table)
+    publish("streaming", header, table)
 
 
 if __name__ == "__main__":

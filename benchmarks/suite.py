@@ -122,7 +122,7 @@ class Case:
             kept = _thinned(task.y_test, np.arange(len(task.y_test)), self.seed)
             X, y = task.X_test[kept], task.y_test[kept]
             return replace(task, X_target=X[:GIVEN_ROWS], X_test=X, y_test=y)
-        return _halves(task, self.seed, thin=self.suite == "proportions")
+        return _one_domain(task, self.seed, thin=self.suite == "proportions")
 
 
 def cases(suite: str, seeds: Any) -> list[Case]:
@@ -179,7 +179,7 @@ def _raw(data: Path, suite: str, family: str, pair: str, seed: int) -> Task:
     )
 
 
-def _halves(task: Task, seed: int, *, thin: bool) -> Task:
+def _one_domain(task: Task, seed: int, *, thin: bool) -> Task:
     """Split one domain in two; `thin` changes the second half's class proportions."""
     X, y = task.X_test, task.y_test
     middle = len(y) // 2

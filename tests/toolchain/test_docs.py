@@ -46,13 +46,18 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_the_tutorials_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    commands = [
-        line for block in re.findall("```sh\n(.*?)```", text, re.S) for line in block.splitlines()
-    ]
+    commands = re.findall(r"^\$ (dasf [^|\n]*)", text, re.M)
     for command in commands:
         result = CliRunner().invoke(app, command.split()[1:])
         assert result.exit_code == 0, f"{command}\n{result.output}"
     assert Path("labels.csv").read_bytes() == Path("run/predictions.csv").read_bytes()
+
+
+def test_every_table_names_the_commit_that_it_measured():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    tables = re.findall("<!-- table: (.*?) -->(.*?)<!-- end -->", text, re.S)
+    stamped = {name for name, table in tables if re.search(r"at commit [0-9a-f]+\.<", table)}
+    assert sorted(stamped) == sorted(name for name, _ in tables) != []
 
 
 def test_a_broken_example_fails_at_its_line(tmp_path):

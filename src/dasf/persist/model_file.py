@@ -1,4 +1,4 @@
-"""`save` and `load`. docs/model-file.md specifies the format."""
+"""`save` and `load`. docs/formats.md specifies the format."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The JSON document of a model file, field by field. docs/model-file.md describes it.
+"""The JSON document of a model file, field by field. docs/formats.md describes it.
 
 A change to what a released version means needs a new VERSION, and a step in `migrations`.
 """

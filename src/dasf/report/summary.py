@@ -1,6 +1,6 @@
 """The schema of summary.json, which is also all that the page and the terminal show.
 
-docs/report.md describes it. Whatever quotes a row or could identify one is in a field named
+docs/formats.md describes it. Whatever quotes a row or could identify one is in a field named
 `excerpt`, which only the page has.
 """
 

@@ -1,0 +1,99 @@
+"""Run the `console` blocks of the manual on public data, and paste in what they print.
+
+A page's commands share one folder. A comment "# Fill in FILE" labels that sheet from the truth, and
+"| head -N" keeps the first lines of an output.
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from benchmarks import raw
+from benchmarks.run import arguments
+from benchmarks.tables import ROOT
+
+BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SOURCES = ("gated.csv", "person1.csv", "calibrated.csv")
+
+
+def examples(data):
+    """The files that the guides use, with their true labels, and the name of that column."""
+
+    def read(suite, family, domain, rows=1000):
+        return raw.read(data, suite, family, domain, rows, 0)
+
+    cells = read("cells", "hipc", "ftv", 1500)
+    people = [
+        read("tables", "weight_lifting", f"subject{n}", 500).assign(person=n) for n in range(1, 5)
+    ]
+    later = cells[1000:].assign(CD4=cells["CD4"].astype(float) * 100)
+    return {
+        "gated.csv": (read("cells", "hipc", "stanford"), "subset"),
+        "new.csv": (cells[:1000], "subset"),
+        "later.csv": (later, "subset"),
+        "person1.csv": (people[0].drop(columns="person"), "form"),
+        "others.csv": (pd.concat(people[1:]), "form"),
+        "calibrated.csv": (read("regression", "nir_tablets", "instrument2"), "mg"),
+        "second.csv": (read("regression", "nir_tablets", "instrument1"), "mg"),
+    }
+
+
+def run_page(text, folder, data):
+    """The page's `text`, with each command followed by its output."""
+    files = examples(data)
+    for name, (table, label) in files.items():
+        table = table.rename(columns={"label": label})
+        (table if name in SOURCES else table.drop(columns=label)).to_csv(folder / name, index=False)
+    for name, domain in (("photos", "photo"), ("sketches", "sketch")):
+        (folder / name).symlink_to(data.resolve() / "raw/images/pacs" / domain)
+    words = []
+
+    def block(match):
+        lines = []
+        for line in match[1].splitlines():
+            if filled := re.match(r"\$ # Fill in (\S+\.csv)", line):
+                fill(folder / filled[1], *next(files[w] for w in reversed(words) if w in files))
+                lines.append(line)
+            elif line.startswith("$ "):
+                command, _, most = line[2:].partition(" | head -")
+                words.extend(shlex.split(command))
+                lines += [line, *output(command, folder)[: int(most) if most else None]]
+        return "```console\n" + "\n".join(lines) + "\n```"
+
+    return BLOCK.sub(block, text)
+
+
+def output(command, folder):
+    program, *words = shlex.split(command)
+    start = [sys.executable, "-m", program] if program == "dasf" else [program]
+    done = subprocess.run(
+        [*start, *words], cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode:
+        raise RuntimeError(f"{command}\n{done.stdout}")
+    return [line.rstrip() for line in done.stdout.splitlines()]
+
+
+def fill(path, target, label):
+    sheet = pd.read_csv(path, dtype=str, na_filter=False)
+    sheet[label] = target["label"].to_numpy()[sheet["row"].astype(int) - 1]
+    sheet.to_csv(path, index=False)
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("pages", nargs="*", type=Path, help="by default, all")
+    options = parser.parse_args()
+    for page in options.pages or sorted((ROOT / "docs").glob("*.md")):
+        with TemporaryDirectory() as folder:
+            text = run_page(page.read_text(encoding="utf-8"), Path(folder), options.data)
+        page.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
