@@ -121,7 +121,7 @@ def race(name, problem, penalties, opponent=dual_form):
         ours, result = timed(lambda: partial(our_path, *problem, penalties))
         if abs(result.objective - objective) > 1e-6:
             raise RuntimeError(f"{name}: {result.objective} differs from HiGHS's {objective}")
-        return {"ours": ours, "theirs": theirs, "active": int(np.count_nonzero(result.coef))}
+        return {"ours": ours, "theirs": theirs}
 
     return cached("solver", (name, penalties, opponent.__name__), measure)
 

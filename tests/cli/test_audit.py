@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 import shlex
 import shutil
@@ -69,6 +70,25 @@ def test_an_audit_measures_both_models_and_leads_the_report(shell):
     assert "Without true labels" not in page
     rest = (re.search("What the fit saw.*checked by hand", one, re.S)[0] for one in (page, before))
     assert len(set(rest)) == 1
+
+
+def test_an_edited_report_is_left_alone(shell):
+    page = Path("run/report.html")
+    page.write_bytes(edited := page.read_bytes().replace(b"</body>", b"<p>My note</body>"))
+    fill()
+    shell.run(*AUDIT, "--labels", "sheet.csv")
+    assert (result()["use"], page.read_bytes()) == ("adapted", edited)
+
+
+def test_a_run_keeps_no_cells_and_edits_to_its_predictions_reach_no_audit():
+    target = TARGET.assign(note="a secret")
+    run = dasf.fit(SOURCE, target, label="moon", ignore="note")
+    sheet = dasf.audit(run, target).sheet
+    sheet["moon"] = MOONS.y_target[sheet["row"] - 1]
+    before = dasf.audit(run, target, labels=sheet).summary
+    run.predictions.loc[:, "prediction"] = MOONS.y_source[0]
+    assert dasf.audit(run, target, labels=sheet).summary == before
+    assert b"a secret" not in pickle.dumps(run)
 
 
 def test_harm_is_admitted_and_the_advice_gives_the_source_only_labels(shell):

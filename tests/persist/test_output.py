@@ -6,6 +6,7 @@ import subprocess
 import sys
 from itertools import count
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -87,7 +88,8 @@ def test_files_are_replaced_together_or_not_at_all(tmp_path, monkeypatch, error,
 
 
 @pytest.mark.parametrize("step", [5, 6, 7])
-def test_a_crash_mixes_no_files_and_the_next_run_finishes_its_work(tmp_path, step):
+def test_a_crash_mixes_no_files_and_the_next_run_finishes_its_work(tmp_path, monkeypatch, step):
+    monkeypatch.setattr("dasf.persist.output.RENAMING_SECONDS", 0.1)
     write_files({tmp_path / name: b"old" for name in "ab"})
     script = f"""
 import itertools, os, pathlib
@@ -99,6 +101,24 @@ write_files({{pathlib.Path(name): b"new" for name in "ab"}})
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert set(contents(tmp_path).values()) < {False, b"old", b"new"}
     write_files({tmp_path / "c": b"new"})
+    assert contents(tmp_path) == dict.fromkeys("abc", b"new")
+
+
+@pytest.mark.parametrize("step", [5, 6, 7])
+def test_a_second_writer_waits_for_one_that_is_renaming(tmp_path, monkeypatch, step):
+    write_files({tmp_path / name: b"old" for name in "ab"})
+    real, calls = Path.replace, count()
+    second = Thread(target=write_files, args=[{tmp_path / "c": b"new"}])
+
+    def replace(*paths):
+        if next(calls) == step:
+            second.start()
+            second.join(0.2)
+        return real(*paths)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    write_files({tmp_path / name: b"new" for name in "ab"})
+    second.join()
     assert contents(tmp_path) == dict.fromkeys("abc", b"new")
 
 

@@ -21,6 +21,9 @@ NEW, OLD = "new", "old"
 # A scratch folder in which nothing was written for this long has no run any more.
 ABANDONED_SECONDS = 24 * 3600
 
+# A live run has old files only while it renames them, which takes far less time than this.
+RENAMING_SECONDS = 5
+
 # Endings that promise no format, such as those of model.v2 and labels.2026-01.
 _NO_FORMAT = re.compile(r"(\.(out|dat|bin|tmp|v?[\d_-]+))?")
 
@@ -175,7 +178,9 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 def _is_abandoned(folder: Path) -> bool:
     if folder.is_symlink() or folder.stat().st_uid != getattr(os, "getuid", int)():
         return False
-    # A live run has old files only for the moment that its renaming takes.
+    deadline = time.monotonic() + RENAMING_SECONDS
+    while (folder / OLD).exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
     written = max(path.lstat().st_mtime for path in (folder, *folder.rglob("*")))
     return (folder / OLD).exists() or time.time() - written > ABANDONED_SECONDS
 

@@ -6,9 +6,10 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from functools import cache
+from hashlib import sha256
 
-import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from msgspec import ValidationError, convert, to_builtins
 
 from dasf.report import picture
 from dasf.report.summarise import DETAILED_IN_BATCH, DETAILED_LANDMARKS
@@ -32,11 +33,8 @@ def render(summary: Summary, spelling: Spelling | None = None) -> str:
     `spelling` words the options of a whole run; without it, the page speaks of an estimator's
     arguments. A run's page carries its summary, from which an audit draws it again.
     """
-    result, stored = (
-        summary.audit or summary.result,
-        json.dumps(msgspec.to_builtins(summary)).encode(),
-    )
-    return (
+    result = summary.audit or summary.result
+    page = (
         _environment()
         .get_template("page.html")
         .render(
@@ -46,18 +44,26 @@ def render(summary: Summary, spelling: Spelling | None = None) -> str:
             advice=advice(result, spelling),
             option=spelling and (lambda *given: spelling(Option(*given))),
             command_line=spelling not in (None, as_keyword),
-            stored=spelling and b64encode(zlib.compress(stored)).decode(),
         )
     )
+    if spelling is None:
+        return page
+    stored = json.dumps([sha256(page.encode(errors="replace")).hexdigest(), to_builtins(summary)])
+    content = b64encode(zlib.compress(stored.encode())).decode()
+    return page.replace("<title>", f'<meta name="dasf-summary" content="{content}"><title>', 1)
 
 
 def summary_of(page: bytes) -> Summary | None:
-    """That which a run's page was drawn from, if this release can read it."""
-    found = re.search(rb'<meta name="dasf-summary" content="([\w+/=]*)">', page)
-    try:
-        return found and msgspec.convert(json.loads(zlib.decompress(b64decode(found[1]))), Summary)
-    except (ValueError, zlib.error, msgspec.ValidationError):
+    """What a run's page was drawn from, if this release can read it and nobody edited it."""
+    if not (found := re.search(rb'<meta name="dasf-summary" content="([\w+/=]*)">', page)):
         return None
+    try:
+        digest, summary = convert(
+            json.loads(zlib.decompress(b64decode(found[1]))), tuple[str, Summary]
+        )
+    except (ValueError, zlib.error, ValidationError):
+        return None
+    return summary if sha256(page.replace(found[0], b"")).hexdigest() == digest else None
 
 
 @cache

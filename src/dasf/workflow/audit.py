@@ -1,7 +1,6 @@
 """Draw target rows for the user to label, and measure both models on them."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import msgspec
 import numpy as np
 
 from dasf.core.domain import Domain, is_known
-from dasf.core.predictor import Predictions, Predictor
+from dasf.core.predictor import Predictor
 from dasf.core.sampling import LEVEL, Strata, Stratum, draw
 from dasf.encode.encoding import Encoding
 from dasf.persist.model_file import load
@@ -74,7 +73,7 @@ def audit_folder(folder: Path, request: AuditRequest, spelling: Spelling) -> Aud
         model, request, [folder / name for name in (*run_folder.OUTPUTS, AUDIT, DRAWN)]
     )
     drawn = (folder / DRAWN).read_bytes() if (folder / DRAWN).exists() else b""
-    found = _audit(str(folder), fitted, reader, model.predict, drawn, request)
+    found = _audit(str(folder), fitted, reader, model, drawn, request)
     if found.result and (summary := run_folder.report_in(folder)):
         summary.audit = found.result
         found.files[REPORT] = render(summary, spelling).encode(errors="replace")
@@ -85,12 +84,10 @@ def audit_folder(folder: Path, request: AuditRequest, spelling: Spelling) -> Aud
 
 
 def audit_run(run: Run, request: AuditRequest) -> AuditResult:
-    """The same for a run in memory, which has its predictions already."""
-    reader, drawn = (
-        _reader(run.target.predictor, request, run.inputs),
-        run.audit_files.get(DRAWN, b""),
-    )
-    found = _audit("the run", run.report.target, reader, lambda _: run.target, drawn, request)
+    """The same for a run in memory."""
+    model, drawn = run.model.predictor, run.audit_files.get(DRAWN, b"")
+    reader = _reader(model, request, run.inputs)
+    found = _audit("the run", run.report.target, reader, model, drawn, request)
     write_files(_sheet(request, found))
     run.audit_files |= found.files
     run.report.audit = found.result or run.report.audit
@@ -114,7 +111,7 @@ def _audit(
     run: str,
     fitted: Target,
     reader: ModelReader,
-    predict: Callable[[Domain], Predictions],
+    model: Predictor,
     drawn_before: bytes,
     request: AuditRequest,
 ) -> AuditResult:
@@ -124,7 +121,7 @@ def _audit(
     )
     encoding, given_table = reader.match(given_table)
     _check_target(run, fitted, target := encoding.read(given_table), encoding, table, id_column)
-    if (theirs := (ours := predict(target)).source_only) is None:
+    if (theirs := (ours := model.predict(target)).source_only) is None:
         raise InputError(run, "it has no source-only model to compare with.", FIT_AGAIN)
     free = ~np.isin(np.arange(len(table)), fitted.given_positions)
     if not free.any():

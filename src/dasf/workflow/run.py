@@ -22,7 +22,7 @@ from dasf.report.page import render
 from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import Spelling, as_keyword
-from dasf.workflow import run_folder as names
+from dasf.workflow import run_folder
 from dasf.workflow.prediction_table import header_line, table_columns, table_lines
 from dasf.workflow.request import Request, is_frame
 from dasf.workflow.sheet import ROW
@@ -51,7 +51,7 @@ class Run:
     ) -> None:
         self.model = Model(predictions.predictor)
         # These are for the package's own use.
-        self.target, self.report, self.facts = predictions, summary, facts
+        self.report, self.facts = summary, facts
         self.inputs = [path.absolute() for path in request.files]
         self.audit_files: dict[str, bytes] = {}
 
@@ -94,24 +94,25 @@ class Run:
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write the predictions, both models, the report and the summary, as ``dasf fit`` does."""
         folder, summary, predictor = Path(folder), self.report, self.model.predictor
-        names.check_run_folder(folder, self.inputs, [*names.OUTPUTS, *self.audit_files])
+        run_folder.check_run_folder(folder, self.inputs, [*run_folder.OUTPUTS, *self.audit_files])
         contents = {
-            names.PREDICTIONS: self._csv,
-            names.MODEL: model_bytes(predictor),
-            names.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode() + b"\n",
+            run_folder.PREDICTIONS: self._csv,
+            run_folder.MODEL: model_bytes(predictor),
+            run_folder.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode()
+            + b"\n",
             **self.audit_files,
         }
         if predictor.source_only is not None:
-            contents[names.SOURCE_ONLY] = model_bytes(predictor.source_only)
-        outdated = {names.SOURCE_ONLY, names.AUDIT} - set(contents)
-        if names.AUDIT in outdated and names.has_audit_of(
-            folder, contents[names.MODEL], summary.target
+            contents[run_folder.SOURCE_ONLY] = model_bytes(predictor.source_only)
+        outdated = {run_folder.SOURCE_ONLY, run_folder.AUDIT} - set(contents)
+        if run_folder.AUDIT in outdated and run_folder.has_audit_of(
+            folder, contents[run_folder.MODEL], summary.target
         ):
-            outdated.remove(names.AUDIT)
-            earlier = names.report_in(folder)
+            outdated.remove(run_folder.AUDIT)
+            earlier = run_folder.report_in(folder)
             summary = msgspec.structs.replace(summary, audit=earlier and earlier.audit)
-        contents[names.REPORT] = render(summary, self._spelling).encode(errors="replace")
-        gone = [folder / name for name in outdated if names.is_ours(folder / name)]
+        contents[run_folder.REPORT] = render(summary, self._spelling).encode(errors="replace")
+        gone = [folder / name for name in outdated if run_folder.is_ours(folder / name)]
         write_files({folder / name: content for name, content in contents.items()}, gone)
 
     def __repr__(self) -> str:
