@@ -1,5 +1,6 @@
 """What a few target labels add, drawn at random or chosen by `dasf.suggest`."""
 
+import warnings
 from dataclasses import astuple
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.cache import cached
+from benchmarks.cache import EVERYTHING, cached
 from benchmarks.peers import TunedSVC
 from benchmarks.run import arguments
 from benchmarks.sharing import sharing_slow_steps
@@ -18,101 +19,159 @@ from dasf import suggest
 from dasf.core.rows import stack
 from dasf.datasets import make_rotated_moons
 
-COUNTS = (0, 5, 10, 20, 50)
-SUGGESTED = (10, 20)
-LINES = {"ours": "dasf", "forest": "forest", "svm": "SVM"}
+COUNTS, SUGGESTED = (0, 5, 20, 40, 100, 500), (5, 20, 100, 500)
+SUITES = {"tables": SEEDS, "awkward": SEEDS, "shifts": SEEDS[:1]}
+RARE = ("lending_club", "readmission")
+PEER_CODE = tuple(f"benchmarks/{name}.py" for name in ("labels", "peers", "suite", "raw"))
 
 
-def fit_default(task, truth, rows):
-    """The default, told the `truth` of these target `rows` only."""
-    known = np.full(task.X_target.shape[0], np.nan)
-    known[rows] = truth[rows]
-    return DEFAULT().fit(task.X_source, task.y_source, X_target=task.X_target, y_target=known)
+def drawn(task, seed, count):
+    """Some target rows, and never over half."""
+    size = task.X_target.shape[0]
+    return np.random.default_rng(seed).permutation(size)[: min(count, size // 2)]
 
 
-def peer_predictions(task, rows):
+def others(task, *chosen):
+    return np.setdiff1d(np.arange(len(task.y_test)), np.concatenate(chosen))
+
+
+def fit_default(task, rows):
+    with warnings.catch_warnings(action="ignore"):
+        return DEFAULT().fit(**task.fit_arguments(rows))
+
+
+def measure_peers(case, data):
     """A forest that counts each label five times, and the tuned SVM. Both have the source too."""
-    X, y = stack([task.X_source, task.X_target[rows]]), np.r_[task.y_source, task.y_test[rows]]
-    weights = np.r_[np.ones(len(task.y_source)), np.full(len(rows), 5.0)]
-    forest = RandomForestClassifier(
-        200, class_weight="balanced", min_samples_leaf=3, random_state=0
-    )
-    models = {"forest": forest.fit(X, y, weights), "svm": TunedSVC().fit(X, y)}
-    return {name: model.predict(task.X_test) for name, model in models.items()}
-
-
-def our_predictions(task, rows):
-    return {"ours": fit_default(task, task.y_test, rows).predict(task.X_test)}
-
-
-def measure_counts(predict, case, data):
-    """Each method's score at each count, on the rows that were not labelled."""
     task, scores = case.load(data), {}
-    order = np.random.default_rng(case.seed).permutation(task.X_target.shape[0])
+    for count in COUNTS:
+        rows = drawn(task, case.seed, count)
+        X, y = stack([task.X_source, task.X_target[rows]]), np.r_[task.y_source, task.y_test[rows]]
+        weights = np.r_[np.ones(len(task.y_source)), np.full(len(rows), 5.0)]
+        forest = RandomForestClassifier(
+            200, class_weight="balanced", min_samples_leaf=3, random_state=0
+        )
+        with warnings.catch_warnings(action="ignore"):
+            models = {"forest": forest.fit(X, y, weights), "SVM": TunedSVC().fit(X, y)}
+        for name, model in models.items():
+            scores[f"{name} {count}"] = task.score(model.predict(task.X_test), others(task, rows))
+    return scores
+
+
+def compared(task, model, plain, rows, name):
+    """A model's measures on some `rows`, and its gains there over the `plain` one."""
+    ours, theirs = (task.measures(one, task.X_test, rows) for one in (model, plain))
+    found = ours | {f"{key} gain": ours[key] - theirs[key] for key in ("score", "auc")}
+    rare = task.y_test[rows] == (rarest := np.bincount(task.y_source).argmin())
+    found["sensitivity"] = 100 * np.sum(model.predict(task.X_test)[rows][rare] == rarest)
+    found["sensitivity"] /= max(rare.sum(), 1)
+    return {f"{name} {key}": value for key, value in found.items()}
+
+
+def measure_ours(case, data):
+    """Each fit is scored on the rows that it was not told, and on seed 0 suggestions are too.
+
+    Suggested rows and random ones are compared on those that neither took, so that taking the hard
+    ones earns nothing.
+    """
+    task, found = case.load(data), {}
     with sharing_slow_steps():
+        plain = fit_default(task, [])
         for count in COUNTS:
-            rest = np.setdiff1d(np.arange(len(task.y_test)), order[:count])
-            for name, labels in predict(task, order[:count]).items():
-                scores[f"{name} {count}"] = task.score(labels, rest)
-    return scores
-
-
-def measure_suggestions(case, data):
-    """Each choice is scored on the rows that none labelled, so taking hard rows earns nothing."""
-    task, scores = case.load(data), {}
-    with sharing_slow_steps():
-        model, n_rows = fit_default(task, task.y_test, []), task.X_target.shape[0]
-        for count in SUGGESTED:
-            choices = [suggest(model, task.X_target, count=count, random_state=0)]
-            choices += [np.random.default_rng(draw).permutation(n_rows)[:count] for draw in (0, 1)]
-            rest = np.setdiff1d(np.arange(len(task.y_test)), choices)
-            labels = (our_predictions(task, rows)["ours"] for rows in choices)
-            suggested, *random = (task.score(each, rest) for each in labels)
-            scores |= {f"suggested {count}": suggested, f"random {count}": np.mean(random)}
-    return scores
+            rows = drawn(task, case.seed, count)
+            model = fit_default(task, rows) if count else plain
+            found |= compared(task, model, plain, others(task, rows), count)
+            if case.seed == 0 and count in SUGGESTED:
+                chosen = suggest(plain, task.X_target, count=len(rows), random_state=0)
+                rest = others(task, rows, chosen)
+                found |= compared(task, model, plain, rest, f"random {count}")
+                found |= compared(
+                    task, fit_default(task, chosen), plain, rest, f"suggested {count}"
+                )
+    return found
 
 
 def measure_moons(case):
     """Accuracy with no labels, and with ten random ones."""
-    task, rng = case.load(), np.random.default_rng(case.seed)
+    task, rows = case.load(), np.random.default_rng(case.seed).permutation(300)[:10]
     truth = make_rotated_moons(float(case.name), random_state=case.seed).y_target
-    models = (fit_default(task, truth, rng.permutation(len(truth))[:n]) for n in (0, 10))
-    return [task.score(model.predict(task.X_test)) for model in models]
+    known = np.where(np.isin(np.arange(len(truth)), rows), truth, np.nan)
+    fit = partial(DEFAULT().fit, task.X_source, task.y_source, X_target=task.X_target)
+    return [task.score(fit(y_target=given).predict(task.X_test)) for given in (None, known)]
 
 
-def suite_means(group, measure, chosen, options):
+def measured(measure, code, chosen, options):
     found = Parallel(options.jobs)(
-        delayed(cached)(group, astuple(case), partial(measure, case, options.data))
+        delayed(cached)(measure.__name__, astuple(case), partial(measure, case, options.data), code)
         for case in chosen
     )
-    return {
-        key: suite_mean({case: each[key] for case, each in zip(chosen, found, strict=True)})
-        for key in found[0]
-    }
+    return dict(zip(chosen, found, strict=True))
+
+
+def mean(results, key, suites=SUITES, families=None):
+    return suite_mean(
+        {
+            case: own[key]
+            for case, own in results.items()
+            if key in own and case.suite in suites and case.family in (families or [case.family])
+        }
+    )
+
+
+def falls(results, name):
+    """The families whose macro F or AUC is over a point below the label-free model's."""
+    families = sorted({case.family for case in results})
+    gains = [
+        min(mean(results, f"{name} {key} gain", families=[family]) for key in ("score", "auc"))
+        for family in families
+    ]
+    return f"{np.sum(np.less(gains, -1))} ({min(gains):+.1f})"
 
 
 def main():
     options, rows = arguments(__doc__).parse_args(), []
-    for suite in ("tables", "shifts"):
-        chosen = cases(suite, SEEDS)
-        means = suite_means("labels", partial(measure_counts, our_predictions), chosen, options)
-        peers = partial(measure_counts, peer_predictions)
-        means |= suite_means("labels-peers", peers, chosen, options)
-        columns = [with_best([means[f"{name} {n}"] for name in LINES]) for n in COUNTS]
-        titles = [f"{MAIN[suite]}: {title}" for title in LINES.values()]
-        rows += zip(titles, *columns, strict=True)
-    publish("labels", ["Target labels", *map(str, COUNTS)], rows)
-    means = suite_means("suggestions", measure_suggestions, cases("shifts", [0]), options)
-    rows = [[n, *with_best([means[f"random {n}"], means[f"suggested {n}"]])] for n in SUGGESTED]
-    publish("suggest", ["Labels", "Random", "Suggested"], rows)
+    chosen = [case for suite, seeds in SUITES.items() for case in cases(suite, seeds)]
+    ours = measured(measure_ours, EVERYTHING, chosen, options)
+    lines = {
+        "Raw tables: gap": ("gap", ["tables"], None),
+        "Raw tables: Brier": ("brier", ["tables"], None),
+        "Rare outcomes: AUC": ("auc", ["awkward"], RARE),
+        "Rare outcomes: sensitivity": ("sensitivity", ["awkward"], RARE),
+    }
+    for title, (key, *where) in lines.items():
+        rows.append([title, *(f"{mean(ours, f'{n} {key}', *where):.1f}" for n in COUNTS)])
+    rows.append(["Families that fall (worst)", "", *(falls(ours, n) for n in COUNTS[1:])])
+    publish("labelled-confidence", ["Target labels", *map(str, COUNTS)], rows)
 
-    draws = moons_cases([90], draws=20)
+    rows = [
+        [
+            count,
+            *with_best([mean(ours, f"{how} {count} score") for how in ("random", "suggested")]),
+            falls(ours, f"suggested {count}"),
+        ]
+        for count in SUGGESTED
+    ]
+    publish("suggest", ["Labels", "Random", "Suggested", "Families that fall (worst)"], rows)
+
+    draws = moons_cases([90], draws=40)
     moons = np.array([cached("labels", astuple(c), partial(measure_moons, c)) for c in draws])
     rows = [
         [count, *(f"{summary(column):.1f}" for summary in (np.mean, np.median, np.min))]
         for count, column in zip((0, 10), moons.T, strict=True)
     ]
     publish("labelled-moons", ["Labels", "Mean accuracy", "Median", "Worst"], rows)
+
+    peers, rows = measured(measure_peers, PEER_CODE, chosen, options), []
+    for suite in SUITES:
+        columns = [
+            with_best(
+                [mean(ours, f"{n} score", [suite])]
+                + [mean(peers, f"{name} {n}", [suite]) for name in ("forest", "SVM")]
+            )
+            for n in COUNTS
+        ]
+        titles = [f"{MAIN[suite]}: {name}" for name in ("dasf", "forest", "SVM")]
+        rows += zip(titles, *columns, strict=True)
+    publish("labels", ["Target labels", *map(str, COUNTS)], rows)
 
 
 if __name__ == "__main__":

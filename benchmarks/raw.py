@@ -4,9 +4,12 @@ The data folder holds `raw/SUITE/FAMILY/DOMAIN.csv.gz`, each with a column `labe
 scored on the target rows that it is given.
 """
 
+import warnings
 from pathlib import Path
 
 import pandas as pd
+
+from dasf import TableEncoder
 
 SUITES = {
     "tables": {
@@ -25,11 +28,40 @@ SUITES = {
         "wilms": ["trial3>trial4", "trial4>trial3"],
         "wilt": ["training>testing", "testing>training"],
     },
+    "awkward": {
+        "emg_gestures": ["subjects01_09>subjects10_18", "subjects19_27>subjects28_36"],
+        "lending_club": ["months36>months60", "months60>months36"],
+        "mice_protein": ["control>trisomic", "trisomic>control"],
+        "olive_oil": ["odd_oils>even_oils", "even_oils>odd_oils"],
+        "portal_rodents": ["years1977_1985>years1986_1994", "years1986_1994>years1995_2002"],
+        "readmission": ["emergency>referral", "referral>transfer"],
+        "rfid_activity": ["room1>room2", "room2>room1"],
+    },
     "cells": {
         "hipc": ["stanford>ftv", "ftv>stanford"],
         "pbmc": ["3pv1>5p", "5p>3pv2"],
     },
 }
+
+# Columns of codes, which a user would name. They would also name any column `group`.
+CATEGORICAL = {
+    "readmission": ["diag_1", "diag_2", "diag_3", "admission_type_id", "discharge_disposition_id"]
+}
+
+
+def options(family: str, source: pd.DataFrame) -> dict:
+    """What a user would tell `dasf.fit`."""
+    group = "group" if "group" in source else None
+    return {"label": "label", "group": group, "categorical": CATEGORICAL.get(family, [])}
+
+
+def encoded(source: pd.DataFrame, target: pd.DataFrame, family: str, **given) -> list:
+    """Both as the features that peers get: filled, scaled and one-hot."""
+    frames = [one.drop(columns=["label", "group"], errors="ignore") for one in (source, target)]
+    encoder = TableEncoder(categorical=CATEGORICAL.get(family, []), **given)
+    with warnings.catch_warnings(action="ignore"):
+        encoder.fit(frames[0], source["label"], X_target=frames[1])
+        return [encoder.transform(frame) for frame in frames]
 
 
 def read(data: Path, suite: str, family: str, domain: str, n_rows: int, seed: int) -> pd.DataFrame:

@@ -39,6 +39,8 @@ PAIRS = {
     "wages": ["y1978>y1985", "y1985>y1978"],
 }
 
+AWKWARD = {"doctor_visits": ["men>women", "women>men"], "nir_corn": ["m5>mp5", "m5>mp6"]}
+
 # Pairs that played no part in any choice of method or constant.
 UNSEEN = {
     "air_sensors": ["autumn2004>spring2004", "winter2005>summer2004", "spring2004>winter2005"],
@@ -51,7 +53,7 @@ UNSEEN = {
 def load(case, data):
     """The source with its labels, the target without, and the target's true values."""
     source, target = (
-        raw.read(data, "regression", case.family, name, GIVEN_ROWS, case.seed)
+        raw.read(data, case.suite, case.family, name, GIVEN_ROWS, case.seed)
         for name in case.name.split(">")
     )
     return source, target.drop(columns="label"), target["label"].to_numpy(float)
@@ -94,9 +96,9 @@ def peer_predictions(X, y, X_target, known):
 
 def measure_peers(case, data):
     source, target, truth = load(case, data)
-    y, source = source["label"].to_numpy(float), source.drop(columns="label")
-    encoder = dasf.TableEncoder(task="regression").fit(source, y, X_target=target)
-    given, found = (encoder.transform(source), y, encoder.transform(target), truth[:LABELS]), {}
+    y = source["label"].to_numpy(float)
+    X, X_target = raw.encoded(source.assign(label=y), target, case.family, task="regression")
+    given, found = (X, y, X_target, truth[:LABELS]), {}
     for name, predicted, refitted in peer_predictions(*given):
         offset = np.median((truth - predicted)[:LABELS])
         kinds = {"none": predicted, "offset": predicted + offset, "refit": refitted}
@@ -107,18 +109,21 @@ def measure_peers(case, data):
 def measure_ours(case, data):
     source, target, truth = load(case, data)
 
+    options = raw.options(case.family, source)
+
     def fit(rows):
         known = np.where(np.isin(np.arange(len(truth)), rows), truth, np.nan) if len(rows) else None
         start = time.process_time()
-        run = dasf.fit(
-            source, target, label="label", task="regression", target_labels=known, jobs=1
-        )
+        run = dasf.fit(source, target, task="regression", target_labels=known, jobs=1, **options)
         seconds, table = time.process_time() - start, run.predictions
         rest = np.setdiff1d(np.arange(LABELS, len(truth)), rows)
-        inside = ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy()
+        low, high = table[["lower", "upper"]].to_numpy().T
+        missed = np.abs(truth - np.clip(truth, low, high))
         return run, {
             "error": relative_error(truth, table["prediction"].to_numpy(), rest),
-            "coverage": inside[rest].mean(),
+            "coverage": np.mean(missed[rest] == 0),
+            # Winkler's interval score, in the units of the relative error.
+            "winkler": relative_error(truth, truth + high - low + 20 * missed, rest),
             "size": run.model.n_landmarks_,
             "seconds": seconds,
         }
@@ -162,11 +167,15 @@ def error(results, name, key="error", family=None):
 def main():
     options = arguments(__doc__).parse_args()
     suites = [
-        [Case("regression", f, pair, s) for s in seeds for f in pairs for pair in pairs[f]]
-        for pairs, seeds in ((PAIRS, SEEDS), (UNSEEN, [0]))
+        [Case(suite, f, pair, s) for s in seeds for f in pairs for pair in pairs[f]]
+        for suite, pairs, seeds in (
+            ("regression", PAIRS, SEEDS),
+            ("regression", UNSEEN, [0]),
+            ("awkward_regression", AWKWARD, SEEDS),
+        )
     ]
     run = Parallel(options.jobs)
-    results, unseen = (
+    results, unseen, awkward = (
         dict(zip(cases, run(delayed(measure)(one, options.data) for one in cases), strict=True))
         for cases in suites
     )
@@ -183,11 +192,11 @@ def main():
     publish("regression", header, [*rows, ["**dasf**", *ours]])
 
     columns = [*((name, "none") for name in peers[:3]), ("source-only",), ("0",), ("20",)]
-    rows = []
-    for family in PAIRS:
-        own = [one for case, one in results.items() if case.family == family]
+    rows, both = [], results | awkward
+    for family in PAIRS | AWKWARD:
+        own = [one for case, one in both.items() if case.family == family]
         covered = (f"{np.mean([one[n]['coverage'] for one in own]):.0%}" for n in ("0", "20"))
-        rows.append([family, *(error(results, *c, family=family) for c in columns), *covered])
+        rows.append([family, *(error(both, *c, family=family) for c in columns), *covered])
     header = ["Family", *peers[:3], "dasf, source-only", "dasf", "dasf, 20 labels"]
     publish("regression-families", [*header, "Coverage", "Coverage, 20 labels"], rows)
 
@@ -195,6 +204,7 @@ def main():
     forms = {
         "Coverage of the 90% intervals": ("coverage", np.mean, ".0%"),
         "The same in the worst run": ("coverage", min, ".0%"),
+        "Interval score": ("winkler", gmean, ".2f"),
         "Landmarks": ("size", np.mean, ".0f"),
         "Seconds on one core": ("seconds", np.mean, ".1f"),
     }

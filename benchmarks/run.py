@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from joblib import Parallel, delayed
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import dasf
@@ -38,6 +36,8 @@ class Result:
     seconds: float
     auc: float | None = None
     brier: float | None = None
+    gap: float | None = None
+    overconfident: float | None = None
 
 
 def arguments(description: str, *, data: bool = True) -> argparse.ArgumentParser:
@@ -88,7 +88,7 @@ def _measure(make: Callable[[], Any], task: Task) -> dict:
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         start = time.process_time()
         if task.frames is not None and type(model) is dasf.AutoDASFClassifier:
-            model, X = dasf.fit(*task.frames, label="label", jobs=1).model, task.frames[1]
+            model, X = dasf.fit(*task.frames, jobs=1, **task.options).model, task.frames[1]
         else:
             model, X = model.fit(task.X_source, task.y_source, X_target=task.X_target), task.X_test
         seconds, predicted = time.process_time() - start, model.predict(X)
@@ -98,14 +98,5 @@ def _measure(make: Callable[[], Any], task: Task) -> dict:
             "seconds": seconds,
         }
         if task.frames is not None:
-            found |= _auc_and_brier(task.y_test[:, None] == model.classes_, model.predict_proba(X))
+            found |= task.measures(model, X)
     return found
-
-
-def _auc_and_brier(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    """The mean AUC of each class against the rest, and the Brier score summed over classes."""
-    mixed = truth.any(axis=0) & ~truth.all(axis=0)
-    return {
-        "auc": 100 * roc_auc_score(truth[:, mixed], probabilities[:, mixed]),
-        "brier": 100 * np.mean(np.sum((probabilities - truth) ** 2, axis=1)),
-    }

@@ -19,7 +19,12 @@ DASVM = Method("DASVM", partial(DASVMClassifier, class_weight="balanced", random
 METHODS = [*PEERS, DASVM, OURS]
 NAMES = [method.name for method in METHODS]
 
-MAIN = {"tables": "28 raw tables", "cells": "4 raw cell tables", "shifts": "31 real shifts"}
+MAIN = {
+    "tables": "28 raw tables",
+    "awkward": "14 awkward tables",
+    "cells": "4 raw cell tables",
+    "shifts": "31 real shifts",
+}
 SUITES = MAIN | {
     "both": "Real shifts with new proportions",
     "no-shift": "No shift",
@@ -102,7 +107,7 @@ def main():
         *(1 + NAMES.index(name) for name in NAMES if name not in ("OT mapping", "Subspace")),
     ]
     measures = [[f"&emsp;{title}", *cells] for title, *cells in measures]
-    header, *rows = [["", *NAMES], scores["tables"], *measures, scores["cells"], scores["shifts"]]
+    header, *rows = [["", *NAMES], scores["tables"], *measures, *map(scores.get, list(MAIN)[1:])]
     pick = lambda row: [row[at] for at in shown]  # noqa: E731
     publish("headline", pick(header), [*map(pick, rows), pick(scores["no-shift"])])
 

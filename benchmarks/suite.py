@@ -7,7 +7,6 @@ first 2,000 of the target. Preprocessing is fitted on the two samples together, 
 nothing. A suite's score is the mean of its families' means.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 
 from benchmarks import raw
-from dasf import TableEncoder
+from dasf.core.rows import stack
 from dasf.datasets import make_rotated_moons
 
 GIVEN_ROWS = 1000
@@ -86,6 +85,7 @@ class Task:
     y_test: np.ndarray
     metric: str = "macro"
     frames: Any = None  # the raw source and target, if that is what users would have
+    options: Any = None  # and what they would tell `dasf.fit`
 
     def score(self, predicted: np.ndarray, rows: Any = slice(None)) -> float:
         """The task's measure in points, over some or all `rows` of `X_test`."""
@@ -94,6 +94,41 @@ class Task:
             return 100 * accuracy_score(truth, predicted)
         labels = np.unique(truth) if self.metric == "macro" else [1]
         return 100 * f1_score(truth, predicted, labels=labels, average="macro", zero_division=0)
+
+    def measures(self, model: Any, X: Any, rows: Any = slice(None)) -> dict[str, float]:
+        """The score of a `model` on some `rows` of `X`, and how good its probabilities are.
+
+        AUC is the mean of each class against the rest, and the Brier score is summed over classes.
+        The gap is between the mean probability of the predicted label and the accuracy. A task is
+        overconfident if ten or more rows are at 0.9 or more, and under 85% of those are right.
+        """
+        predicted, chances = model.predict(X), model.predict_proba(X)[rows]
+        truth = self.y_test[rows, None] == model.classes_
+        mixed, right = truth.any(axis=0) & ~truth.all(axis=0), (predicted == self.y_test)[rows]
+        sure = chances[predicted[rows, None] == model.classes_]
+        return {
+            "score": self.score(predicted, rows),
+            "auc": 100 * roc_auc_score(truth[:, mixed], chances[:, mixed]),
+            "brier": 100 * np.mean(np.sum((chances - truth) ** 2, axis=1)),
+            "gap": 100 * abs(sure.mean() - right.mean()),
+            "overconfident": 100.0
+            * (np.sum(sure >= 0.9) >= 10 and right[sure >= 0.9].mean() < 0.85),
+        }
+
+    def fit_arguments(self, known: Any = (), kept: Any = slice(None)) -> dict[str, Any]:
+        """For the default estimator, with the `known` target rows' labels and the `kept` source."""
+        y, n_target = self.y_source[kept], self.X_target.shape[0]
+        given = np.where(np.isin(np.arange(n_target), known), self.y_test[:n_target], np.nan)
+        groups = None
+        if self.options and self.options["group"]:
+            groups = np.r_[self.frames[0]["group"].to_numpy()[kept], self.frames[1]["group"]]
+        return {
+            "X": stack([self.X_source[kept], self.X_target]),
+            "y": np.r_[y, np.zeros(n_target, dtype=int)],
+            "y_target": given,
+            "sample_domain": np.repeat([1, -1], [len(y), n_target]),
+            "groups": groups,
+        }
 
 
 @dataclass(frozen=True)
@@ -164,19 +199,15 @@ def _shift(data: Path, family: str, pair: str, seed: int) -> Task:
 
 
 def _raw(data: Path, suite: str, family: str, pair: str, seed: int) -> Task:
-    """Peers get the same cells as `TableEncoder` gives them: filled, scaled and one-hot."""
     source, target = (
         raw.read(data, suite, family, name, GIVEN_ROWS, seed) for name in pair.split(">")
     )
     _, codes = np.unique(np.r_[source["label"], target["label"]], return_inverse=True)
     y_source, y_target = np.split(codes, [len(source)])
-    source, target = source.drop(columns="label"), target.drop(columns="label")
-    with warnings.catch_warnings(action="ignore"):
-        encoder = TableEncoder().fit(source, X_target=target)
-    X, X_target = encoder.transform(source), encoder.transform(target)
-    return Task(
-        X, y_source, X_target, X_target, y_target, frames=(source.assign(label=y_source), target)
-    )
+    frames = source.assign(label=y_source), target.drop(columns="label")
+    X, X_target = raw.encoded(*frames, family)
+    options = raw.options(family, source)
+    return Task(X, y_source, X_target, X_target, y_target, frames=frames, options=options)
 
 
 def _one_domain(task: Task, seed: int, *, thin: bool) -> Task:

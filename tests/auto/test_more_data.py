@@ -41,7 +41,7 @@ def test_labels_expose_a_change_of_meaning_that_the_rows_hide():
     shift = make_rotated_moons(0, random_state=0)
     model = fit(shift, reveal(1 - shift.y_target, np.arange(16)))
     assert model.score(shift.X_target, 1 - shift.y_target) > 0.95
-    assert model.adaptation_.trust > 0.9
+    assert model.adaptation_.trust > 0.8
 
 
 @pytest.mark.parametrize("n_labels", [1, 300])

@@ -145,24 +145,27 @@ def test_many_labels_teach_a_new_curve():
     assert error(fit(*plane(300, 0), X_target, truth, 300), X_target[300:], truth[300:]) < 0.3
 
 
-def test_a_left_out_prediction_is_that_of_a_fit_without_the_label():
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_left_out_prediction_is_that_of_a_fit_without_its_group(size):
     rng, (X, y) = np.random.default_rng(0), plane(200, 0)
-    X = X.astype(np.float32)
-    ensemble = fit_ensemble(X[:100], y[:100], np.ones(100), Settings(), 1, rng)
-    hypotheses, labels = [PriorMean(ensemble(X[100:]), 1.0)], y[100:112] + 0.5
-    whole = correct(X[100:], np.arange(12), labels, hypotheses, ensemble)
-    for row in range(3):
-        others = np.delete(np.arange(12), row)
-        without = correct(X[100:], others, labels[others], hypotheses, ensemble)
-        assert whole.left_out[row] == pytest.approx(without.values[row], abs=0.02)
+    X, groups = X.astype(np.float32), np.arange(16) // size
+    ensemble = fit_ensemble(X[:100], y[:100], np.ones(100), np.arange(100), Settings(), 1, rng)
+    X, labels = X[100:], y[100:116] + 0.5
+    whole = correct(X, labels, groups, [PriorMean(ensemble(X), 1.0)], ensemble)
+    moved = np.roll(X[:16], -size, axis=0)
+    moved = np.vstack([moved, X[16:]])
+    given = labels[size:], groups[size:], [PriorMean(ensemble(moved), 1.0)]
+    without = correct(moved, *given, ensemble).values[16 - size : 16]
+    assert whole.left_out[:size] == pytest.approx(without, abs=0.02)
 
 
 @given(st.lists(st.floats(1, 100), min_size=10, max_size=40, unique=True))
 def test_intervals_cover_nine_in_ten_exchangeable_errors(errors):
     """Leave each out in turn: whatever the errors, the others' interval must hold 90% of them."""
-    head, errors = ValueHead(np.array([0.0, 1]), np.ones(2)), np.array(errors)
+    head, errors = ValueHead(np.array([0.0, 1]), np.ones((2, 2))), np.array(errors)
+    others = np.arange(len(errors) - 1)
     widths = [
-        target_head(head, np.zeros(len(errors) - 1), np.delete(errors, row)).half_widths[0]
+        target_head(head, 0 * others, np.delete(errors, row), others).widths[0, 1]
         for row in range(len(errors))
     ]
     assert 0.9 <= np.mean(errors <= widths) < 0.9 + 1 / len(errors) + 1e-9

@@ -37,7 +37,8 @@ def subsamples_of(X, y, X_target, settings=SETTINGS):
 
 def source_of(X, y, settings=SETTINGS):
     domains, drawn = subsamples_of(X.astype(np.float32), y, None, settings)
-    return Source(domains.source.X, domains.source.y, np.ones(len(y)), drawn[0], seed=0)
+    rows = domains.source
+    return Source(rows.X, rows.y, np.ones(len(y)), rows.groups, drawn[0], seed=0)
 
 
 def test_scores_equal_refitting_without_each_row():

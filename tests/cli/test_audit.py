@@ -169,7 +169,7 @@ def test_slips_are_named(shell):
     assert "would replace" in shell.error(*AUDIT, "--out", "run/predictions.csv")
     assert "not the folder of a run" in shell.error("audit", ".", "target.csv", "--out", "new.csv")
     fill(truth=[7] * 300)
-    assert "'7' is a class that the source lacks" in shell.error(*AUDIT, "--labels", "sheet.csv")
+    assert "is one of the model's classes" in shell.error(*AUDIT, "--labels", "sheet.csv")
     Path("run/summary.json").write_text('{"target": {"rows": 300}}')
     assert "earlier dasf" in shell.error(*AUDIT, "--out", "new.csv")
 

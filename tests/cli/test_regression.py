@@ -51,7 +51,7 @@ def summary():
 def test_from_a_fit_through_suggested_labels_to_an_audit(shell):
     said = shell.run(*REGRESS)
     assert "Nothing was adapted" in said
-    assert "only if the rule has not changed" in said
+    assert "may miss a changed rule" in said
     assert summary()["scores"]["model"]["bias"] == pytest.approx(-20, abs=1)
     step = re.search("dasf (suggest .*)", said)[1]
     assert "Each label is a number" in shell.run(*step.split())
@@ -172,9 +172,10 @@ def test_a_continuous_label_points_to_regression_before_any_other_complaint(shel
     assert "give --task regression" in shell.error(*FIT)
 
 
-def test_whole_numbers_that_may_be_measurements_get_a_warning(shell):
+def test_whole_numbers_that_are_a_quantity_are_classes_only_if_asked(shell):
     SOURCE.assign(mg=SOURCE["mg"] // 4).to_csv("s.csv", index=False)
-    assert "--task regression" in shell.run(*FIT, "--method", "svm").splitlines()[0]
+    assert "--task regression" in shell.error(*FIT)
+    assert "Fitted svm" in shell.run(*FIT, "--method", "svm", "--task", "classification")
 
 
 @pytest.mark.parametrize("file", ["s.csv", "t.csv", "sheet.csv"])

@@ -49,7 +49,7 @@ def test_labels_are_matched_by_id_or_row_number(shell, given, content):
             "row '0' matches no row of target.csv. Its rows are numbered from 1",
         ),
         ("row,kind\n3,plum\n3,pear\n", "row '3' has two labels, 'plum', 'pear'"),
-        ("row,kind\n3,quince\n", "row 1, column 'kind': 'quince' is a class that the source lacks"),
+        ("row,kind\n3,plun\n", "the label 'plun' may be a misspelling of 'plum'"),
         ("row,kind\n3,\n", "no label is filled in"),
         ("name,kind\n3,plum\n", "it needs a column 'row'"),
         ("row,sort\n3,plum\n", "it needs a column of labels"),

@@ -152,16 +152,3 @@ def test_identifiers_are_left_out_in_one_line_and_extrapolation_is_named():
     assert "'dial', so the model extrapolates" in extrapolated
     assert set(notes.left_out) == {"id", "board", "code", "day"}
     assert fitted().notes.warnings == []
-
-
-def test_labels_coded_otherwise_in_the_target_are_named():
-    [warning] = fitted(
-        target=changed(TARGET, "kind", {"pear": "pear", "plum": "P"}.get)
-    ).notes.warnings
-    assert "labels that the source lacks, in 15 rows: 'P'" in str(warning)
-
-
-def test_labels_that_may_be_whole_measurements_are_warned_of():
-    ages = [[*row[:-1], str(30 + i % 25)] for i, row in enumerate(SOURCE * 2)]
-    [warning] = fitted(ages, ages).notes.warnings
-    assert "'kind' has 25 different numbers" in str(warning)

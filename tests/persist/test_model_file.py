@@ -150,7 +150,7 @@ def test_format_2_keeps_the_source_only_model_and_the_profile(path):
     for model in first, reopened(first, path):
         with pytest.warns(DriftWarning, match="'size'.*-9999"):
             assert model.source_only_.predict(rows).tolist() == expected["source_only"].tolist()
-        marked = model.predictor.profile.unfamiliarity(model.predictor.inputs.read(rows).X) > 0
+        marked = model.predictor.predict(model.predictor.inputs.read(rows)).unfamiliarity > 0
         assert marked.tolist() == expected["unfamiliar"].tolist()
 
 
@@ -175,6 +175,18 @@ def test_format_3_keeps_flags_calendars_spectra_and_conventions(path):
     expected = pd.read_csv(file.with_suffix(".expected.csv")).filter(like="probability_")
     for model in first, reopened(first, path):
         np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::dasf.exceptions.DriftWarning")
+@pytest.mark.parametrize("name", ["claims", "doubts"])
+def test_format_3_keeps_gates_bounds_and_doubt(path, name):
+    file = FORMAT_1.with_name("format-3") / name
+    first, rows = dasf.load(file.with_suffix(".dasf")), pd.read_csv(file.with_suffix(".csv"))
+    expected = pd.read_csv(file.with_suffix(".expected.csv"))
+    for model in first, reopened(first, path):
+        uncertainty = model.predict_interval if name == "claims" else model.predict_proba
+        found = np.c_[model.predict(rows), uncertainty(rows), model.source_only_.predict(rows)]
+        np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
 def test_format_2_keeps_a_regression(path):

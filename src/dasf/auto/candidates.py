@@ -62,7 +62,8 @@ def validated(
     target. The sum of the two F-measures mirrors the estimate of nu.
     """
     n, n_classes, labels = subsample.n_source, subsample.n_classes, beliefs.argmax(axis=1)
-    dual, held_out = ridge.fit_labels(K[n:, n:], labels, n_classes, settings.ridge)
+    groups = subsample.target_groups
+    dual, held_out = ridge.fit_labels(K[n:, n:], labels, groups, n_classes, settings.ridge)
     # The source's proportions are known, so they are matched closely.
     on_source = first_beliefs(K[:n, n:] @ dual, subsample.prior, 0.9)
     on_target = held_out + np.bincount(labels, minlength=n_classes) / (2 * len(labels))
@@ -125,7 +126,7 @@ class SelfTrained:
         if self.view == "weighted":
             distances = views.weighted(subsample.X, evidence.source_model.importances)
         else:
-            distances = views.view(self.view, evidence.distances, subsample.groups, settings.ridge)
+            distances = views.view(self.view, evidence.distances, subsample.spans, settings.ridge)
         return ridge.kernel(distances, self.gamma)
 
 

@@ -14,19 +14,16 @@ from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
 from dasf.auto.views import median_distance
 from dasf.core.domain import Domains
-from dasf.core.model import LandmarkModel, Projection, output_classes
+from dasf.core.model import NEVER, LandmarkModel, Projection, output_classes
 from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, sample
 from dasf.core.similarity import Similarity, scale_columns, squared_distances
-from dasf.heads.classes import classifier
+from dasf.heads.classes import ClassHead, classifier
 from dasf.solver import HingeResult, solve_hinge_l1
 from dasf.utils.errors import Message, Option, Phrase
 from dasf.utils.limits import require_memory
 from dasf.utils.parallel import parallel_map
 from dasf.utils.progress import stage
-
-# A score that no other falls to, and whose probability is 0 in floating point.
-NEVER = -1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +102,7 @@ def _weigh_columns(
         start = LandmarkFit.blank(coarse, loss)
         fits.append(fit_gaussian(start, loss, settings, settings.steps // 4))
         # Only classes of many small clusters need the second, finer start.
-        if _divergence(fits[0], training) < _divergence(start, training) / 2:
+        if _divergence(fits[0], training) < _divergence(start, training) / 8:
             break
     similarity = min(fits, key=lambda fit: _divergence(fit, training)).projection.similarity
     return within_gamma_range(similarity, some, settings)
@@ -200,6 +197,12 @@ def _decide(fit: LandmarkFit, training: TrainingSet, class_weight: np.ndarray) -
     return classifier(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)
 
 
+def with_doubt(learned: Predictor, fallback: np.ndarray, doubt: float) -> Predictor:
+    """The same labels, with probabilities as `ClassHead` softens them."""
+    assert isinstance(learned.head, ClassHead)
+    return replace(learned, head=replace(learned.head, fallback=fallback, doubt=doubt))
+
+
 def without_classes(learned: Predictor, absent: np.ndarray) -> Predictor:
     """The same model, but no row gets one of the `absent` classes, or any probability of it."""
     if not absent.any():
@@ -209,4 +212,7 @@ def without_classes(learned: Predictor, absent: np.ndarray) -> Predictor:
         coef, intercept = 0 * model.coef, np.array([NEVER if absent[1] else -NEVER])
     else:
         coef, intercept = model.coef * ~absent[:, None], np.where(absent, NEVER, model.intercept)
+    assert isinstance(learned.head, ClassHead)
+    fallback = tilt(np.array([learned.head.fallback]), 1.0 * ~absent)[0] * ~absent
+    learned = with_doubt(learned, fallback, learned.head.doubt)
     return replace(learned, model=replace(model, coef=coef, intercept=intercept))

@@ -6,17 +6,7 @@ from scipy.sparse.linalg import splu
 
 from dasf.auto.beliefs import match_priors
 from dasf.auto.settings import Settings
-from dasf.auto.subsamples import Subsample
 from dasf.core.metrics import one_hot
-
-
-def target_links(
-    subsample: Subsample, distances: np.ndarray, settings: Settings
-) -> sparse.csr_array:
-    """The graph of the subsample's target rows, from the `distances` between all of its rows."""
-    return neighbour_links(
-        distances[subsample.n_source :, subsample.n_source :], subsample.n_classes, settings
-    )
 
 
 def neighbour_links(distances: np.ndarray, n_classes: int, settings: Settings) -> sparse.csr_array:

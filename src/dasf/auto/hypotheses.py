@@ -7,7 +7,7 @@ from dasf.auto import views
 from dasf.auto.beliefs import separation
 from dasf.auto.candidates import Candidate, Evidence, Hypothesis, Proposal
 from dasf.auto.settings import Settings
-from dasf.auto.shift import ShiftTest, measure_shift, misfit
+from dasf.auto.shift import ShiftTest, measure_shift
 
 Weights = dict[Hypothesis, float]
 Proposals = dict[Candidate, Proposal]
@@ -15,6 +15,7 @@ Proposals = dict[Candidate, Proposal]
 
 def weigh_hypotheses(
     shift: ShiftTest,
+    misfit: float,
     evidence: Evidence,
     plain: np.ndarray,
     proposals: Proposals,
@@ -28,7 +29,7 @@ def weigh_hypotheses(
     apart = separation(evidence.source_model.held_out)
     moved = shift.beyond_chance * min(2 * apart, 1)
     if moved:
-        by_misfit = _by_misfit(evidence, plain, proposals, settings)
+        by_misfit = _by_misfit(misfit, proposals, settings)
         moved *= max(by_misfit, _plain_offset(evidence, plain, proposals, settings))
     self_trained = (1 - settings.offset_share) * shift.support
     clusters = shift.certainty * shift.support * settings.cluster_share * apart
@@ -40,20 +41,17 @@ def weigh_hypotheses(
     }
 
 
-def _by_misfit(
-    evidence: Evidence, plain: np.ndarray, proposals: Proposals, settings: Settings
-) -> float:
+def _by_misfit(misfit: float, proposals: Proposals, settings: Settings) -> float:
     """The chance that the measurements moved, if no mix of the classes gives the target's scores.
 
     Reverse validation can only lower it: it would favour any labelling that fills every class.
     """
-    gap = misfit(evidence.subsample, evidence.source_model.held_out, plain)
     aligned, unaligned = (
         max((p.score for one, p in proposals.items() if one.hypothesis is hypothesis), default=0)
         for hypothesis in (Hypothesis.MOVED, Hypothesis.CLUSTERS)
     )
     doubt = max(unaligned - aligned, 0) / settings.validation_step
-    return float(expit(4 * np.log(gap / settings.half_misfit + 1e-9) - doubt))
+    return float(expit(4 * np.log(misfit / settings.half_misfit + 1e-9) - doubt))
 
 
 def _plain_offset(
@@ -63,5 +61,5 @@ def _plain_offset(
     centred = [p.beliefs for one, p in proposals.items() if one.hypothesis is Hypothesis.OFFSET]
     if not centred or centred[0].max(axis=1).mean() <= plain.max(axis=1).mean():
         return 0.0
-    distances = views.view("centred", evidence.distances, evidence.subsample.groups, settings.ridge)
+    distances = views.view("centred", evidence.distances, evidence.subsample.spans, settings.ridge)
     return 1 - measure_shift(evidence.subsample, distances, settings).beyond_chance

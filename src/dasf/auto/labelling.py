@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from dasf.auto import graph, views
-from dasf.auto.anchors import anchor
-from dasf.auto.beliefs import estimate_priors, tilt, with_proportions
+from dasf.auto.beliefs import completed, estimate_priors, tilt, with_proportions
 from dasf.auto.candidates import (
     Candidate,
     Evidence,
@@ -17,11 +16,11 @@ from dasf.auto.candidates import (
     Unadapted,
     all_candidates,
 )
+from dasf.auto.confidence import doubt_of_rule, fallback, novelty, softened
 from dasf.auto.hypotheses import Proposals, Weights, weigh_hypotheses
 from dasf.auto.learners import Source
-from dasf.auto.retraining import retrained_beliefs, retrained_share
 from dasf.auto.settings import Settings
-from dasf.auto.shift import ShiftTest, mean_shift, measure_shift
+from dasf.auto.shift import ShiftTest, mean_shift, measure_shift, misfit
 from dasf.auto.source_only import SourceModel
 from dasf.auto.subsamples import Subsample, combine
 from dasf.core.domain import Domains
@@ -47,6 +46,17 @@ class Findings:
     source_only: np.ndarray  # the beliefs of the source's learners
     beliefs: np.ndarray
     first: Evidence
+    doubt: float = 0.0  # the share of each row's probability that goes to the `fallback`
+    source_only_doubt: float = 0.0
+
+    @property
+    def fallback(self) -> np.ndarray:
+        known = len(self.first.proportions) == self.beliefs.shape[1] and self.adapted
+        return (
+            completed(self.first.proportions, fallback(self.beliefs))
+            if known
+            else fallback(self.beliefs)
+        )
 
     @property
     def adapted(self) -> bool:
@@ -54,7 +64,7 @@ class Findings:
 
     def unadapted(self) -> "Findings":
         """As if nothing had been learned from the target."""
-        return replace(self, trust=0.0, beliefs=self.source_only)
+        return replace(self, trust=0.0, beliefs=self.source_only, doubt=self.source_only_doubt)
 
 
 def label_target(
@@ -67,6 +77,8 @@ def label_target(
     n_jobs: int | None,
 ) -> Findings:
     """Weigh the explanations on the first subsample, then label each one by their candidates.
+
+    No target label is used here.
 
     `proportions` are those that the user knows of the target's classes, with NaN for the others.
     """
@@ -86,28 +98,33 @@ def label_target(
     unadapted, predicted = with_proportions(unadapted, proportions), plain.mean(axis=0)
     on_first = unadapted[first.target_rows]
     evidence = Evidence(first, distances, tuned, on_first, predicted, proportions)
+    gap = misfit(first, tuned.held_out, plain[first.target_rows]) if shift.beyond_chance else 0.0
+    novel = novelty(vectors.target.X, first, source_model.importances, settings)
+    source_only = softened(still, novel, fallback(still))
+    doubt = doubt_of_rule(gap, still, still, shift.beyond_chance)
+    findings = Findings(shift, 0.0, source_only, source_only, evidence, doubt, doubt)
     if not settings.adapt:
-        return Findings(shift, 0.0, still, still, evidence)
+        return findings
 
     candidates = all_candidates(settings) if shift.beyond_chance else [Unadapted()]
     found = parallel_map(partial(_propose, evidence, settings), candidates, n_jobs, "Labelling")
     proposals = {one: proposal for one, proposal in zip(candidates, found, strict=True) if proposal}
-    weights = weigh_hypotheses(shift, evidence, plain[first.target_rows], proposals, settings)
+    weights = weigh_hypotheses(shift, gap, evidence, plain[first.target_rows], proposals, settings)
     parts = [_average(proposals, weights, evidence, settings)]
     if len(subsamples) > 1:
         label = partial(_label, _best(parts[0].shares, settings), weights, evidence, settings)
         jobs = [(subsample, unadapted[subsample.target_rows]) for subsample in subsamples[1:]]
         parts += parallel_map(label, jobs, n_jobs, "Labelling the other rows")
     beliefs = combine(subsamples, [part.beliefs for part in parts], vectors.n_target)
-    if len(vectors.labelled):
-        retrained = retrained_beliefs(source, vectors, settings, n_jobs)
-        share = retrained_share(still, parts[0].trust, vectors, settings)
-        beliefs += share * (retrained - beliefs)
     beliefs = with_proportions(beliefs, proportions)
-    findings = Findings(shift, parts[0].trust, still, beliefs, evidence)
-    told = len(vectors.labelled) or not np.isnan(proportions).all()
     change = np.abs(beliefs - still).sum(axis=1).mean() / 2
-    return findings if told or change >= settings.least_change else findings.unadapted()
+    if change < settings.least_change and np.isnan(proportions).all():
+        return findings
+    # If the measurements moved, the misfit is explained, and the candidates' votes are the doubt.
+    held = shift.beyond_chance * (weights[Hypothesis.SAME_RULE] + weights[Hypothesis.CLUSTERS])
+    doubt = doubt_of_rule(gap, still, beliefs, held)
+    beliefs = with_proportions(softened(beliefs, novel, fallback(beliefs)), proportions)
+    return replace(findings, trust=parts[0].trust, beliefs=beliefs, doubt=doubt)
 
 
 def _propose(evidence: Evidence, settings: Settings, candidate: Candidate) -> Proposal | None:
@@ -120,7 +137,7 @@ def _average(
     evidence: Evidence,
     settings: Settings,
 ) -> Labelling:
-    """Share each hypothesis' weight among its candidates, by validation and any target labels."""
+    """Share each hypothesis' weight among its candidates, by their validation."""
     subsample, found = (
         evidence.subsample,
         {c: p for c, p in proposals.items() if weights[c.hypothesis] > 0},
@@ -130,7 +147,7 @@ def _average(
         rivals = {c: p.score for c, p in found.items() if c.hypothesis is hypothesis}
         within = log_softmax(np.array(list(rivals.values())) / settings.validation_step)
         logs |= dict(zip(rivals, np.log(weights[hypothesis]) + within, strict=True))
-    totals = softmax([logs[c] + _likelihood(p.beliefs, subsample) for c, p in found.items()])
+    totals = softmax([logs[candidate] for candidate in found])
     shares = dict(zip(found, totals.tolist(), strict=True))
 
     def mean(*hypotheses: Hypothesis) -> np.ndarray:
@@ -139,21 +156,11 @@ def _average(
 
     moved, beliefs = mean(Hypothesis.MOVED), mean(*set(Hypothesis) - {Hypothesis.MOVED})
     if moved[0].sum() > 1e-6:
-        links, weight = graph.target_links(subsample, evidence.distances, settings), moved[0].sum()
+        n, weight = subsample.n_source, moved[0].sum()
+        links = graph.neighbour_links(evidence.distances[n:, n:], subsample.n_classes, settings)
         beliefs += weight * graph.smooth(links, moved / weight, settings)
     trust = sum(share for c, share in shares.items() if c.hypothesis is not Hypothesis.SAME_RULE)
-    if len(subsample.known):
-        beliefs, trust = anchor(evidence, beliefs, trust, shares, settings)
     return Labelling(beliefs, float(trust), shares)
-
-
-def _likelihood(beliefs: np.ndarray, subsample: Subsample) -> float:
-    """Of the target's labels. Each counts half, and any candidate may miss one in five."""
-    chances = (
-        0.8 * beliefs[subsample.known, subsample.y_target[subsample.known]]
-        + 0.2 / subsample.n_classes
-    )
-    return float(np.log(chances).sum() / 2)
 
 
 def _best(shares: dict[Candidate, float], settings: Settings) -> list[Candidate]:
@@ -172,7 +179,7 @@ def _label(
     job: tuple[Subsample, np.ndarray],
 ) -> Labelling:
     subsample, unadapted = job
-    if weights[Hypothesis.SAME_RULE] == 1 and not len(subsample.known):
+    if weights[Hypothesis.SAME_RULE] == 1:
         return Labelling(unadapted, 0.0, {})
     evidence = replace(
         first, subsample=subsample, distances=views.as_given(subsample.X), unadapted=unadapted

@@ -15,7 +15,8 @@ from dasf.auto import ridge
 from dasf.auto.settings import Settings
 from dasf.auto.subsamples import Subsample
 from dasf.core.calibration import fit_softmax
-from dasf.core.domain import N_FOLDS, assign_folds
+from dasf.core.domain import N_FOLDS
+from dasf.core.groups import assign_folds
 from dasf.core.metrics import brier_score, one_hot
 from dasf.core.rows import Rows, blocks, sample, sample_by_class
 from dasf.core.similarity import squared_distances
@@ -28,8 +29,15 @@ class Source:
     X: Rows
     y: np.ndarray
     weights: np.ndarray
+    groups: np.ndarray
     subsample: Subsample
     seed: int
+
+    def take(self, rows: np.ndarray) -> "Source":
+        """Some sorted rows, among which are all of the subsample's."""
+        places = np.searchsorted(rows, self.subsample.source_rows)
+        parts = self.X[rows], self.y[rows], self.weights[rows], self.groups[rows]
+        return Source(*parts, replace(self.subsample, source_rows=places), self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +68,26 @@ def _fit_trees(forest: Any, source: Source, weights: np.ndarray, settings: Setti
     # Every node holds a number for each class.
     most = max(settings.most_rows // max(subsample.n_classes // 10, 2), settings.subsample_rows)
     columns = commonest_columns(source.X, settings.dense_columns)
-    forest.set_params(
-        n_estimators=settings.trees,
-        bootstrap=True,
-        max_samples=min(len(source.y), most),
-        random_state=source.seed,
-    ).fit(source.X[:, columns], source.y, sample_weight=weights)
-
-    # scikit-learn's own out-of-bag scores are for all rows, and 0 for one that every tree drew.
-    X = subsample.X[: subsample.n_source][:, columns]
+    forest.set_params(bootstrap=True, max_samples=min(len(source.y), most))
+    rng, X = np.random.default_rng(source.seed), source.X[:, columns]
+    own, trees = subsample.X[: subsample.n_source][:, columns], []
     votes = np.zeros((subsample.n_source, subsample.n_classes)) + 1e-9
-    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        unseen = ~np.isin(subsample.source_rows, drawn)
-        votes[unseen] += tree.predict_proba(X, check_input=False)[unseen]
-    held_out = _log_votes(votes / votes.sum(axis=1, keepdims=True), settings.trees)
+    # Out-of-bag scores alone would not do: nearly every tree draws from each large group, and
+    # draws each row of a rare class. So each part of the forest goes without one fold.
+    folds = assign_folds(source.y, settings.tree_folds, rng, source.groups)
+    for fold in (used := np.unique(folds[weights > 0])):
+        forest.set_params(
+            n_estimators=settings.trees // len(used), random_state=rng.integers(2**31)
+        )
+        forest.fit(X, source.y, sample_weight=weights * (folds != fold))
+        for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+            unseen = ~np.isin(subsample.source_groups, source.groups[drawn])
+            votes[unseen] += tree.predict_proba(own, check_input=False)[unseen]
+        trees += forest.estimators_
+    held_out = _log_votes(votes / votes.sum(axis=1, keepdims=True), len(trees))
     importances = np.zeros(source.X.shape[1])
-    importances[columns] = forest.feature_importances_
-    return Fitted(partial(_tree_scores, forest, columns), held_out, importances)
+    importances[columns] = np.mean([tree.feature_importances_ for tree in trees], axis=0)
+    return Fitted(partial(_tree_scores, trees, columns), held_out, importances)
 
 
 def commonest_columns(X: Rows, most: int) -> np.ndarray | slice:
@@ -86,8 +97,10 @@ def commonest_columns(X: Rows, most: int) -> np.ndarray | slice:
     return np.sort(np.argsort(-np.bincount(X.indices, minlength=X.shape[1]), kind="stable")[:most])
 
 
-def _tree_scores(forest: Any, columns: np.ndarray | slice, X: Rows) -> np.ndarray:
-    return _log_votes(forest.predict_proba(X[:, columns]), forest.n_estimators)
+def _tree_scores(trees: list[Any], columns: np.ndarray | slice, X: Rows) -> np.ndarray:
+    X = X[:, columns]
+    votes: Any = sum(tree.predict_proba(X, check_input=False) for tree in trees)
+    return _log_votes(votes / len(trees), len(trees))
 
 
 def _log_votes(shares: np.ndarray, n_trees: int) -> np.ndarray:
@@ -98,7 +111,7 @@ def fit_logistic(source: Source, settings: Settings) -> Fitted:
     """Logistic regression, whose penalty is cross-validated on the subsample."""
     subsample, rng = source.subsample, np.random.default_rng(source.seed)
     X, y, weights = subsample.X[: subsample.n_source], subsample.y_source, subsample.weights
-    folds = assign_folds(y, N_FOLDS, rng)
+    folds = assign_folds(y, N_FOLDS, rng, subsample.source_groups)
     held_out = np.zeros((len(settings.source_ridges), len(y), subsample.n_classes))
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -141,7 +154,8 @@ def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
         K = ridge.kernel(distances, gamma)
         for noise in np.multiply(settings.source_ridges, ridge.variance(K)):
             tried.append((gamma, noise))
-            fits.append(ridge.solve(ridge.inverse_root(K, noise / subsample.weights), targets))
+            root = ridge.inverse_root(K, noise / subsample.weights)
+            fits.append(ridge.solve(root, targets, subsample.source_groups))
     losses = np.array([subsample.weights @ np.sum(errors**2, axis=1) for _, errors in fits])
     # A weight falls by e for each per cent of the labels' variance that a model fails to explain.
     shares = softmax(-100 * losses / (subsample.weights @ np.sum(targets**2, axis=1)))
@@ -149,7 +163,7 @@ def fit_kernel_ridge(source: Source, settings: Settings) -> Fitted:
         # The width that suits the subsample need not suit more rows, so each is tried again.
         some = sample(len(source.y), settings.most_rows, np.random.default_rng(source.seed))
         some = np.union1d(some, subsample.source_rows)
-        source = replace(source, X=source.X[some], y=source.y[some], weights=source.weights[some])
+        source = source.take(some)
         best = dict(tried[at] for at in np.argsort(-losses))  # each gamma's best ridge
         refits = [_refit_kernel(source, gamma, noise) for gamma, noise in best.items()]
         return min(
@@ -180,19 +194,24 @@ def _refit_kernel(source: Source, gamma: float, noise: float) -> Fitted:
         return ridge.kernel(squared_distances(rows, basis), gamma).astype(float)
 
     own = features(basis)
+    folds = assign_folds(source.y, N_FOLDS, np.random.default_rng(source.seed), source.groups)
+    normals = np.zeros((N_FOLDS, *own.shape))
+    moments = np.zeros((N_FOLDS, len(own), subsample.n_classes))
+    for fold in range(N_FOLDS):
+        part = np.flatnonzero(folds == fold)
+        for rows in (part[block] for block in blocks(part, len(own))):
+            roots = np.sqrt(source.weights[rows, None])
+            block = roots * features(source.X[rows])
+            targets = one_hot(source.y[rows], subsample.n_classes) - subsample.prior
+            normals[fold] += block.T @ block
+            moments[fold] += block.T @ (roots * targets)
     # The jitter outweighs float32's round-off in the kernel, and tells duplicate rows apart.
-    normal, moments = noise * (own + 1e-3 * np.eye(len(own))), 0.0
-    for rows in blocks(source.X, len(own)):
-        roots = np.sqrt(source.weights[rows, None])
-        block = roots * features(source.X[rows])
-        targets = one_hot(source.y[rows], subsample.n_classes) - subsample.prior
-        normal += block.T @ block
-        moments += block.T @ (roots * targets)
-    inverse = np.linalg.inv(normal)
-    dual = inverse @ moments
-    leverage = (subsample.weights * np.einsum("ij,ij->i", own @ inverse, own))[:, None]
-    targets = one_hot(subsample.y_source, subsample.n_classes) - subsample.prior
-    held_out = (own @ dual - leverage * targets) / (1 - leverage)
+    normal = noise * (own + 1e-3 * np.eye(len(own))) + normals.sum(axis=0)
+    moment, held_out = moments.sum(axis=0), np.zeros(moments.shape[1:])
+    for fold in range(N_FOLDS):
+        held = folds[subsample.source_rows] == fold
+        held_out[held] = own[held] @ np.linalg.solve(normal - normals[fold], moment - moments[fold])
+    dual = np.linalg.solve(normal, moment)
     return Fitted(partial(_kernel_scores, basis, {gamma: dual}), held_out)
 
 

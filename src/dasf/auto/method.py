@@ -4,17 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from dasf.auto.distil import Choices, distil, require_room, without_classes
+from dasf.auto.beliefs import with_proportions
+from dasf.auto.confidence import fallback
+from dasf.auto.distil import Choices, distil, require_room, with_doubt, without_classes
 from dasf.auto.labelling import Findings, label_target
 from dasf.auto.learners import Source
+from dasf.auto.new_classes import with_new_classes
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import fit_source
 from dasf.auto.sources import weigh_sources
+from dasf.auto.stacking import with_labels
 from dasf.auto.subsamples import draw_subsamples
 from dasf.auto.training_set import make_training_set
 from dasf.auto.vectors import as_vectors
 from dasf.core.domain import UNKNOWN, Domains
 from dasf.core.predictor import NO_TARGET, Account, Predictor, ShiftKind
+from dasf.utils.progress import stage
 
 # The share of rows that must change class, beyond chance, to be called a shift of proportions.
 NOTABLE_MOVE = 0.05
@@ -33,26 +38,39 @@ def fit_auto(
     `proportions` are those that the user knows of the target's classes, with NaN for the others.
     """
     require_room(domains, choices, settings)
-    vectors = as_vectors(domains, choices.similarity, settings, rng)
+    whole = as_vectors(domains, choices.similarity, settings, rng)
+    vectors = whole.without_new_classes()
     weights = weigh_sources(vectors, settings, rng)
+    vectors = vectors.validated_on(weights > 0)
     subsamples = draw_subsamples(vectors, weights, settings, rng)
-    seed = int(rng.integers(2**31))
-    source = Source(vectors.source.X, vectors.source.y, weights, subsamples[0], seed)
+    rows, seed = vectors.source, int(rng.integers(2**31))
+    source = Source(rows.X, rows.y, weights, rows.group_codes, subsamples[0], seed)
     source_model = fit_source(source, settings, n_jobs)
-    findings = None
-    if domains.n_target:
-        findings = label_target(
-            vectors, proportions, subsamples, source, source_model, settings, n_jobs
-        )
-    tuned = source_model.tuned(1.0) if findings is None else findings.first.source_model
 
     def copy(domains: Domains, findings: Findings | None, settings: Settings) -> Predictor:
+        tuned = source_model.tuned(1.0) if findings is None else findings.first.source_model
         training = make_training_set(domains, vectors, source, tuned, findings, settings, rng)
-        return distil(training, domains.class_weight, choices, settings, n_jobs, rng)
+        learned = distil(training, domains.class_weight, choices, settings, n_jobs, rng)
+        doubts = (
+            (fallback(training.beliefs), 0.0)
+            if findings is None
+            else (findings.fallback, findings.doubt)
+        )
+        return with_doubt(learned, *doubts)
 
+    if not domains.n_target:
+        return replace(copy(domains, None, settings), account=NO_TARGET, is_source_only=True)
+    has_new = whole.n_classes > vectors.n_classes
+    known = np.full(vectors.n_classes, np.nan) if has_new else proportions
+    findings = label_target(vectors, known, subsamples, source, source_model, settings, n_jobs)
+    if settings.adapt and len(vectors.labelled):
+        with stage("Learning from the target's labels"):
+            findings = with_labels(findings, vectors, subsamples, source, settings, n_jobs)
+    if has_new:
+        with stage("Learning the new classes"):
+            beliefs = with_new_classes(findings.beliefs, whole, source, settings, n_jobs)
+        findings = replace(findings, beliefs=with_proportions(beliefs, proportions))
     learned = copy(domains, findings, settings)
-    if findings is None:
-        return replace(learned, account=NO_TARGET, is_source_only=True)
     account = Account(
         shift=findings.shift.size,
         kind=_kind(findings, domains),
@@ -67,14 +85,15 @@ def fit_auto(
     if not settings.source_only:
         return learned
     unlabelled = replace(domains.target, y=np.full(domains.n_target, UNKNOWN))
+    plain = replace(domains, target=unlabelled).without_new_classes()
     # Fewer rows keep a large fit from taking twice as long.
     quicker = replace(settings, most_rows=settings.most_rows // 4)
-    baseline = copy(replace(domains, target=unlabelled), findings.unadapted(), quicker)
-    return replace(learned, baseline=baseline)
+    return replace(learned, baseline=copy(plain, findings.unadapted(), quicker))
 
 
 def _kind(findings: Findings, domains: Domains) -> ShiftKind:
     prior = findings.first.subsample.prior
+    prior = np.pad(prior, (0, domains.n_classes - len(prior)))
     moved = np.abs(findings.beliefs.mean(axis=0) - prior).sum() / 2
     chance = np.sqrt(prior * (1 - prior) * (1 / domains.n_source + 1 / domains.n_target)).sum() / 2
     if moved > NOTABLE_MOVE + 1.5 * chance:

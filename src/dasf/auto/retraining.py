@@ -1,57 +1,50 @@
-"""Ordinary classifiers of the source and the few target labels together."""
-
-from dataclasses import replace
+"""Ordinary classifiers of the source and some of the target's rows together."""
 
 import numpy as np
-from scipy.stats import binom
 
-from dasf.auto.beliefs import match_priors
 from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
 from dasf.auto.source_only import fit_source
+from dasf.auto.subsamples import gather
 from dasf.core.domain import Domains
-from dasf.core.rows import sample, stack
+from dasf.core.rows import sample
 
 
-def retrained_beliefs(
-    source: Source, vectors: Domains, settings: Settings, n_jobs: int | None
+def retrained(
+    vectors: Domains,
+    source: Source,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    checked: np.ndarray,
+    settings: Settings,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """Beliefs about the whole target, from learners that count each target label many times.
+    """Beliefs about the whole target, from learners of the source and of some target `rows`.
 
-    They can change what a column means, which a correction along the neighbour graph cannot.
+    Those rows have labels, and these `weights`. The `checked` ones among them get their beliefs
+    from learners that did not see their group.
     """
-    rng, subsample = np.random.default_rng(source.seed), source.subsample
-    rows = np.union1d(sample(len(source.y), settings.most_rows // 2, rng), subsample.source_rows)
-    known = vectors.labelled[sample(len(vectors.labelled), settings.most_rows // 4, rng)]
-    labels, total = vectors.target.y[known], source.weights[rows].sum()
-    weight = max(total * min(settings.label_share, 1 / len(known)), 1)
-    pooled = Source(
-        stack([source.X[rows], vectors.target.X[known]]),
-        np.r_[source.y[rows], labels],
-        np.r_[source.weights[rows], np.full(len(known), weight)],
-        replace(subsample, source_rows=np.searchsorted(rows, subsample.source_rows)),
-        source.seed,
-    )
-    # Kernel ridge learns from the subsample's source rows, and would not see the labels.
-    learners = tuple(name for name in settings.learners if name != "kernel ridge")
-    model = fit_source(pooled, replace(settings, learners=learners), n_jobs)
+    own = np.union1d(_source_rows(source, settings), source.subsample.source_rows)
+    pooled = vectors.take(own, np.arange(vectors.n_target)).with_in_source(rows)
+    weights = np.r_[source.weights[own], weights]
+    pooled = pooled.validated_on(weights > 0)
+    validated = np.r_[
+        np.searchsorted(own, source.subsample.source_rows),
+        len(own) + np.searchsorted(rows, checked),
+    ]
+    subsample, both = gather(pooled, weights, validated, rows[:0], settings), pooled.source
+    learned = Source(both.X, both.y, weights, both.group_codes, subsample, source.seed)
+    model = fit_source(learned, settings, n_jobs)
     beliefs = model.probabilities(vectors.target.X)
-    counts = np.bincount(labels, minlength=subsample.n_classes)
-    counts = counts + settings.prior_labels * beliefs.mean(axis=0)
-    return match_priors(beliefs, counts / counts.sum(), 1.0)
+    beliefs[checked] = model.held_out[source.subsample.n_source :]
+    return beliefs
 
 
-def retrained_share(
-    source_only: np.ndarray, trust: float, vectors: Domains, settings: Settings
-) -> float:
-    """Their share of the beliefs, which falls if the labels show the source's rule to mislead.
+def label_weight(source: Source, n_labels: int, settings: Settings) -> float:
+    """What each target label weighs beside a source row."""
+    total = min(source.weights.sum(), settings.most_rows // 2)
+    return max(total * min(settings.label_share, 1 / n_labels), 1)
 
-    They take the source as it is, so they also count for less as `trust` in adapting grows.
-    """
-    labels, called = (
-        vectors.target.y[vectors.labelled],
-        source_only[vectors.labelled].argmax(axis=1),
-    )
-    by_chance = np.mean(np.bincount(called, minlength=vectors.n_classes)[labels]) / len(labels)
-    so_few = binom.cdf(np.sum(called == labels), len(labels), by_chance)
-    return settings.retrained_share * (1 - trust / 2) * min(2 * float(so_few), 1)
+
+def _source_rows(source: Source, settings: Settings) -> np.ndarray:
+    return sample(len(source.y), settings.most_rows // 2, np.random.default_rng(source.seed))

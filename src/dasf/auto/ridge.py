@@ -1,4 +1,4 @@
-"""Kernel ridge regression on class labels, with leave-one-out scores in closed form.
+"""Kernel ridge regression on class labels, with held-out scores in closed form.
 
 Matrices are float32: the ridge keeps them well conditioned, and it halves the time.
 """
@@ -6,6 +6,7 @@ Matrices are float32: the ridge keeps them well conditioned, and it halves the t
 import numpy as np
 from scipy.linalg import lapack
 
+from dasf.core.groups import members
 from dasf.core.metrics import one_hot
 
 # LAPACK factorises blocks up to this size. Matrix products do the rest, since they release the GIL.
@@ -32,19 +33,25 @@ def inverse_root(K: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     return _inverse_cholesky(matrix)
 
 
-def solve(root: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The dual weights, and each row's error when it is left out, from `inverse_root`."""
-    weights = root.T @ (root @ targets.astype(np.float32))
-    return weights, weights / np.einsum("ij,ij->j", root, root)[:, None]
+def solve(
+    root: np.ndarray, targets: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The dual weights, and each row's error when its group is left out, from `inverse_root`."""
+    weights = root.T @ (root @ targets.astype(root.dtype))
+    errors = weights / np.einsum("ij,ij->j", root, root)[:, None]
+    for rows in members(groups):
+        own = root.T[rows]
+        errors[rows] = np.linalg.solve(own @ own.mT, weights[rows])
+    return weights, errors
 
 
 def fit_labels(
-    K: np.ndarray, labels: np.ndarray, n_classes: int, ridge: float
+    K: np.ndarray, labels: np.ndarray, groups: np.ndarray, n_classes: int, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The dual weights for centred one-hot `labels`, and each row's leave-one-out scores."""
+    """The dual weights for centred one-hot `labels`, and each row's scores without its group."""
     targets = one_hot(labels, n_classes)
     targets -= targets.mean(axis=0)
-    dual, errors = solve(inverse_root(K, ridge * variance(K)), targets)
+    dual, errors = solve(inverse_root(K, ridge * variance(K)), targets, groups)
     return dual, targets - errors
 
 

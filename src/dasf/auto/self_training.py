@@ -25,6 +25,7 @@ class TargetRidge:
     noise: float
     root: np.ndarray  # `inverse_root` of the whole covariance
     centre: np.ndarray  # subtracted from one-hot labels
+    groups: np.ndarray
 
     @classmethod
     def given_source(cls, K: np.ndarray, subsample: Subsample, settings: Settings) -> "TargetRidge":
@@ -35,16 +36,17 @@ class TargetRidge:
         link = source_root @ K[:n, n:]
         mean = link.T @ (source_root @ targets.astype(np.float32))
         covariance = K[n:, n:] - link.T @ link
-        return cls(mean, covariance, noise, ridge.inverse_root(covariance, noise), subsample.prior)
+        root = ridge.inverse_root(covariance, noise)
+        return cls(mean, covariance, noise, root, subsample.prior, subsample.target_groups)
 
     def scores(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Score the target after training on some `rows` too, each left out of its own score."""
+        """Score the target after training on some `rows` too, each scored without its group."""
         targets = one_hot(labels, len(self.centre)) - self.centre
         if len(rows) == len(self.mean):
-            return targets - ridge.solve(self.root, targets - self.mean)[1]
+            return targets - ridge.solve(self.root, targets - self.mean, self.groups)[1]
         links = self.covariance[rows]
         root = ridge.inverse_root(links[:, rows], self.noise)
-        weights, errors = ridge.solve(root, targets - self.mean[rows])
+        weights, errors = ridge.solve(root, targets - self.mean[rows], self.groups[rows])
         scores = self.mean + (weights.T @ links).T
         scores[rows] = targets - errors
         return scores

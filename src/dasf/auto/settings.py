@@ -31,6 +31,8 @@ class Settings:
 
     learners: tuple[str, ...] = ("forest", "extra trees", "logistic", "kernel ridge")
     trees: int = 100
+    # Each tree goes without one fold, so more of them leave it more rows to learn from.
+    tree_folds: int = 5
     # True labels bear narrower kernels and lighter ridges than pseudo-labels do.
     source_gammas: tuple[float, ...] = (0.5, 2.0, 6.0)
     source_ridges: tuple[float, ...] = (0.01, 0.1, 1.0)
@@ -56,6 +58,9 @@ class Settings:
     cluster_share: float = 0.7
     # If adapting moves less than this share of the beliefs, the source-only model is kept as it is.
     least_change: float = 0.01
+    # How far a row is from the source, in spreads of such distances, to start to lose its
+    # confidence, and to have none left.
+    novel: tuple[float, float] = (2.5, 8.0)
 
     # --- Self-training
 
@@ -88,14 +93,20 @@ class Settings:
     # The grid that their evidence is averaged over: how far a correction spreads along the graph,
     # how large it is, and how noisy a label is.
     reaches: tuple[float, ...] = (0.9, 0.998)
-    amplitudes: tuple[float, ...] = (0.1, 0.6)
-    noises: tuple[float, ...] = (0.05, 0.3, 1.0)
-    # The share of the beliefs that comes from learners retrained with the labels.
-    retrained_share: float = 0.5
-    # To those learners a label weighs this share of the source, and all labels at most the whole.
+    amplitudes: tuple[float, ...] = (0.01, 0.1, 0.6)
+    noises: tuple[float, ...] = (0.03, 0.1, 0.3, 0.6)
+    # To retrained learners a label weighs this share of the source, and all at most the whole.
     label_share: float = 0.02
-    # Their own estimate of the class proportions counts as this many labels.
-    prior_labels: float = 10.0
+    # Dirichlet's prior on the weights of the label-free, spread, sharpened, relabelled and
+    # retrained beliefs: their ratios, and the labels that it is worth.
+    label_priors: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0, 2.0)
+    concentration: float = 3.0
+    # The prior deviations of the log of the temperature, and of each class's offset.
+    recalibration: tuple[float, float] = (0.3, 0.7)
+    # The share of those priors, but for the label-free one, that is left if there is no shift.
+    unshifted: float = 0.15
+    # The labels that it takes for the retrained learners to half make up for not adapting.
+    prior_labels: float = 30.0
 
     # --- The landmark model
 
@@ -127,6 +138,8 @@ class Settings:
     instrument_ratio: tuple[float, float] = (2.0, 4.0)
     # The ratio between the spreads of the domains' predictions that starts to show other samples.
     spread_ratio: tuple[float, float] = (1.25, 1.6)
+    # Under a shift, an interval grows by this many standard deviations of the learners' values.
+    disagreement: float = 2.5
     # As `price`. It is lower since landmarks are judged before they move.
     value_price: float = 0.001
     # The times that the trend and the Gaussians are each fitted to what the other leaves.

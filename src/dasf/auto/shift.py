@@ -18,6 +18,9 @@ from dasf.core.similarity import squared_distances
 # The kernel is float32, so smaller discrepancies than this mean nothing.
 _ROUND_OFF = 1e-6
 
+# As a squared distance, where the typical one is 1.
+_NEAR_COPY = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class ShiftTest:
@@ -43,8 +46,10 @@ def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Setting
     to_class = K[:n, :n] @ means
     noise = K[:n, :n] - to_class[:, y] - to_class[:, y].T + (means.T @ to_class)[np.ix_(y, y)]
     counts, row_shares = np.bincount(y), means @ mixture
-    # Copies of a row add no evidence, so they count as that row with more weight.
-    same = distances == 0
+    # Copies of a row add no evidence, so they count as that row with more weight. Other rows of a
+    # group do count: other patients are a real difference, which adapting can make up for.
+    groups = np.r_[subsample.source_groups, -1 - subsample.target_groups]
+    same = (distances == 0) | (np.equal.outer(groups, groups) & (distances < _NEAR_COPY))
     load = row_shares * same[n:, n:].mean() + row_shares**2 * same[:n, :n].sum(axis=1)
     load *= (counts / np.maximum(counts - 1, 1))[y]
     expected = max(load @ noise.diagonal(), _ROUND_OFF)

@@ -24,6 +24,7 @@ class SourceModel:
     losses: np.ndarray  # each one's held-out Brier score, as a multiple of the best
     shares: np.ndarray
     importances: np.ndarray  # of the columns, with a mean of 1
+    n_groups: int  # that the losses were measured on
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -44,7 +45,7 @@ class SourceModel:
 
     def tuned(self, degree: float) -> "SourceModel":
         """The average with this `degree` of its weight moved to the learners that validate best."""
-        best = softmax(-self.losses / 0.03)
+        best = softmax(-self.losses * np.sqrt(self.n_groups))  # a step is about a standard error
         return replace(self, shares=self.shares + degree * (best - self.shares)) if degree else self
 
 
@@ -69,6 +70,7 @@ def fit_source(source: Source, settings: Settings, n_jobs: int | None) -> Source
         losses,
         softmax(-losses / settings.brier_step),
         importances / importances.mean(),
+        len(np.unique(source.subsample.source_groups)),
     )
 
 

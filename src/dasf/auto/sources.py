@@ -32,7 +32,7 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
         settings,
     )
     # Sources are compared in one space: centred, so that offsets do not count, and nearly linear.
-    centred = views.view("centred", views.as_given(subsample.X), subsample.groups, settings.ridge)
+    centred = views.view("centred", views.as_given(subsample.X), subsample.spans, settings.ridge)
     K = ridge.kernel(centred, 0.5)
     judged = np.flatnonzero(self_standing(subsample.source_ids, subsample.y_source, settings))
     if len(judged) < 2:
@@ -44,7 +44,8 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
         np.asarray(votes), subsample.prior, settings.prior_strength
     ).argmax(axis=1)
     n = subsample.n_source
-    dual, _ = ridge.fit_labels(K[n:, n:], labels, subsample.n_classes, settings.ridge)
+    groups = subsample.target_groups
+    dual, _ = ridge.fit_labels(K[n:, n:], labels, groups, subsample.n_classes, settings.ridge)
     back = K[:n, n:] @ dual
     transfers = np.array([_skill(back[rows], subsample.y_source[rows]) for rows in members])
     if transfers.max() == 0:
@@ -59,10 +60,10 @@ def weigh_sources(domains: Domains, settings: Settings, rng: np.random.Generator
 
 
 def _vote(K: np.ndarray, subsample: Subsample, rows: np.ndarray, settings: Settings) -> np.ndarray:
-    """One source's scores for the target, scaled to its leave-one-out skill."""
-    labels = subsample.y_source[rows]
+    """One source's scores for the target, scaled to its held-out skill."""
+    labels, groups = subsample.y_source[rows], subsample.source_groups[rows]
     dual, held_out = ridge.fit_labels(
-        K[np.ix_(rows, rows)], labels, subsample.n_classes, settings.ridge
+        K[np.ix_(rows, rows)], labels, groups, subsample.n_classes, settings.ridge
     )
     scores = K[subsample.n_source :, rows] @ dual
     return _skill(held_out, labels) * scores / (scores.std() + 1e-12)

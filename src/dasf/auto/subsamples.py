@@ -19,7 +19,9 @@ class Subsample:
     source_ids: np.ndarray
     weights: np.ndarray  # of the source rows; at most 1
     y_target: np.ndarray
-    groups: list[slice]  # the rows of each source, then of the target
+    spans: list[slice]  # the rows of each source, then of the target
+    source_groups: np.ndarray
+    target_groups: np.ndarray
     source_rows: np.ndarray  # where its rows are in the whole source
     target_rows: np.ndarray  # and in the whole target
     n_classes: int
@@ -86,15 +88,15 @@ def gather(
     settings: Settings,
 ) -> Subsample:
     """The subsample of these `source` and `target` rows."""
-    _, group = np.unique(domains.source.origin[source], return_inverse=True)
-    group = np.where(
-        self_standing(group, domains.source.y[source], settings)[group],
-        group,
-        np.bincount(group).argmax(),
+    _, owner = np.unique(domains.source.origin[source], return_inverse=True)
+    owner = np.where(
+        self_standing(owner, domains.source.y[source], settings)[owner],
+        owner,
+        np.bincount(owner).argmax(),
     )
-    order = np.argsort(group, kind="stable")
+    order = np.argsort(owner, kind="stable")
     source = source[order]
-    edges = [0, *(np.flatnonzero(np.diff(group[order])) + 1), len(source)]
+    edges = [0, *(np.flatnonzero(np.diff(owner[order])) + 1), len(source)]
     return Subsample(
         stack([domains.source.X[source], domains.target.X[target]]),
         domains.source.y[source],
@@ -102,6 +104,8 @@ def gather(
         weights[source],
         domains.target.y[target],
         [slice(*ends) for ends in pairwise([*edges, len(source) + len(target)])],
+        domains.source.group_codes[source],
+        domains.target.group_codes[target],
         source,
         target,
         domains.n_classes,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasf.auto.beliefs import decision_weights, tilt
+from dasf.auto.beliefs import decision_weights, separation, tilt
 from dasf.auto.labelling import Findings
 from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
@@ -35,19 +35,21 @@ def make_training_set(
     rng: np.random.Generator,
 ) -> TrainingSet:
     """The target with its beliefs, and the source as far as it is still like the target."""
-    prior = source.subsample.prior
-    target, proportions, alike = np.zeros((0, len(prior))), prior, np.ones(len(prior))
+    prior, n_classes = source.subsample.prior, domains.n_classes
+    target, mix, alike = np.zeros((0, n_classes)), np.ones(len(prior)), np.ones(len(prior))
     if findings is not None:
-        target = findings.beliefs.copy()
-        target[domains.labelled] = one_hot(domains.target.y[domains.labelled], len(prior))
-        proportions = (target.sum(axis=0) + len(prior) * prior) / (len(target) + len(prior))
+        target, known = findings.beliefs.copy(), domains.labelled
+        # A label counts only as far as classes are apart, so that a noisy one earns no landmark.
+        labels = one_hot(domains.target.y[known], n_classes)
+        target[known] += separation(target) ** 2 * (labels - target[known])
+        mix = (target.sum(axis=0)[: len(prior)] / prior + len(prior)) / (len(target) + len(prior))
         alike *= 1 - max(findings.shift.certainty * findings.shift.support, findings.trust)
         # A class that no target row was given is still known from the source.
         absent = ~np.isin(np.arange(len(prior)), _labels(target))
         alike[absent] = np.maximum(alike[absent], settings.least_weight)
         if findings.adapted:
             alike[findings.first.proportions == 0] = 0
-    weights = settings.source_weight * source.weights * (alike * proportions / prior)[source.y]
+    weights = settings.source_weight * source.weights * (alike * mix)[source.y]
 
     # Source rows with next to no weight would cost time and change nothing.
     used = np.flatnonzero(source.weights * alike[source.y] >= settings.least_weight**2)
@@ -58,9 +60,10 @@ def make_training_set(
 
     beliefs = target[from_target]
     if len(from_source):
-        # Half is the model's belief, so that a noisy label earns no landmark.
-        own = tilt(source_model.probabilities(source.X[from_source]), proportions / prior)
-        beliefs = np.vstack([(own + one_hot(source.y[from_source], len(prior))) / 2, beliefs])
+        # Half is the model's belief, for the same reason.
+        own = tilt(source_model.probabilities(source.X[from_source]), mix)
+        own = np.pad(own, [(0, 0), (0, n_classes - len(prior))])
+        beliefs = np.vstack([(own + one_hot(source.y[from_source], n_classes)) / 2, beliefs])
     weights = np.r_[weights[from_source], np.ones(len(from_target))] / drawn
     X, points = (
         stack([d.source.X[from_source], d.target.X[from_target]]) for d in (domains, vectors)

@@ -19,20 +19,20 @@ def as_given(X: Rows) -> np.ndarray:
     return _scaled(squared_distances(X, X))
 
 
-def view(name: str, given: np.ndarray, groups: list[slice], ridge: float) -> np.ndarray:
-    """The view "given", or each group of rows "centred", or also "whitened", on its own."""
+def view(name: str, given: np.ndarray, spans: list[slice], ridge: float) -> np.ndarray:
+    """The view "given", or each domain's span of rows "centred", or also "whitened", on its own."""
     if name == "given":
         return given
     gram = -0.5 * given
-    for group in groups:
-        gram[group] -= gram[group].mean(axis=0)
-        gram[:, group] -= gram[:, group].mean(axis=1, keepdims=True)
-    for group in groups:
+    for span in spans:
+        gram[span] -= gram[span].mean(axis=0)
+        gram[:, span] -= gram[:, span].mean(axis=1, keepdims=True)
+    for span in spans:
         if name == "whitened":
-            _whiten(gram, group, ridge)
-        size = np.sqrt(max(gram[group, group].diagonal().mean(), 1e-12))
-        gram[group] /= size
-        gram[:, group] /= size
+            _whiten(gram, span, ridge)
+        size = np.sqrt(max(gram[span, span].diagonal().mean(), 1e-12))
+        gram[span] /= size
+        gram[:, span] /= size
     norms = gram.diagonal().copy()
     gram *= -2
     gram += norms
@@ -57,13 +57,13 @@ def _scaled(distances: np.ndarray) -> np.ndarray:
     return distances
 
 
-def _whiten(gram: np.ndarray, group: slice, ridge: float) -> None:
-    block = gram[group, group]
+def _whiten(gram: np.ndarray, span: slice, ridge: float) -> None:
+    block = gram[span, span]
     total = block.trace()
     if total <= 1e-9:
         return
     axes, variances, _ = randomized_svd(block, min(_AXES, len(block)), n_iter=2, random_state=0)
     ridge *= np.sum(block**2) / total  # a share of the typical variance, so noise is not magnified
     change = axes * (np.sqrt((variances[-1] + ridge) / (variances + ridge)) - 1)
-    gram[group] += change @ (axes.T @ gram[group])
-    gram[:, group] += (gram[:, group] @ axes) @ change.T
+    gram[span] += change @ (axes.T @ gram[span])
+    gram[:, span] += (gram[:, span] @ axes) @ change.T

@@ -15,7 +15,8 @@ from dasf.baselines.machine import (
     supervised,
 )
 from dasf.core.calibration import fit_temperature
-from dasf.core.domain import UNKNOWN, Domains, assign_folds
+from dasf.core.domain import UNKNOWN, Domains
+from dasf.core.groups import assign_folds
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.rows import Rows, stack
 from dasf.core.similarity import Similarity, squared_distances, typical_distance
@@ -30,6 +31,7 @@ class KernelRows:
 
     X: Rows
     y: np.ndarray
+    groups: np.ndarray
     n_source: int
     class_weight: np.ndarray
     distances: np.ndarray  # squared, between all rows
@@ -52,7 +54,8 @@ class KernelRows:
         )
         X = stack([domains.source.X, domains.target.X[target]])
         y = np.concatenate([domains.source.y, domains.target.y[target]])
-        return cls(X, y, domains.n_source, domains.class_weight, squared_distances(X, X))
+        groups = domains.groups_of(target)
+        return cls(X, y, groups, domains.n_source, domains.class_weight, squared_distances(X, X))
 
     @property
     def n_labelled(self) -> int:
@@ -105,7 +108,7 @@ def rank_settings(
     unit = 1 / typical_distance(sample.distances[:n_rows, :n_rows])
     gammas = [unit * multiple for multiple in GAMMAS] if gamma is None else [float(gamma)]
     costs = COSTS if C is None else [float(C)]
-    folds = assign_folds(sample.y[:n_rows], FOLDS, rng)
+    folds = assign_folds(sample.y[:n_rows], FOLDS, rng, sample.groups[:n_rows])
     best = []
     for value in track(gammas, "Cross-validating the SVM", len(gammas)):
         validate = partial(_validate, sample.problem(value, unlabelled=False), folds, value)

@@ -11,8 +11,7 @@ from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFil
 from dasf.utils.errors import counted
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from dasf.core.predictor import Predictions
     from dasf.heads.classes import ClassHead
     from dasf.heads.values import ValueHead
 
@@ -44,7 +43,7 @@ def explain(
     predictor, X, scores = own.predictor, own.domain.X, own.scores
     saved, likeness = predictor.model, predictor.model.projection(X)[0]
     known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
-    words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, scores)
+    words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, own)
     field_map = FieldMap.of_saved(predictor if whole.batches else reader.model)
     typical = typical_row(saved)
     has_values = field_map.size > len(field_map.opaque)
@@ -108,12 +107,12 @@ class _Words:
         return f"{value:+.{max(self.places - 4, 0)}f}"
 
 
-def _tell_class(subject: str, head: "ClassHead", scores: "np.ndarray") -> _Words:
+def _tell_class(subject: str, head: "ClassHead", row: "Predictions") -> _Words:
     from dasf.heads.classes import top_two
     from dasf.utils.wording import percent
 
-    first, second = top_two(scores[0])
-    chances, names = head.uncertainty(scores)[0], [f'"{label}"' for label in head.classes]
+    first, second = top_two(row.scores[0])
+    chances, names = row.uncertainty[0], [f'"{label}"' for label in head.classes]
     say(
         f"{subject} is {names[first]} ({percent(chances[first])}); the runner-up is "
         f"{names[second]} ({percent(chances[second])}).",
@@ -131,16 +130,25 @@ def _tell_class(subject: str, head: "ClassHead", scores: "np.ndarray") -> _Words
     return _Words(outputs, "Each class has a score, and the highest wins.", sides)
 
 
-def _tell_value(subject: str, head: "ValueHead", scores: "np.ndarray") -> _Words:
+def _tell_value(subject: str, head: "ValueHead", row: "Predictions") -> _Words:
     from dasf.heads.value_scores import COVERAGE
+    from dasf.utils.wording import percent
 
-    low, high = head.uncertainty(scores)[0]
+    low, high = row.uncertainty[0]
     places = 6 - floor(log10(head.precision))  # six digits of the interval's half-width
-    value, low, high = (f"{x:,.{max(places - 4, 0)}f}" for x in (scores[0, 0], low, high))
+    value, low, high = (f"{x:,.{max(places - 4, 0)}f}" for x in (row.labels[0], low, high))
     say(f"{subject} is predicted as {value} ({COVERAGE:.0%} interval: {low} to {high}).", "bold")
+    if head.usual is not None:
+        chance = percent(1 - row.scores[0, 1])
+        say(
+            f"It is {head.text(head.usual)} with a chance of {chance}. The sum is its value if not."
+        )
+    if not head.bounds[0] <= row.scores[0, 0] <= head.bounds[1]:
+        say("The sum below lies beyond what the outcome can be, so it was clipped.")
+    total = "Prediction" if row.labels[0] == row.scores[0, 0] else "Sum"
     rule = "The prediction is a sum. The trend's likeness is how far along it the row lies."
     sides, loss = "above 0 raises the prediction", "the part of the prediction"
-    return _Words({0: "Contribution"}, rule, sides, loss, "Prediction", max(places, 0))
+    return _Words({0: "Contribution"}, rule, sides, loss, total, max(places, 0))
 
 
 _TELL: dict[str, Any] = {"classification": _tell_class, "regression": _tell_value}

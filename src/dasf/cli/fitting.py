@@ -24,7 +24,8 @@ def make_request(
     roles = dict(vars(columns))
     similar, id_column = roles.pop("similar_labels"), roles.pop("id_column")
     given = Roles.given(id=id_column, **roles), layout.checked(), similar, target_labels
-    return Request(files[:-1], files[-1], *given, **vars(settings))
+    rest = dict(vars(settings))
+    return Request(files[:-1], files[-1], *given, given_task=rest.pop("task"), **rest)
 
 
 def fit_and_tell(request: Request, method: str, out: Path) -> None:

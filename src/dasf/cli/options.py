@@ -131,6 +131,10 @@ class ColumnOptions:
         Option(metavar="COLUMN", help="The labels. In the target they serve only for scores."),
     ] = None
     id_column: IdColumn = None
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The patient or specimen, whose rows belong together."),
+    ] = None
     ignore: Ignore = None
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Read it as categories. Repeatable.")
@@ -173,6 +177,7 @@ class FitOptions:
     ] = None
     jobs: Jobs = None
     scheduler: Scheduler = None
-    task: Annotated[Task, Option(help="Whether the labels are classes or values.")] = (
-        Task.CLASSIFICATION
-    )
+    task: Annotated[
+        Task | None,
+        Option(help="Whether the labels are classes or values.", show_default="classification"),
+    ] = None

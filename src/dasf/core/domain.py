@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dasf.core.rows import Rows, class_order, stack
+from dasf.core.groups import assign_folds, splittable
+from dasf.core.rows import Rows, stack
 
 if TYPE_CHECKING:
     from dasf.core.inputs import Inputs
@@ -22,7 +23,7 @@ N_FOLDS = 3
 VALIDATION_ROWS = 2000
 
 # The fields that hold an entry for each row, unless they are None.
-_BY_ROW = ("X", "labels", "y", "origin", "ids", "batch")
+_BY_ROW = ("X", "labels", "y", "origin", "ids", "groups", "batch")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Domain:
     y: Any = None  # their codes, or UNKNOWN; in regression, those of ranges of the outcome
     origin: Any = None  # the number of the source that each row is from
     ids: Any = None  # what the user calls each row
+    groups: Any = None  # a code that rows which belong together share
     batch: Any = None  # each row's place in `batch_names`
     batch_names: Sequence[str] = ()
     name: str = ""
@@ -48,6 +50,11 @@ class Domain:
     def positions(self) -> np.ndarray:
         """Each row's place, from 0, in the user's table."""
         return np.arange(len(self)) if self.table is None else self.table.rows - 1
+
+    @property
+    def group_codes(self) -> np.ndarray:
+        """Without `groups`, each row is its own."""
+        return np.arange(len(self)) if self.groups is None else self.groups
 
     @cached_property
     def has_label(self) -> np.ndarray:
@@ -70,7 +77,7 @@ class Domain:
         return replace(self, table=table, empty=empty, **parts)
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-        return assign_folds(self.y, n_folds, rng)
+        return assign_folds(self.y, n_folds, rng, self.groups)
 
     def encoded_by(self, inputs: "Inputs") -> "Domain":
         """The same rows, as another model takes them."""
@@ -88,7 +95,9 @@ def pooled(sources: Sequence[Domain]) -> Domain:
         first = origins[-1].max() + 1
     X = sources[0].X if len(sources) == 1 else stack([source.X for source in sources])
     labels = np.concatenate([source.labels for source in sources])
-    return Domain(X, labels, origin=np.concatenate(origins))
+    groups = [source.groups for source in sources]
+    together = None if groups[0] is None else np.concatenate(groups)
+    return Domain(X, labels, origin=np.concatenate(origins), groups=together)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +129,29 @@ class Domains:
         """The indices of the target rows that have a label."""
         return np.flatnonzero(self.target.y != UNKNOWN)
 
+    def validated_on(self, used: np.ndarray) -> "Domains":
+        """With groups that can be held out, if only these source rows are `used`."""
+        groups = splittable(self.source.group_codes, self.source.y, used)
+        return replace(self, source=replace(self.source, groups=groups))
+
+    def without_new_classes(self) -> "Domains":
+        """Without the labels of classes that the source lacks, whose codes come last."""
+        count, y = self.source.y.max() + 1, self.target.y
+        target = replace(self.target, y=np.where(y < count, y, UNKNOWN))
+        return Domains(self.source, target, self.class_weight[:count])
+
+    def with_in_source(self, rows: np.ndarray) -> "Domains":
+        """With some labelled `rows` of the target at the end of the source too, as one origin."""
+        source, target = self.source, self.target
+        X, y = stack([source.X, target.X[rows]]), np.r_[source.y, target.y[rows]]
+        both = Domain(X, y=y, origin=np.ones(len(y), dtype=int), groups=self.groups_of(rows))
+        return replace(self, source=both).validated_on(np.arange(len(y)))
+
+    def groups_of(self, target: np.ndarray) -> np.ndarray:
+        """Those of all source rows and then of some `target` rows, with none in common."""
+        own = self.source.group_codes
+        return np.r_[own, self.target.group_codes[target] + own.max() + 1]
+
     def take(self, source: np.ndarray | slice, target: np.ndarray) -> "Domains":
         """Some rows of each domain."""
         return replace(self, source=self.source.take(source), target=self.target.take(target))
@@ -138,13 +170,6 @@ class Domains:
         origins, owner = np.unique(self.source.origin, return_inverse=True)
         shares = np.bincount(owner, weights) / weights.sum()
         return dict(zip(origins.tolist(), shares.tolist(), strict=True))
-
-
-def assign_folds(labels: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """A fold for each row, with each class dealt out in turn, however few rows it has."""
-    folds = np.empty(len(labels), dtype=int)
-    folds[class_order(labels, rng)] = np.arange(len(labels)) % n_folds
-    return folds
 
 
 def is_missing(value: Any) -> bool:

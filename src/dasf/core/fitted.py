@@ -18,8 +18,8 @@ class Explanation:
     """Each landmark's part in the scores of some rows.
 
     There is one output for two classes, positive for ``classes_[1]``, and one for each class
-    otherwise. A regressor's one output is its prediction. ``contributions.sum(axis=2) + intercept``
-    equals ``scores``.
+    otherwise. A regressor's one output is its prediction, before any bound or gate.
+    ``contributions.sum(axis=2) + intercept`` equals ``scores``.
 
     Attributes
     ----------
@@ -119,7 +119,7 @@ class Model:
     def decision_function(self, X: Any) -> np.ndarray:
         """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
         scores = self._predict(X).scores
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return scores if len(self.predictor.head.classes) > 2 else scores[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label or the value of each row of `X`."""

@@ -78,8 +78,15 @@ class Head(Protocol):
 
     def predict(self, scores: np.ndarray) -> np.ndarray: ...
 
-    def uncertainty(self, scores: np.ndarray) -> np.ndarray:
-        """The columns that follow the prediction: probabilities, or the limits of an interval."""
+    @property
+    def heeds_distance(self) -> bool:
+        """Whether `uncertainty` depends on how remote rows are."""
+
+    def uncertainty(self, scores: np.ndarray, remote: np.ndarray) -> np.ndarray:
+        """The columns that follow the prediction: probabilities, or the limits of an interval.
+
+        `remote` runs from 0, for a row like the fitted ones, to 1, for one that is nothing like.
+        """
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
         """How far each row is towards what the first one is predicted as."""

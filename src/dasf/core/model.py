@@ -13,6 +13,9 @@ import numpy as np
 from dasf.core.rows import Rows, blocks, dense
 from dasf.core.similarity import Similarity
 
+# A score that no other falls to, and whose probability is 0 in floating point.
+NEVER = -1e4
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:

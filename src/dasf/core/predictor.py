@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,7 +12,12 @@ from dasf.core.head import Head
 from dasf.core.inputs import ArrayInputs, Inputs
 from dasf.core.model import LandmarkModel
 from dasf.core.profile import Profile
+from dasf.core.rows import Rows
 from dasf.utils.errors import InputError, quoted
+
+# The remoteness at which a row starts to lose its confidence, and has none left. Nearly all fitted
+# rows are under 0.5.
+REMOTE = (0.6, 1.4)
 
 ShiftKind = Literal["none", "proportions", "features", "both"]
 Verdict = Literal["little changed", "cannot tell"]
@@ -54,6 +59,7 @@ class Predictor:
     is_source_only: bool = False
     baseline: "Predictor | None" = None  # the source-only model, if it is another
     batches: "Mapping[str, Predictor] | None" = None
+    gate: "Predictor | None" = None  # of an outcome that is mostly one value: whether it is another
 
     @property
     def method(self) -> str:
@@ -61,7 +67,8 @@ class Predictor:
 
     @property
     def n_landmarks(self) -> int:
-        return sum(one.model.projection.size for one in (self, *(self.batches or {}).values()))
+        others = filter(None, [self.gate, *(self.batches or {}).values()])
+        return self.model.projection.size + sum(one.n_landmarks for one in others)
 
     @property
     def adapted(self) -> bool:
@@ -77,14 +84,20 @@ class Predictor:
         if self.is_source_only:
             return self
         own = self.baseline if self.batches is None else self
-        return own and Predictor(
-            own.model, own.head, self.inputs, own.estimator, NO_ADAPTING, self.profile, True
-        )
+        shared: dict[str, Any] = {"inputs": self.inputs, "profile": self.profile, "batches": None}
+        return own and replace(own, account=NO_ADAPTING, is_source_only=True, **shared)
+
+    def scores(self, X: Rows) -> np.ndarray:
+        """The model's outputs, and then the probability that any `gate` gives."""
+        if (gate := self.gate) is None:
+            return self.model.scores(X)
+        chances = gate.head.uncertainty(gate.scores(X), np.zeros(X.shape[0]))
+        return np.c_[self.model.scores(X), chances[:, 1]]
 
     def predict(self, domain: Domain) -> "Predictions":
         """Score rows that `inputs` has read."""
         if self.batches is None or len(domain) == 0:
-            return Predictions(self, domain, self.model.scores(domain.X))
+            return Predictions(self, domain, self.scores(domain.X))
         if domain.batch is None:
             cause = f"it lacks the model's batch column, {quoted(self.inputs.batch)}."
             remedy = "Add that column, or use the run's source-only model, source_only.dasf."
@@ -127,16 +140,25 @@ class Predictions:
         """Probabilities, or the limits of intervals."""
         if self.batches:
             return _in_order(self.domain, [one.uncertainty for one in self.batches.values()])
-        return self.predictor.head.uncertainty(self.scores)
+        head, remote = self.predictor.head, np.zeros(len(self.scores))
+        if head.heeds_distance and self._remoteness is not None:
+            remote = np.interp(self._remoteness, REMOTE, (0, 1))
+        return head.uncertainty(self.scores, remote)
 
     @cached_property
     def unfamiliarity(self) -> np.ndarray | None:
-        """`Profile.unfamiliarity` of each row, if the model has a profile."""
+        """With a profile: 2 for a row with a far value, 1 for a remote one, and else 0."""
         if self.batches:
             parts = [own for one in self.batches.values() if (own := one.unfamiliarity) is not None]
             return _in_order(self.domain, parts) if len(parts) == len(self.batches) else None
+        if (profile := self.predictor.profile) is None or self._remoteness is None:
+            return None
+        return np.where(profile.has_far_value(self.domain.X), 2, self._remoteness > 1)
+
+    @cached_property
+    def _remoteness(self) -> np.ndarray | None:
         profile = self.predictor.profile
-        return None if profile is None else profile.unfamiliarity(self.domain.X)
+        return None if profile is None else profile.remoteness(self.domain.X)
 
     @cached_property
     def source_only(self) -> "Predictions | None":

@@ -123,14 +123,19 @@ class Profile:
         surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
         return max(np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2), LEAST_GAP)
 
-    def unfamiliarity(self, X: Rows) -> np.ndarray:
-        """2 for a row with a far value, 1 for one far from every fitted cluster, and else 0."""
-        kinds = np.empty(X.shape[0], dtype=np.int8)
-        for rows in blocks(X, len(self.features) + len(self.new)):
+    def remoteness(self, X: Rows) -> np.ndarray:
+        """Each row's distance from the nearest fitted cluster, where the radius is 1."""
+        found = np.empty(X.shape[0])
+        for rows in blocks(X, len(self.new)):
             distances = squared_distances(X[rows], self.centres)
-            remote = (distances.min(axis=1) > self.radius**2) | self.new[distances.argmin(axis=1)]
-            kinds[rows] = np.where(self._is_far(self._values(X[rows])).any(axis=1), 2, remote)
-        return kinds
+            found[rows] = np.sqrt(distances.min(axis=1)) / max(self.radius, 1e-150)
+            if self.new.any():
+                found[rows][self.new[distances.argmin(axis=1)]] = np.inf
+        return found
+
+    def has_far_value(self, X: Rows) -> np.ndarray:
+        parts = (self._is_far(self._values(X[rows])) for rows in blocks(X, len(self.features)))
+        return np.concatenate([np.zeros(0, dtype=bool), *(far.any(axis=1) for far in parts)])
 
     def _values(self, X: Rows) -> np.ndarray:
         whole = len(self.features) == X.shape[1] and not sparse.issparse(X)

@@ -8,7 +8,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dasf.core.domain import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.domain import N_FOLDS, VALIDATION_ROWS
+from dasf.core.groups import assign_folds
 from dasf.core.rows import sample
 from dasf.diagnostics.inputs import check_history, check_spaces
 from dasf.estimators.parameters import check_count, make_rng

@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from dasf.core.domain import assign_folds
+from dasf.core.groups import assign_folds
 from dasf.core.inputs import as_frame
 from dasf.core.metrics import DEGENERATE, ReverseValidation, error_rate, estimate_nu
 from dasf.estimators.parameters import check_count, make_rng

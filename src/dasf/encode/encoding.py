@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.domain import Domain
+from dasf.core.groups import joined
 from dasf.core.head import Head
 from dasf.core.inputs import as_frame, column_names, label_entries
 from dasf.core.predictor import Predictions, Predictor
@@ -58,6 +59,9 @@ class Encoding:
     conventions: Conventions = UNKNOWN  # the target's, which later files are taken to follow
     column_missing: dict[str, list[str]] = field(default_factory=dict)  # by `name_key`
     batch: str | None = None
+    groups: list[str] = field(
+        default_factory=list
+    )  # rows that share a value in one belong together
     one_file: bool = False  # whether the target was the rows of the source's file with no label
     compensates: bool = False  # whether a cytometer's file has its own matrix applied
     spectra: list[list[str]] = field(default_factory=list)  # the columns of each
@@ -195,14 +199,32 @@ class Encoding:
             joined.indptr = joined.indptr.astype(np.int32, copy=False)
         return joined
 
+    def groups_in(self, tables: Sequence[Table]) -> list[np.ndarray]:
+        """Each table's codes for `Domain.groups`. A name means the same in all of them."""
+        sizes = list(map(len, tables))
+        codes = alone = np.arange(sum(sizes))
+        for name in self.groups:
+            places, parts = {"": -1}, []
+            for table in tables:
+                texts, own = self._names(table, name) if name in table else ([""], [0] * len(table))
+                parts.append(np.array([places.setdefault(t, len(places)) for t in texts], int)[own])
+            named = np.concatenate(parts)
+            named = np.where(named < 0, -1 - alone, named)
+            codes = named if len(self.groups) == 1 else joined(codes, named)
+        return np.split(np.unique(codes, return_inverse=True)[1], np.cumsum(sizes)[:-1])
+
+    def _names(self, table: Table, column: str) -> tuple[list[str], np.ndarray]:
+        """The names in a column of batches or groups, with "" for none, and each row's place."""
+        (texts, codes), missing = distinct(table[column]), self.given_missing(column)
+        # pandas writes 1 as 1.0 beside an empty cell. But batch 1.10 is not 1.1, nor NA no batch.
+        return [
+            "" if is_missing(t, missing) else re.sub(r"^(\d+)\.0$", r"\1", tidy(t)) for t in texts
+        ], codes
+
     def _batches(self, table: Table) -> tuple[np.ndarray | None, list[str]]:
         if self.batch is None or self.batch not in table:
             return None, []
-        (texts, codes), missing = distinct(table[self.batch]), self.given_missing(self.batch)
-        # pandas writes 1 as 1.0 beside an empty cell. But batch 1.10 is not 1.1, nor NA no batch.
-        names = (
-            "" if is_missing(t, missing) else re.sub(r"^(\d+)\.0$", r"\1", tidy(t)) for t in texts
-        )
+        names, codes = self._names(table, self.batch)
         places: dict[str, int] = {}
         owners = [places.setdefault(name, len(places)) for name in names]
         return np.array(owners, dtype=int)[codes], list(places)

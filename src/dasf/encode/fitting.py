@@ -16,7 +16,13 @@ from dasf.encode.inference import infer_kind
 from dasf.encode.number import NOT_NUMBERS, Number, code_fences, missing_codes
 from dasf.encode.roles import Roles, usable_names
 from dasf.encode.scales import check_scales, in_other_units
-from dasf.encode.screening import is_empty, lies_beyond, screen_categories, screen_numbers
+from dasf.encode.screening import (
+    IDENTIFIER,
+    is_empty,
+    lies_beyond,
+    screen_categories,
+    screen_numbers,
+)
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.spectra import UNCOVERED, find_spectra, on_grid, with_numbered
 from dasf.encode.text import Text
@@ -78,7 +84,9 @@ def fit_encoding(
     for at, column in enumerate(columns):
         if outcome is not None and isinstance(column, Number) and column.knee is not None:
             columns[at] = column.for_outcome(tables, encoding.missing_in(column.name), outcome)
-    return _with_columns(encoding, columns, tables)
+    identifiers = [name for name in notes.screened if notes.left_out[name] == IDENTIFIER]
+    groups = [roles.group] if roles.group else [*filter(None, [roles.id]), *identifiers]
+    return _with_columns(replace(encoding, groups=groups), columns, tables)
 
 
 def _match(

@@ -10,19 +10,15 @@ import numpy as np
 
 from dasf.core.domain import Domain
 from dasf.encode.outcome import LABEL, REGRESSION
+from dasf.heads.new_classes import NO_CLASS
 from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
 from dasf.utils.limits import MAX_CLASSES
 
-# More different numbers than this may be a measurement. Ratings may go by halves, so fractions
-# count double.
+# More different numbers than this are a measurement, if they are fractions or mostly differ.
 FEW_CLASSES = 20
 
-_NO_CLASS = re.compile(
-    r"(un|not[ _-]?)(known|label+ed|assigned|classified|annotated|determined|specified|identified)"
-    r"|not[ _-]?(available|recorded)|no[ _-]?label|missing|unk|tbd|\?+"
-)
 _SPLIT = re.compile(
     r"(\w+[ _-])?(train(ing)?|val(id(ation)?)?|dev|test(ing)?|eval|holdout)"
     r"([ _-]?(set|data|images|\d+))?"
@@ -40,21 +36,20 @@ def refuse_non_classes(source: Table, label: str, classes: list[object]) -> None
             "Name one split, such as {}, or several as sources. If they are classes, give {}."
         )
         raise InputError(source.origin, cause, Message(template, Path(source.origin, train), keep))
-    if name := next((name for name in names if _NO_CLASS.fullmatch(name.casefold())), None):
+    if name := next((name for name in names if NO_CLASS.fullmatch(name.casefold())), None):
         cause = f"is the label {quoted(name)} a class, or does it mark rows that have none?"
         template = "Give {} if those rows have no label, or {} if it is a class."
         raise InputError(source.origin, cause, Message(template, Option("missing", name), keep))
 
 
-def check_continuous(sources: list[Table], name: str, missing: frozenset[str]) -> list[Phrase]:
-    """Refuse labels that are surely a measurement. Returns a warning if they may be one."""
+def refuse_continuous(sources: list[Table], name: str, missing: frozenset[str]) -> None:
+    """Refuse labels that can only be a measurement, before they are sorted into classes."""
     parsed = (table.parsed(name, missing) for table in sources)
     values, status = map(np.concatenate, zip(*parsed, strict=True))
     numbers, n_rows = np.unique(values[status == NUMBER]), np.sum(status != EMPTY)
     count, fractions = len(numbers), bool(np.any(numbers > np.floor(numbers)))
-    if count * (1 + fractions) <= FEW_CLASSES or np.sum(status == NOT_A_NUMBER) >= n_rows / 2:
-        return []
-    if count > FEW_CLASSES and (fractions or count > min(n_rows / 2, MAX_CLASSES)):
+    many = count > FEW_CLASSES and (fractions or count > min(n_rows / 2, MAX_CLASSES))
+    if many and np.sum(status == NOT_A_NUMBER) < n_rows / 2:
         raise InputError(
             ", ".join(table.origin for table in sources),
             f"column {quoted(name)} looks continuous: it has {count:,} different numbers in "
@@ -63,16 +58,15 @@ def check_continuous(sources: list[Table], name: str, missing: frozenset[str]) -
                 "To predict its values, give {}. Or else choose another {}.", REGRESSION, LABEL
             ),
         )
-    template = (
-        "Column {} has {} different numbers, and each is taken as a class. If they are "
-        "measurements, give {}."
-    )
-    return [Message(template, quoted(name), count, REGRESSION)]
 
 
 def unknown_classes(classes: list[object], truth: np.ndarray | None) -> Iterator[Phrase]:
     known = {None, *classes}
-    if truth is not None and (others := [value for value in truth if value not in known]):
+    if (
+        classes
+        and truth is not None
+        and (others := [value for value in truth if value not in known])
+    ):
         yield Message(
             "The target has labels that the source lacks, in {}: {}. They count as errors in the "
             "scores, so check that both code the classes alike.",

@@ -3,18 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from dasf.core.domain import Domain
+from dasf.core.domain import Domain, is_known
 from dasf.core.head import Head
 from dasf.encode import label_checks
-from dasf.encode.column import ColumnNotes
+from dasf.encode.column import AS_IS, ColumnNotes
 from dasf.encode.outcome import LABEL, ORDER, OTHER
 from dasf.heads.classes import ClassHead
+from dasf.heads.new_classes import why_no_class
 from dasf.read.cells import (
     FLAGS,
     MISSING,
@@ -49,6 +50,7 @@ class Classes:
     exact: bool = False  # whether spellings that differ only slightly are different classes
     aliases: Mapping[str, str] = field(default_factory=dict)  # one source's key for another's
     codes: list[str] = field(default_factory=list)
+    asks: bool = True  # whether a new class that seems a mistake is refused
 
     @classmethod
     def fit(
@@ -62,10 +64,11 @@ class Classes:
         """`similar` is "merge" or "keep" for labels such as Yes and yes."""
         if absent := [table for table in sources if name not in table]:
             raise absent[0].lacks([name], more=ORDER)
-        doubts = label_checks.check_continuous(sources, name, NO_LABEL.union(missing))
-        found = cls(*_find_classes(sources, name, NO_LABEL.union(missing), similar))
+        label_checks.refuse_continuous(sources, name, NO_LABEL.union(missing))
+        found = cls(
+            *_find_classes(sources, name, NO_LABEL.union(missing), similar), asks=notes is not None
+        )
         if notes is not None:
-            notes.warnings += doubts
             label_checks.refuse_non_classes(sources[0], name, found.values)
         return found
 
@@ -94,23 +97,35 @@ class Classes:
     def read_sheet(self, sheet: Table, name: str) -> np.ndarray:
         written = {inert(str(value)): value for value in self.values}  # as we write them
         labels = [written.get(text, self.find(text)) for text in sheet.text(name).tolist()]
+        new: dict[str, Any] = {OTHER: OTHER}
         for at, label in enumerate(labels):
             if label is not None and label not in self.values:
-                if value_key(label) != OTHER:
-                    cause = (
-                        f"is a class that the source lacks. Its classes are {listed(self.values)}."
-                    )
-                    remedy = f"Correct it, or write {OTHER} if the row is of none of them."
-                    raise sheet.fault(name, at, cause, remedy)
-                labels[at] = OTHER
+                labels[at] = new.setdefault(self._key(label), self._typed(label))
+        given = [label for label in dict.fromkeys(labels) if label not in (None, OTHER)]
+        for label in (label for label in given if label not in self.values):
+            mixed = isinstance(label, str) != isinstance(self.values[0], str)
+            if (self.asks or mixed) and (why := why_no_class(label, self.values, given)):
+                template = (
+                    "Correct it, or write {} if the row is of no known class. To learn it as a new "
+                    "class, give the label column to {} when you fit."
+                )
+                remedy = "Correct it." if mixed else Message(template, OTHER, AS_IS)
+                raise InputError(sheet.origin, f"the label {quoted(str(label))} {why}", remedy)
         return np.array(labels, dtype=object)
+
+    def including(self, labels: np.ndarray) -> Self:
+        return replace(self, values=sorted({*self.values, *labels[is_known(labels)]}))
+
+    def _typed(self, text: str) -> Any:
+        """A new class, as an integer if the others are."""
+        key = value_key(text)
+        return _typed([key], set())[0] if type(self.values[0]) is int else text
 
     def numbers(self, labels: np.ndarray) -> None:
         return None
 
-    def check(self, name: str, sources: list[Domain], truth: Any, *, strict: bool) -> list[Phrase]:
+    def check(self, name: str, sources: list[Domain], *, strict: bool) -> list[Phrase]:
         return [
-            *label_checks.unknown_classes(self.values, truth),
             *label_checks.first_row_warnings(sources),
             *(label_checks.check_source_labels(name, sources) if strict and not self.exact else ()),
         ]

@@ -1,6 +1,6 @@
 """What the label column offers, whether it holds classes or values."""
 
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -51,12 +51,15 @@ class Outcome(Protocol):
         """Those of a Python argument."""
 
     def read_sheet(self, sheet: Table, name: str) -> np.ndarray:
-        """Those that someone has filled in, which may be OTHER."""
+        """Those that someone has filled in, which may be OTHER or a new class."""
+
+    def including(self, labels: np.ndarray) -> Self:
+        """With any classes that only these `labels` have."""
 
     def numbers(self, labels: np.ndarray) -> np.ndarray | None:
         """The labels as quantities, if they are."""
 
-    def check(self, name: str, sources: list[Domain], truth: Any, *, strict: bool) -> list[Phrase]:
+    def check(self, name: str, sources: list[Domain], *, strict: bool) -> list[Phrase]:
         """Warnings about the labels. If `strict`, those that are surely wrong are an error."""
 
     def doubts(self, labels: np.ndarray, expected: np.ndarray, target: Table) -> list[str]:

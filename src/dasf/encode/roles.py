@@ -14,9 +14,11 @@ from dasf.read.cells import name_key, value_key
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
 
-EMBED, BATCH = Option("embed"), Option("batch")
+EMBED, BATCH, GROUP = Option("embed"), Option("batch"), Option("group")
 
-_SINGLE = ("label", "id", "batch", "encoder")
+_TWO_ROLES = "column {} is given to both {} and {}."
+
+_SINGLE = ("label", "id", "batch", "group", "encoder")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Roles:
     as_is: Sequence[str] = ()
     encoder: str | None = None
     batch: str | None = None
+    group: str | None = None
     shared_columns: bool = False
 
     @classmethod
@@ -96,9 +99,15 @@ class Roles:
                 if other == AS_IS and option in (LABEL, CATEGORICAL, TEXT, EMBED):
                     taken[name_key(name)] = option
                 elif other != option:
-                    template = "column {} is given to both {} and {}."
-                    cause = Message(template, quoted(name), other, option)
+                    cause = Message(_TWO_ROLES, quoted(name), other, option)
                     raise InputError(tables[0].origin, cause)
+        if self.group is not None:
+            if lacking := [table for table in tables[:-1] if self.group not in table]:
+                raise lacking[0].lacks([self.group])
+            # A patient may well be the id or the batch too.
+            if (other := taken.get(name_key(self.group), ID)) not in (ID, BATCH, IGNORE):
+                cause = Message(_TWO_ROLES, quoted(self.group), other, GROUP)
+                raise InputError(tables[0].origin, cause)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -111,7 +120,7 @@ def as_list(value: Any) -> list[Any]:
 def usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[str]:
     """The first table's columns and genes that have no other role, and that every table has."""
     first = tables[0]
-    given = [*as_list(roles.label), *as_list(roles.id), *as_list(roles.batch), *roles.ignore]
+    given = [*filter(None, (roles.label, roles.id, roles.batch, roles.group)), *roles.ignore]
     apart = {name_key(t.spelling(n) if n in t else n) for t in tables for n in given}
     about = {name_key(name) for table in tables for name in table.annotations}
     about |= {name_key(a) for t in tables for a, name in t.aliases.items() if name in t.annotations}

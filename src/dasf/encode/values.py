@@ -1,7 +1,7 @@
 """The values that a label column holds, in regression."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class Values:
 
     @property
     def head(self) -> ValueHead:
-        return ValueHead(np.zeros(2), np.ones(2))
+        return ValueHead(np.zeros(2), np.ones((2, 2)))
 
     def read(self, table: Table, name: str, *, strict: bool = True) -> np.ndarray:
         values, status = table.parsed(name, self.missing)
@@ -87,10 +87,13 @@ class Values:
     def read_sheet(self, sheet: Table, name: str) -> np.ndarray:
         return self.read(sheet, name)
 
+    def including(self, labels: np.ndarray) -> Self:
+        return self
+
     def numbers(self, labels: np.ndarray) -> np.ndarray:
         return labels
 
-    def check(self, name: str, sources: list[Domain], truth: Any, *, strict: bool) -> list[Phrase]:
+    def check(self, name: str, sources: list[Domain], *, strict: bool) -> list[Phrase]:
         notes = ColumnNotes()
         name_far_cells(name, [one.table for one in sources], [one.labels for one in sources], notes)
         return notes.warnings

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from dasf.adaptation import adaptation_of
 from dasf.auto.distil import Choices
 from dasf.auto.method import fit_auto
-from dasf.auto.regression.method import fit_regression
+from dasf.auto.regression.hurdle import fit_values
 from dasf.auto.settings import Settings
 from dasf.core.domain import Domain, Domains
 from dasf.core.predictor import Predictor
@@ -96,6 +96,8 @@ class AutoDASFClassifier(SparseClassifier, DefaultMethod):
     'features'
     """
 
+    _learns_new_classes: ClassVar[bool] = True
+
     def __init__(
         self,
         *,
@@ -137,7 +139,9 @@ class AutoDASFRegressor(RegressorMixin, DefaultMethod):
     if the instrument seems to have changed, and corrects the result with any values in `y_target`.
     A linear trend and a few landmarks then copy those predictions.
 
-    Without target values, the intervals hold only if the rule has not changed.
+    Predictions and limits stay within what the outcome can be, and one that is mostly a single
+    value is fitted in two parts. Without target values, the intervals are widened for any shift
+    that the rows show, but cannot allow for a change in the rule alone.
 
     Parameters
     ----------
@@ -161,7 +165,7 @@ class AutoDASFRegressor(RegressorMixin, DefaultMethod):
         are rows, and theirs is a Gaussian.
     n_landmarks_ : int
     coef_ : ndarray of shape (1, n_landmarks_)
-        ``project(X) @ coef_.T + intercept_`` is the prediction.
+        ``project(X) @ coef_.T + intercept_`` is the prediction, before any bound or gate.
     intercept_ : ndarray of shape (1,)
 
     Examples
@@ -195,7 +199,5 @@ class AutoDASFRegressor(RegressorMixin, DefaultMethod):
     def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
         domains = code_values(source, target)
         self._warn_without_target(domains)
-        learned = fit_regression(
-            domains, self.max_landmarks, self._chosen_settings, self.n_jobs, rng
-        )
+        learned = fit_values(domains, self.max_landmarks, self._chosen_settings, self.n_jobs, rng)
         return replace(learned, profile=make_profile(domains, rng))

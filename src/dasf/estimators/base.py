@@ -37,7 +37,7 @@ class LandmarkEstimator(BaseEstimator, ABC):
 
     # No method weighs rows. With None, a pipeline that has weights raises instead of dropping them.
     __metadata_request__fit: ClassVar = {
-        **dict.fromkeys(("X_target", "y_target", "sample_domain"), True),
+        **dict.fromkeys(("X_target", "y_target", "sample_domain", "groups"), True),
         "sample_weight": None,
     }
     # skada's importance-weighted scorer refuses an estimator that has not asked for this.
@@ -56,6 +56,7 @@ class LandmarkEstimator(BaseEstimator, ABC):
         X_target: Any = None,
         y_target: Any = None,
         sample_domain: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn from a labelled source and an unlabelled target.
 
@@ -71,9 +72,12 @@ class LandmarkEstimator(BaseEstimator, ABC):
             under cross-validation use `sample_domain`.
         y_target : array-like of shape (n_target,), optional
             The target labels that are known, and None or NaN elsewhere. With `sample_domain` it
-            may have an entry for each row of `X`.
+            may have an entry for each row of `X`. A class that the source lacks is learned too.
         sample_domain : array-like of int of shape (n_rows,), optional
             The domain of each row: negative for targets, which are pooled, and a source otherwise.
+        groups : array-like of shape (n_rows,), optional
+            The patient, specimen or recording of each row of `X`. Every validation inside the fit
+            holds out whole groups. Copies and near copies of a row are grouped even without it.
 
         Returns
         -------
@@ -86,7 +90,8 @@ class LandmarkEstimator(BaseEstimator, ABC):
         X, inputs = self._check_source(X, X_target)
         if X_target is not None:
             X_target = _check_target(inputs, X, X_target)
-        source, target = split_samples(X, y, X_target, y_target, sample_domain)
+        source, target = split_samples(X, y, X_target, y_target, sample_domain, groups)
+        self._check_labels(source, target)
         self._model = Model(self._keep(self.learn(source, target, inputs), target))
         return self
 
@@ -146,6 +151,9 @@ class LandmarkEstimator(BaseEstimator, ABC):
     @abstractmethod
     def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
         """Check the labels, run the method and store its own fitted attributes."""
+
+    def _check_labels(self, source: Domain, target: Domain) -> None:
+        """Refuse target labels that seem to be mistakes."""
 
     def _keep(self, predictor: Predictor, target: Domain) -> Predictor:
         """Store any attributes that need the whole predictor."""

@@ -14,16 +14,20 @@ from dasf.core.predictor import NO_ADAPTING, Predictor
 from dasf.core.rows import Rows
 from dasf.core.similarity import NAMES
 from dasf.estimators.base import LandmarkEstimator
-from dasf.estimators.inputs import code_classes
+from dasf.estimators.inputs import check_new_classes, code_classes
 from dasf.estimators.parameters import check_count, check_similarity
 from dasf.estimators.profiling import make_profile
 from dasf.heads.classes import ClassHead
+from dasf.heads.new_classes import with_all_classes
 
 
 class LandmarkClassifier(ClassifierMixin, LandmarkEstimator):
     """A subclass stores `class_weight` too, and implements `_learn` in place of `_fit`."""
 
     class_weight: Any
+
+    # Otherwise the rows of a class that only the target's labels have are added to the source.
+    _learns_new_classes: ClassVar[bool] = False
 
     def fitted_model(self) -> Model:
         """Return the object that makes this estimator's predictions, as `dasf.load` would."""
@@ -40,8 +44,14 @@ class LandmarkClassifier(ClassifierMixin, LandmarkEstimator):
         """Return a score for each row and class; for two classes, that of ``classes_[1]`` alone."""
         return self.fitted_model().decision_function(X)
 
+    def _check_labels(self, source: Domain, target: Domain) -> None:
+        check_new_classes(source, target)
+
     def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
         domains, labels = code_classes(source, target, self.class_weight)
+        new = np.flatnonzero(domains.target.y > domains.source.y.max())
+        if len(new) and not self._learns_new_classes:
+            domains = domains.with_in_source(new)
         self._warn_without_target(domains)
         learned = _in_order(self._learn(domains, labels, rng), labels)
         # The target may be known to be all of one class.
@@ -68,15 +78,16 @@ def _in_order(learned: Predictor, labels: np.ndarray) -> Predictor:
     """A predictor of codes as one of `labels`, sorted, and without unused landmarks."""
     order, head, shares = np.argsort(labels), learned.head, learned.account.class_proportions
     assert isinstance(head, ClassHead)
-    offsets = None if head.offsets is None else head.offsets[order]
+    if (baseline := learned.baseline) is not None:
+        baseline = _in_order(baseline, labels[: len(baseline.head.classes)])
     return replace(
         learned,
         model=learned.model.pruned().reordered(order),
-        head=ClassHead(labels[order], head.temperature, offsets),
+        head=head.reordered(order, labels[order]),
         account=replace(
             learned.account, class_proportions=shares[order] if len(shares) else shares
         ),
-        baseline=learned.baseline and _in_order(learned.baseline, labels),
+        baseline=baseline and with_all_classes(baseline, labels[order]),
     )
 
 

@@ -10,7 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from dasf.core.domain import UNKNOWN, Domain, Domains, domain_ids, is_missing
 from dasf.core.inputs import label_entries
 from dasf.core.rows import Rows
-from dasf.heads.values import as_values, range_codes, range_edges
+from dasf.estimators.copies import with_copies
+from dasf.heads.new_classes import why_no_class
+from dasf.heads.values import as_values, with_ranges
 
 
 def holds_objects(X: Any) -> bool:
@@ -32,11 +34,12 @@ def gather_domains(
 
 
 def split_samples(
-    X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any
+    X: Rows, y: Any, X_target: Rows | None, y_target: Any, sample_domain: Any, groups: Any = None
 ) -> tuple[Domain, Domain]:
     """Set the source apart from the target."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    groups, target_groups = _group_codes(groups, X.shape[0]), None
     if sample_domain is None:
         source_ids = np.ones(X.shape[0], dtype=int)
         X_target = X[:0] if X_target is None else X_target
@@ -49,18 +52,62 @@ def split_samples(
         ):
             y_target = y_target[target]
         X, X_target, y, source_ids = X[source], X[target], _take(y, source), ids[source]
+        groups, target_groups = groups[source], groups[target]
     if sparse.issparse(X) != sparse.issparse(X_target):
         X, X_target = sparse.csr_array(X), sparse.csr_array(X_target)
-    return Domain(X, y, origin=source_ids), Domain(X_target, y_target)
+    return (
+        Domain(X, y, origin=source_ids, groups=groups),
+        Domain(X_target, y_target, groups=target_groups),
+    )
+
+
+def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
+    """A row whose entry is missing belongs with no other."""
+    if groups is None:
+        return np.arange(n_rows)
+    if len(entries := label_entries(groups, "groups")) != n_rows:
+        raise ValueError(f"groups has {len(entries)} entries, but X has {n_rows} rows.")
+    first: dict[Any, int] = {}
+    codes = [at if is_missing(one) else first.setdefault(one, at) for at, one in enumerate(entries)]
+    return np.array(codes, dtype=int)
 
 
 def code_classes(source: Domain, target: Domain, class_weight: Any) -> tuple[Domains, np.ndarray]:
-    """The domains as a method takes them, and the label that each class code stands for."""
+    """The domains as a method takes them, and the label that each class code stands for.
+
+    Classes that only the target's labels have come last.
+    """
     labels, codes = _code_labels(source.labels)
     check_consistent_length(source.X, codes)
+    if new := [one for one in _given(target) if one not in labels.tolist()]:
+        labels = np.array([*labels.tolist(), *new])
     known = code_target_labels(target.labels, labels, len(target))
-    coded = Domain(source.X, y=codes, origin=source.origin), Domain(target.X, y=known)
-    return Domains(*coded, _class_weights(class_weight, labels, codes)), labels
+    weights = _class_weights(class_weight, labels, np.r_[codes, known[known > codes.max()]])
+    coded = _coded(source, None, codes), _coded(target, None, known)
+    return with_copies(Domains(*coded, weights)), labels
+
+
+def _given(target: Domain) -> list[Any]:
+    """The different labels that the target has."""
+    entries = () if target.labels is None else target_entries(target.labels, len(target))
+    plain = (one.item() if isinstance(one, np.generic) else one for one in entries)
+    # A column of integers with gaps is held as floats.
+    whole = (int(one) if isinstance(one, float) and one.is_integer() else one for one in plain)
+    return [one for one in dict.fromkeys(whole) if not is_missing(one)]
+
+
+def check_new_classes(source: Domain, target: Domain) -> None:
+    """Refuse a label of `y_target` that the source lacks, if it seems a mistake."""
+    if not (given := _given(target)):
+        return
+    classes = sorted(_code_labels(source.labels)[0].tolist())
+    for label in (label for label in given if label not in classes):
+        why = "is not a whole number." if isinstance(label, float) else None
+        if why := why or why_no_class(label, classes, given):
+            raise ValueError(
+                f"y_target has the class {label!r}, which the source lacks, and which {why} None "
+                "or NaN marks an unknown label."
+            )
 
 
 def code_values(source: Domain, target: Domain) -> Domains:
@@ -71,12 +118,12 @@ def code_values(source: Domain, target: Domain) -> Domains:
         raise ValueError(f"y is NaN in row {missing.argmax()}. Every source row needs a value.")
     if len(y) < 2:
         raise ValueError("The source has 1 sample; two or more are needed.")
-    known, edges = as_values(target_entries(target.labels, len(target)), "y_target"), range_edges(y)
-    return Domains(
-        Domain(source.X, y, range_codes(y, edges), source.origin),
-        Domain(target.X, known, range_codes(known, edges)),
-        np.ones(len(edges)),
-    )
+    known = as_values(target_entries(target.labels, len(target)), "y_target")
+    return with_copies(with_ranges(_coded(source, y, None), _coded(target, known, None)))
+
+
+def _coded(domain: Domain, labels: np.ndarray | None, y: np.ndarray | None) -> Domain:
+    return Domain(domain.X, labels, y, domain.origin, groups=domain.groups)
 
 
 def _take(y: Any, rows: np.ndarray) -> np.ndarray:
@@ -120,7 +167,7 @@ def code_target_labels(y_target: Any, labels: np.ndarray, n_target: int) -> np.n
             continue
         if label not in code_of:
             raise ValueError(
-                f"y_target gives row {row} the class {label!r}, which the source lacks. Its "
+                f"y_target gives row {row} the class {label!r}, which the model lacks. Its "
                 f"classes are {sorted(code_of)}; None or NaN marks an unknown label."
             )
         codes[row] = code_of[label]

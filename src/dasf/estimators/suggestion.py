@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from dasf.auto.anchors import most_telling
 from dasf.auto.graph import neighbour_links
 from dasf.auto.settings import Settings
+from dasf.auto.spreading import most_telling
 from dasf.auto.views import as_given
 from dasf.core.domain import is_known
 from dasf.core.fitted import predictor_of
 from dasf.core.rows import is_zero, sample
-from dasf.estimators.inputs import code_target_labels, target_entries
+from dasf.estimators.inputs import target_entries
 from dasf.estimators.parameters import check_count, make_rng
 from dasf.utils.parallel import single_threaded
 
@@ -61,9 +61,8 @@ def suggest(
     if rows.ndim == 2 and count <= len(filled := free[~is_zero(rows)[free]]):
         free = filled
     if not len(head.classes):
-        ranked = free[np.argsort(predictor.model.scores(rows[free])[:, 0], kind="stable")]
+        ranked = free[np.argsort(head.predict(predictor.scores(rows[free])), kind="stable")]
         return rng.permutation([rng.choice(part) for part in np.array_split(ranked, count)])
-    code_target_labels(labels, head.classes, len(labels))  # refuses a class that the source lacks
     anchors = np.flatnonzero(known)
     anchors = anchors[sample(len(anchors), POOL_ROWS // 4, rng)]
     pool = np.r_[anchors, free[sample(len(free), max(POOL_ROWS, count), rng)]]

@@ -1,7 +1,7 @@
 """Classification. Two classes share one output, positive for the second; more have one each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -36,7 +36,8 @@ FOUND = {
 class ClassHead:
     """Scores as labels, and as the probabilities softmax(scores / temperature + offsets).
 
-    With offsets, a rare class can be the label where it is not the likeliest.
+    With offsets, a rare class can be the label where it is not the likeliest. With a `fallback`,
+    the share `doubt` of the probability follows that instead, and more if a row is remote.
     """
 
     task: ClassVar[str] = "classification"
@@ -49,6 +50,8 @@ class ClassHead:
     classes: np.ndarray
     temperature: float = 1.0
     offsets: np.ndarray | None = None
+    fallback: np.ndarray | None = None  # each class's probability, if the scores say nothing
+    doubt: float = 0.0
 
     @property
     def output_names(self) -> list[str]:
@@ -57,9 +60,22 @@ class ClassHead:
     def predict(self, scores: np.ndarray) -> np.ndarray:
         return self.classes[best_class(scores)]
 
-    def uncertainty(self, scores: np.ndarray) -> np.ndarray:
+    @property
+    def heeds_distance(self) -> bool:
+        return self.fallback is not None
+
+    def uncertainty(self, scores: np.ndarray, remote: np.ndarray) -> np.ndarray:
         offsets = 0 if self.offsets is None else self.offsets
-        return softmax(class_scores(scores) / self.temperature + offsets, axis=1)
+        own = softmax(class_scores(scores) / self.temperature + offsets, axis=1)
+        if self.fallback is None:
+            return own
+        kept = (1 - self.doubt) * (1 - remote[:, None])
+        return kept * own + (1 - kept) * self.fallback
+
+    def reordered(self, order: np.ndarray, classes: np.ndarray) -> "ClassHead":
+        """For these `classes`, of which the c-th had the code `order[c]`."""
+        offsets, fallback = (None if a is None else a[order] for a in (self.offsets, self.fallback))
+        return replace(self, classes=classes, offsets=offsets, fallback=fallback)
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
         first, second = top_two(scores[0])

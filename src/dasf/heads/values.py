@@ -1,13 +1,13 @@
-"""Regression. There is one output, which is the predicted value."""
+"""Regression. There is one output, which is the predicted value, and perhaps a gate's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from dasf.core.domain import UNKNOWN, is_missing
+from dasf.core.domain import UNKNOWN, Domain, Domains, is_missing
 from dasf.core.head import Measurement, Predicted
 from dasf.core.predictor import Account
 from dasf.heads.classes import FOUND
@@ -24,16 +24,25 @@ FEWEST_LABELS = 9
 # Predictions differ if they are this share of the interval's half-width apart.
 NOTABLE_CHANGE = 0.1
 
+# A gate's probabilities at which an outcome is surely its usual value, and surely another.
+SURE = (1 - COVERAGE, COVERAGE)
+
 # The ranges that an outcome is cut into, where a step needs classes.
 RANGES = 4
+
+GATED = (
+    "Most values are {}, so one model says whether a row's is another, and a second what it is. "
+    "Landmarks and columns are shown for the second."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class ValueHead:
     """Scores as values, each with an interval.
 
-    Its half-width runs straight between `half_widths` at the predictions `knots`, and is constant
-    beyond them.
+    How far that reaches below and above runs straight between `widths` at the predictions `knots`,
+    and is constant beyond them. An outcome with a `usual` value has a second score, which is the
+    probability of any other.
     """
 
     task: ClassVar[str] = "regression"
@@ -43,8 +52,11 @@ class ValueHead:
     classes: ClassVar[np.ndarray] = np.zeros(0)
 
     knots: np.ndarray
-    half_widths: np.ndarray
+    widths: np.ndarray  # (knots, 2)
     target_labels: int = 0  # that it was calibrated on; with none, it is calibrated on the source
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # of predictions and limits
+    remote_width: float = 0.0  # the least, on each side, for a row that is wholly remote
+    usual: float | None = None
 
     @property
     def output_names(self) -> list[str]:
@@ -52,7 +64,7 @@ class ValueHead:
 
     @property
     def precision(self) -> float:
-        return float(self.half_widths.min())
+        return float(self.widths.mean(axis=1).min())
 
     @property
     def digits(self) -> int:
@@ -61,16 +73,32 @@ class ValueHead:
             np.clip(np.ceil(2 + np.log10(1 + abs(self.knots.mean()) / self.precision)), 4, 10)
         )
 
-    def half_width(self, predicted: np.ndarray) -> np.ndarray:
-        return np.interp(predicted, self.knots, self.half_widths)
+    @property
+    def heeds_distance(self) -> bool:
+        return self.remote_width > 0
+
+    def widths_at(self, predicted: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.interp(predicted, self.knots, side) for side in self.widths.T])
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
-        return scores[:, 0]
+        values = np.clip(scores[:, 0], *self.bounds)
+        if self.usual is None:
+            return values
+        return self.usual + np.interp(scores[:, 1], SURE, (0, 1)) * (values - self.usual)
 
-    margins = predict
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 0] if self.usual is None else self.predict(scores)
 
-    def uncertainty(self, scores: np.ndarray) -> np.ndarray:
-        return scores + self.half_width(scores) * [-1, 1]
+    def uncertainty(self, scores: np.ndarray, remote: np.ndarray) -> np.ndarray:
+        values = np.clip(scores[:, :1], *self.bounds)
+        widths = np.maximum(self.widths_at(values[:, 0]), self.remote_width * remote[:, None])
+        limits = np.clip(values + widths * [-1, 1], *self.bounds)
+        if self.usual is None:
+            return limits
+        either = np.c_[np.minimum(limits[:, 0], self.usual), np.maximum(limits[:, 1], self.usual)]
+        familiar, chance = remote[:, None] == 0, scores[:, 1:]
+        sure = [familiar & (chance <= SURE[0]), familiar & (chance >= SURE[1])]
+        return np.select(sure, [self.usual, limits], either)
 
     def weights(self, coef: np.ndarray) -> dict[str, float]:
         return {"prediction": float(coef[0])}
@@ -87,7 +115,7 @@ class ValueHead:
         return names, lambda values: range_codes(values.astype(float), edges)
 
     def differ(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        return np.abs(ours - theirs) > NOTABLE_CHANGE * self.half_width(ours)
+        return np.abs(ours - theirs) > NOTABLE_CHANGE * self.widths_at(ours).mean(axis=1)
 
     def alike(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
         return not self.differ(ours, theirs).any()
@@ -96,7 +124,7 @@ class ValueHead:
         self, scores: np.ndarray, theirs: np.ndarray, source_labels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         middle = np.median(source_labels.astype(float))
-        return np.abs(scores[:, 0] - middle), np.abs(scores[:, 0] - theirs)
+        return np.abs(self.predict(scores) - middle), np.abs(self.predict(scores) - theirs)
 
     def score(self, truth: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
         from sklearn.metrics import r2_score
@@ -142,13 +170,14 @@ class ValueHead:
     def caveats(self, batches: Sequence["ValueHead"]) -> list[str]:
         counts = [head.target_labels for head in batches or [self]]
         intervals = f"The {COVERAGE:.0%} intervals"
-        assumed = "calibrated on the source, so they hold only if the rule has not changed"
+        assumed = "calibrated on the source and widened for any shift, but may miss a changed rule"
+        gated = [] if self.usual is None else [GATED.format(self.text(self.usual))]
         if not any(counts):
-            return [f"{intervals} are {assumed}."]
+            return [f"{intervals} are {assumed}.", *gated]
         text = f"{intervals} are calibrated on {counted(sum(counts), 'target label')}."
         if min(filter(None, counts)) < FEWEST_LABELS:
             text += f" A model needs {FEWEST_LABELS} or more for that, so they may be too narrow."
-        return [text + f" Those of a batch with no label are {assumed}." * bool(batches)]
+        return [text + f" Those of a batch with no label are {assumed}." * bool(batches), *gated]
 
     def effect(self, name: str, weight: float) -> str:
         return "raises it" if weight > 0 else "lowers it"
@@ -172,9 +201,12 @@ class ValueHead:
                 else "Moving the target's mean onto the source's was given "
                 f"{percent(account.trust)} of the weight. That undoes an instrument's offset, and "
                 "any real change in the mean too.",
-                f"On held-out source rows the mean absolute error is {errors['source']}. Always "
-                f"predicting their median would give {errors['median']}.",
             ]
+        if evidence and errors:
+            evidence.append(
+                f"On held-out source rows the mean absolute error is {errors['source']}. Always "
+                f"predicting their median would give {errors['median']}."
+            )
         if "target" in errors:
             answer.append(
                 "On the target's labels, each left out in turn, its mean absolute error is "
@@ -213,3 +245,10 @@ def range_edges(values: np.ndarray) -> np.ndarray:
 def range_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The range of each value, or UNKNOWN for NaN."""
     return np.where(np.isnan(values), UNKNOWN, np.searchsorted(edges[1:], values, side="right"))
+
+
+def with_ranges(source: Domain, target: Domain) -> Domains:
+    """Domains whose labels are floats, with ranges of them for the steps that need classes."""
+    edges = range_edges(source.labels)
+    source, target = (replace(one, y=range_codes(one.labels, edges)) for one in (source, target))
+    return Domains(source, target, np.ones(len(edges)))

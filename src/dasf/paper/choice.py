@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dasf.core.domain import N_FOLDS, Domains, assign_folds
+from dasf.core.domain import Domains
 from dasf.core.model import best_class
 from dasf.core.rows import Rows, sample, sample_by_class
 from dasf.core.similarity import median_gamma
@@ -79,7 +79,7 @@ def _errors(domains: Domains, landmarks: Rows, seed: int, choice: Choice) -> np.
     projection = candidate_projection(domains, choice.similarity, choice.gamma, landmarks, rng)
     space = project_domains(domains.labelled_only(), projection, choice.fit_intercept)
     labels, penalty = space.labelled.labels, penalty_scale(space.labelled, space.costs)
-    folds = assign_folds(labels, N_FOLDS, np.random.default_rng(seed))
+    folds = space.folds(np.random.default_rng(seed))
     (scores,) = held_out_scores(space, [TRIAL_PENALTY * penalty], folds, 1)
     return space.labelled.weights * (best_class(scores) != labels)
 

@@ -5,7 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from dasf.core.domain import N_FOLDS, UNKNOWN, assign_folds
+from dasf.core.domain import N_FOLDS, UNKNOWN
+from dasf.core.groups import assign_folds
 from dasf.core.metrics import DEGENERATE, ReverseValidation, error_rate, estimate_nu
 from dasf.core.model import best_class
 from dasf.paper.pairs import PairSet
@@ -98,8 +99,9 @@ def figure_1(candidate: Hyperparameters, fold: Fold, last: RoundTrip | None) -> 
 
 def make_folds(space: Space, h_0: np.ndarray, rng: np.random.Generator) -> list[Fold]:
     """Split both domains. A target row that has a label is held out of both fits together."""
-    target = assign_folds(space.y_target, N_FOLDS, rng)
-    labelled = np.r_[assign_folds(space.y_source, N_FOLDS, rng), target[space.y_target != UNKNOWN]]
+    target = assign_folds(space.y_target, N_FOLDS, rng, space.target_groups)
+    source = assign_folds(space.y_source, N_FOLDS, rng, space.source_groups)
+    labelled = np.r_[source, target[space.y_target != UNKNOWN]]
     costs = space.costs.copy()
     costs[:, rng.permutation(space.projection.size)[REVERSE_LANDMARKS:]] = np.inf
     folds = []

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dasf.core.calibration import fit_temperature
-from dasf.core.domain import N_FOLDS, VALIDATION_ROWS, assign_folds
+from dasf.core.domain import N_FOLDS, VALIDATION_ROWS
 from dasf.core.metrics import error_rate
 from dasf.core.model import best_class
 from dasf.core.predictor import Predictor
@@ -36,7 +36,7 @@ def fit_sf(
     penalties = [scale * share for share in PENALTIES] if penalty is None else [float(penalty)]
     trial = space.thinned(VALIDATION_ROWS, rng)
     labels, weights = trial.labelled.labels, trial.labelled.weights
-    folds = assign_folds(labels, N_FOLDS, rng)
+    folds = trial.folds(rng)
     scores = held_out_scores(trial, penalties, folds, n_jobs, "Cross-validating")
     best = np.argmin([round(error_rate(best_class(g), labels, weights), 12) for g in scores])
     with stage("Solving on all rows"):

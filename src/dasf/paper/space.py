@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasf.core.domain import UNKNOWN, Domains
+from dasf.core.domain import N_FOLDS, UNKNOWN, Domains
+from dasf.core.groups import assign_folds
 from dasf.core.model import LandmarkModel, Projection, output_classes
 from dasf.core.rows import Rows, blocks, sample, sample_by_class, stack
 
@@ -42,6 +43,8 @@ class Space:
     target: np.ndarray
     y_target: np.ndarray  # a code or UNKNOWN for each target row
     class_weight: np.ndarray
+    source_groups: np.ndarray
+    target_groups: np.ndarray  # with no code of the source's
 
     @property
     def source(self) -> np.ndarray:
@@ -50,6 +53,11 @@ class Space:
     @property
     def y_source(self) -> np.ndarray:
         return self.labelled.labels[: self.n_source]
+
+    def folds(self, rng: np.random.Generator) -> np.ndarray:
+        """A fold for each labelled row."""
+        groups = np.r_[self.source_groups, self.target_groups[self.y_target != UNKNOWN]]
+        return assign_folds(self.labelled.labels, N_FOLDS, rng, groups)
 
     def reweighted(self, coef: np.ndarray) -> "Space":
         """K_{l+1} = alpha K_l / its largest weight, in which unused landmarks are dropped."""
@@ -79,6 +87,8 @@ class Space:
             n_source=len(source),
             target=self.target[target],
             y_target=self.y_target[target],
+            source_groups=self.source_groups[source],
+            target_groups=self.target_groups[target],
         )
 
     def model(self, coef: np.ndarray) -> LandmarkModel:
@@ -106,6 +116,7 @@ def project_domains(domains: Domains, projection: Projection, fit_intercept: boo
         _columns(domains.target.X, projection, fit_intercept),
         domains.target.y,
         domains.class_weight,
+        *np.split(domains.groups_of(np.arange(domains.n_target)), [domains.n_source]),
     )
 
 

@@ -59,6 +59,7 @@ def store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord:
         empty=encoding.empty,
         column_missing=encoding.column_missing,
         batch=encoding.batch,
+        groups=encoding.groups,
         one_file=encoding.one_file,
     )
 

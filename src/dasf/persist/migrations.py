@@ -32,6 +32,9 @@ _COLUMNS_OF_FORMAT_2: dict[str, Document] = {
 
 def _from_format_2(document: Document, arrays: Arrays) -> None:
     for model in (document, *dict(document.get("batches") or {}).values()):
+        for scorer in (model, model.get("source_only")):
+            if isinstance(scorer, dict) and (intervals := scorer.get("intervals")):
+                intervals["widths"] = [[half, half] for half in intervals.pop("half_widths")]
         if (encoder := model["encoder"]) is not None:
             written = {name: encoder.pop(name, None) for name in ("decimal", "date_order")}
             encoder["conventions"] = written | {"thousands": False}

@@ -24,7 +24,7 @@ _BY_FEATURE = ("column_weights", "typical", "importance")
 _OF_PROFILE = ("features", "cuts", "shares", "low", "high", "two_valued", "new")
 
 # These start the names of a part's arrays.
-SOURCE_ONLY, PROFILE, BATCH = "source_only_", "profile_", "batch_{}_"
+SOURCE_ONLY, GATE, PROFILE, BATCH = "source_only_", "gate_", "profile_", "batch_{}_"
 
 
 def to_record(model: Predictor) -> tuple[schema.ModelRecord, Arrays]:
@@ -108,16 +108,25 @@ def _store_scorer(model: Predictor, prefix: str, arrays: Arrays) -> schema.Score
         landmarks=store_rows(projection.landmarks, f"{prefix}landmarks", arrays),
         captions=list(scorer.captions),
         trend=projection.trend,
+        gate=None if model.gate is None else _store_scorer(model.gate, prefix + GATE, arrays),
     )
 
 
 def _store_head(head: Head) -> dict[str, Any]:
     if isinstance(head, ClassHead):
-        offsets = None if head.offsets is None else head.offsets.tolist()
-        return {"temperature": float(head.temperature), "offsets": offsets}
+        offsets, fallback = (a if a is None else a.tolist() for a in (head.offsets, head.fallback))
+        own = {"offsets": offsets, "fallback": fallback, "doubt": head.doubt}
+        return {"temperature": float(head.temperature), **own}
     assert isinstance(head, ValueHead)
-    ends = tuple(head.knots.tolist()), tuple(head.half_widths.tolist())
-    intervals = schema.IntervalsRecord(*ends, head.target_labels)
+    low, high = (float(end) if np.isfinite(end) else None for end in head.bounds)
+    intervals = schema.IntervalsRecord(
+        head.knots.tolist(),
+        head.widths.tolist(),
+        head.target_labels,
+        (low, high),
+        head.remote_width,
+        head.usual,
+    )
     return {"temperature": 1.0, "offsets": None, "intervals": intervals}
 
 
@@ -130,15 +139,23 @@ def _read_classes(record: schema.ModelRecord, arrays: Arrays) -> np.ndarray | No
 
 
 def _read_head(record: schema.ScorerRecord, classes: np.ndarray | None) -> Head:
-    if classes is None:
-        own = record.intervals
-        require(own and own.knots[0] <= own.knots[1], "intervals")
-        assert own is not None
-        return ValueHead(np.array(own.knots), np.array(own.half_widths), own.target_labels)
-    offsets = None if record.offsets is None else np.array(record.offsets)
+    own = record.intervals
+    require((own is None) != (classes is None), "intervals")
+    require((record.gate is None) == (own is None or own.usual is None), "gate")
+    if own is not None:
+        low, high = own.bounds
+        bounds = -np.inf if low is None else low, np.inf if high is None else high
+        in_order = own.knots == sorted(own.knots) and bounds[0] <= bounds[1]
+        require(in_order and len(own.knots) == len(own.widths), "intervals")
+        arrays = np.array(own.knots), np.array(own.widths)
+        return ValueHead(*arrays, own.target_labels, bounds, own.remote_width, own.usual)
+    assert classes is not None
+    given = record.offsets, record.fallback
+    offsets, fallback = (None if one is None else np.array(one) for one in given)
     require(offsets is None or len(offsets) == len(classes), "offsets")
-    require(record.intervals is None, "intervals")
-    return ClassHead(classes, record.temperature, offsets)
+    require(fallback is None or len(fallback) == len(classes), "fallback")
+    require(fallback is None or np.isclose(fallback.sum(), 1), "fallback")
+    return ClassHead(classes, record.temperature, offsets, fallback, record.doubt)
 
 
 def _read_scorer(
@@ -171,7 +188,9 @@ def _read_scorer(
         summary = ColumnSummary(arrays["typical"], arrays["importance"])
         require(kind == "gaussian" and weights.min() >= 0, "column_weights")
     similarity = Similarity(kind, gamma, function if kind == "callable" else None, weights)
-    clip = record.clip or np.inf
+    clip, gate = record.clip or np.inf, None
+    if record.gate is not None:
+        gate = _read_scorer(record.gate, _part(arrays, GATE), np.arange(2), width, None)
     projection = Projection(
         similarity, landmarks, arrays["mean"], arrays["scale"], clip, record.trend
     )
@@ -179,6 +198,7 @@ def _read_scorer(
         LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary, record.captions),
         _read_head(record, classes),
         estimator=record.method,
+        gate=gate,
     )
 
 

@@ -12,6 +12,7 @@ VERSION = 3
 Positive = Annotated[float, Meta(gt=0, lt=1.7e308)]
 Finite = Annotated[float, Meta(gt=-1.7e308, lt=1.7e308)]
 Year = Annotated[int, Meta(ge=0, le=9900)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Names = Annotated[list[str], Meta(min_length=1)]
 
 
@@ -133,6 +134,7 @@ class EncodingRecord(StrictRecord):
     empty: dict[str, Finite]
     column_missing: dict[str, list[str]] = {}
     batch: str | None = None
+    groups: list[str] = []
     one_file: bool = False
 
 
@@ -149,9 +151,12 @@ class LandmarksRecord(StrictRecord, omit_defaults=True):
 
 
 class IntervalsRecord(StrictRecord):
-    knots: tuple[Finite, Finite]
-    half_widths: tuple[Positive, Positive]
+    knots: Annotated[list[Finite], Meta(min_length=1)]
+    widths: list[tuple[Positive, Positive]]
     target_labels: Annotated[int, Meta(ge=0, lt=2**53)]
+    bounds: tuple[Finite | None, Finite | None] = (None, None)
+    remote_width: Annotated[float, Meta(ge=0, le=1e300)] = 0.0
+    usual: Finite | None = None
 
 
 class ScorerRecord(StrictRecord):
@@ -166,6 +171,9 @@ class ScorerRecord(StrictRecord):
     captions: list[str] = []
     intervals: IntervalsRecord | None = None  # only a regressor has them, and it has no classes
     trend: bool = False
+    fallback: list[Share] | None = None
+    doubt: Share = 0.0
+    gate: "ScorerRecord | None" = None
 
 
 class ProfileRecord(StrictRecord):

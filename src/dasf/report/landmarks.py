@@ -172,7 +172,7 @@ def drivers(
     changed = [
         sparse.csr_array(np.where(field_map.owners == f, typical, values)[None]) for f in fields
     ]
-    scores = model.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr"))
+    scores = predictor.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr"))
     margins = predictor.head.margins(scores)
     effects = margins[0] - margins[1:]
     strongest = np.argsort(-np.abs(effects), kind="stable")[:LISTED_FIELDS]

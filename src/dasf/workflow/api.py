@@ -21,8 +21,9 @@ def fit(
     target: Any = None,
     *,
     label: str | None = None,
-    task: str = "classification",
+    task: str | None = None,
     id: str | None = None,
+    group: str | None = None,
     batch: str | None = None,
     ignore: Names = None,
     categorical: Names = None,
@@ -68,10 +69,14 @@ def fit(
         the rows of `source` that have no label.
     label : str
         The source's column of classes, or of values.
-    task : {"classification", "regression"}, default="classification"
-        With "regression" the labels are numbers, and each prediction has a 90% interval.
+    task : {"classification", "regression"}, optional
+        With "regression" the labels are numbers, and each prediction has a 90% interval. By default
+        they are classes, and numbers that behave as a quantity are refused.
     id : str, optional
         A column, or a pandas index, that names the rows. It is carried to the predictions.
+    group : str, optional
+        A column of patients, specimens or recordings. Validation holds out whole groups. By
+        default, rows that share an `id` or another identifier are a group, and so are near copies.
     batch : str, optional
         A column of runs, sites or days. Each batch of the target gets a model of its own, and each
         batch of the source counts as a source.
@@ -142,6 +147,7 @@ def fit(
         Roles.given(
             label=label,
             id=id,
+            group=group,
             batch=batch,
             encoder=encoder,
             shared_columns=shared_columns,

@@ -13,13 +13,14 @@ from dasf.core.domain import Domain, is_known
 from dasf.core.predictor import Predictor
 from dasf.core.sampling import LEVEL, Strata, Stratum, draw
 from dasf.encode.encoding import Encoding
+from dasf.encode.outcome import OTHER
 from dasf.persist.model_file import load
 from dasf.persist.output import check_outputs, write_files
 from dasf.read.table import Table
 from dasf.report.page import render
 from dasf.report.summary import Result, Target
 from dasf.report.verdict import audited
-from dasf.utils.errors import InputError, Option, Spelling, counted
+from dasf.utils.errors import InputError, Option, Spelling, counted, listed
 from dasf.workflow import run_folder
 from dasf.workflow.inputs import read_given_labels, read_input
 from dasf.workflow.layout import Layout
@@ -137,6 +138,9 @@ def _audit(
         given = request.labels, "labels", options, table, reader.outcome
         with request.layout.advising([table.origin], request.labels):
             labels, origin, blank = read_given_labels(*given, reader.label, id_column)
+        if (classes := set(head.classes.tolist())) and (classes | {OTHER}).isdisjoint(labels):
+            cause = f"none of its labels is one of the model's classes, {listed(sorted(classes))}."
+            raise InputError(origin, cause)
     known, rights = is_known(labels), [labels == own.astype(object) for own in predicted]
     strata = Strata(
         *(

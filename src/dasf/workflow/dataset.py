@@ -11,6 +11,7 @@ from dasf.encode.encoding import OUTCOMES, Encoding, by_position
 from dasf.encode.fitting import fit_encoding
 from dasf.encode.label_checks import unscored_folders
 from dasf.encode.outcome import LABEL, ORDER, Outcome
+from dasf.encode.quantities import refuse_quantity
 from dasf.encode.roles import BATCH, Roles
 from dasf.read.cells import name_key
 from dasf.read.columns import distinct
@@ -46,11 +47,12 @@ def prepare(
     target: Table,
     roles: Roles,
     similar_labels: str | None = None,
-    task: str = "classification",
+    task: str | None = None,
 ) -> Dataset:
     """Read the labels, fit the columns, and encode every table.
 
-    With no `sources`, the rows of `target` that have labels are the source.
+    With no `sources`, the rows of `target` that have labels are the source. With no `task`, the
+    labels are classes unless they behave as a quantity.
     """
     one_file = not sources
     *sources, target = settled([*(sources or [target]), target])
@@ -70,7 +72,7 @@ def prepare(
 
     notes, (shared, own) = ColumnNotes(), roles.missing_keys([*sources, target])
     missing, checked = shared + own.get(name_key(label), []), not roles.takes_as_is(label)
-    outcome = OUTCOMES[task].fit(
+    outcome = OUTCOMES[task or "classification"].fit(
         sources, label, missing, similar_labels, notes if checked else None
     )
     roles = replace(roles, missing=[*roles.missing, *(f"{label}={code}" for code in outcome.codes)])
@@ -84,26 +86,38 @@ def prepare(
     kept = [np.array(own[rows].tolist()) for own, rows in zip(labels, known, strict=True)]
     encoding = fit_encoding([*tables, target], roles, notes, outcome.numbers(np.concatenate(kept)))
     encoding = replace(encoding, header=first.header, one_file=one_file)
-    domains = [_domain(encoding, *pair) for pair in zip(tables, kept, strict=True)]
+    *groups, target_groups = encoding.groups_in([*tables, target])
+    domains = [_domain(encoding, *each) for each in zip(tables, groups, kept, strict=True)]
     truth = outcome.read(target, label) if target.has_labels(label) else None
     truth = truth if is_known(truth).any() else None
-    notes.warnings += outcome.check(label, domains, truth, strict=checked)
+    notes.warnings += outcome.check(label, domains, strict=checked)
+    if task is None and checked:
+        refuse_quantity(label, domains)
     if target.images is not None and truth is not None:
         notes.warnings += unscored_folders(target, label, truth)
     dropped = [
         0 if one_file else len(own) - len(rows) for own, rows in zip(labels, known, strict=True)
     ]
     data = Dataset(
-        domains, _domain(encoding, target), truth, dropped, encoding, outcome, notes, roles
+        domains,
+        _domain(encoding, target, target_groups),
+        truth,
+        dropped,
+        encoding,
+        outcome,
+        notes,
+        roles,
     )
     _check_common_ground(data)
     return data
 
 
-def _domain(encoding: Encoding, table: Table, labels: np.ndarray | None = None) -> Domain:
+def _domain(
+    encoding: Encoding, table: Table, groups: np.ndarray, labels: np.ndarray | None = None
+) -> Domain:
     name = encoding.id_column
     ids = table.text(name) if name is not None and name in table else table.index
-    return replace(encoding.read(table), labels=labels, ids=ids)
+    return replace(encoding.read(table), labels=labels, ids=ids, groups=groups)
 
 
 def _unlabelled(table: Table, labelled: np.ndarray) -> Table:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dasf.core.domain import is_missing
+from dasf.encode.label_checks import unknown_classes
 from dasf.encode.outcome import OTHER, Outcome
 from dasf.read.columns import from_numpy
 from dasf.read.files import read_table
@@ -14,7 +15,7 @@ from dasf.read.frames import from_frame
 from dasf.read.matrices import check_numbering
 from dasf.read.options import ReadOptions
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, counted
+from dasf.utils.errors import InputError, Message, Option, counted, listed
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input, is_frame, with_index
 from dasf.workflow.sheet import LABEL, ROW, count_blank, read_labels
@@ -41,7 +42,7 @@ def read_dataset(request: Request) -> Dataset:
         if sources and sources[0].matrix is not None and "index_offset" not in layout.values:
             for table in (*sources[1:], target):
                 check_numbering(table, sources[0].matrix, f"those of {names[0]}")
-        data = prepare(sources, target, request.roles, request.similar_labels, request.task)
+        data = prepare(sources, target, request.roles, request.similar_labels, request.given_task)
     if request.sources and isinstance(request.target, Path):
         for name in layout.skips_given_once(options):
             _check_skip(name, request.target, options[-1], data)
@@ -51,15 +52,26 @@ def read_dataset(request: Request) -> Dataset:
         data.notes.warnings.append(
             f"The target, {names[-1]}, is also a source, so it is not scored."
         )
-    if not with_sheet:
-        return data
-    given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
-    with layout.advising(names, request.target_labels):
-        labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
-    if OTHER not in data.outcome.head.classes.tolist() and (others := labels == OTHER).any():
+    if with_sheet:
+        given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
+        with layout.advising(names, request.target_labels):
+            labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
+        data = _with_labels(data, labels)
+    data.notes.warnings += unknown_classes(data.outcome.head.classes.tolist(), data.truth)
+    return data
+
+
+def _with_labels(data: Dataset, labels: np.ndarray) -> Dataset:
+    classes, truth = data.outcome.head.classes.tolist(), data.truth
+    if OTHER not in classes and (others := labels == OTHER).any():
         labels[others], count = None, counted(others.sum(), "row")
         data.notes.warnings.append(f"Nothing is learned from the {count} labelled {OTHER}.")
-    return replace(data, target=replace(data.target, labels=labels))
+    outcome = data.outcome.including(labels)
+    if new := [one for one in outcome.head.classes.tolist() if one not in classes]:
+        template = "The source lacks {}, so only the target's labels teach it."
+        data.notes.warnings.append(Message(template, listed(new)))
+        truth = truth if truth is None else outcome.read(data.target.table, data.roles.label or "")
+    return replace(data, target=replace(data.target, labels=labels), outcome=outcome, truth=truth)
 
 
 def _check_skip(name: str, target: Path, options: ReadOptions, data: Dataset) -> None:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -26,6 +27,7 @@ from dasf.encode.roles import BATCH
 from dasf.encode.scales import ScaleError
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_proportions
+from dasf.heads.new_classes import with_all_classes
 from dasf.read.conventions import UNKNOWN
 from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
 from dasf.utils.parallel import parallel_map
@@ -59,10 +61,11 @@ def learn(method: str, request: Request, data: Dataset) -> Predictor:
     plain = make_estimator(
         SOURCE_ONLY.get(method, method), replace(request, proportions=None), data
     )
-    unlabelled = source, Domain(data.target.X), data.encoding
+    unlabelled = source, replace(data.target, labels=None), data.encoding
+    whole = partial(with_all_classes, classes=data.outcome.head.classes)
     if data.target.batches:
-        source_only = plain.learn(*unlabelled, adapt=False)
-        batches = _learn_batches(estimator, data)
+        source_only = whole(plain.learn(*unlabelled, adapt=False))
+        batches = {name: whole(one) for name, one in _learn_batches(estimator, data).items()}
         account = Account(adapts=not batches or any(one.account.adapts for one in batches.values()))
         return replace(source_only, account=account, is_source_only=False, batches=batches)
     predictor = estimator.learn(source, data.target, data.encoding)
@@ -72,7 +75,7 @@ def learn(method: str, request: Request, data: Dataset) -> Predictor:
         raise InputError(data.sources[0].name, cause, remedy)
     if predictor.source_only is None:
         with suppress(MemoryError):  # the comparison is not worth losing the model for
-            return replace(predictor, baseline=plain.learn(*unlabelled))
+            return replace(predictor, baseline=whole(plain.learn(*unlabelled)))
     return predictor
 
 
@@ -157,7 +160,12 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
             encoding = _encoding_for(name, target := data.target.take(rows), data)
             *sources, target = (one.encoded_by(encoding) for one in (*data.sources, target))
             own = clone(estimator).set_params(n_jobs=share)
-            yield own, pooled(sources), Domain(target.X, target.labels), encoding
+            yield (
+                own,
+                pooled(sources),
+                Domain(target.X, target.labels, groups=target.groups),
+                encoding,
+            )
 
     size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
     models = parallel_map(_learn_batch, jobs(), n_jobs, "Adapting to batches", size, prefer)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from dasf.encode.column import Column
 from dasf.encode.genes import Genes
 from dasf.report.summary import FileRead, Reading
@@ -33,6 +35,10 @@ def reading_line(data: "Dataset") -> str:
         facts.append(f"{counted(unlabelled, 'row')} dropped for lacking a label")
     if blank := sum(part.table.blank_rows for part in parts):
         facts.append(f"{counted(blank, 'blank row')} skipped")
+    if (count := len(np.unique(np.concatenate([one.groups for one in data.sources])))) < sum(
+        sources
+    ):
+        facts.append(f"the source is {counted(count, 'group')} by {listed(data.encoding.groups)}")
     if data.target.labels is not None:
         facts.append(f"{counted(data.target.has_label.sum(), 'target label')} learned from")
     return "; ".join(facts) + "."

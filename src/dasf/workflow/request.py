@@ -35,7 +35,11 @@ class Request:
     max_landmarks: int | None = None
     jobs: int | None = None
     scheduler: str | None = None
-    task: str = "classification"
+    given_task: str | None = None
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.given_task is None else self.given_task
 
     def __post_init__(self) -> None:
         check_choice("similar_labels", self.similar_labels, [None, "merge", "keep"])

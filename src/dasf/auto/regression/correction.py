@@ -14,6 +14,7 @@ from scipy.stats import median_abs_deviation
 from sklearn.ensemble import ExtraTreesRegressor
 
 from dasf.auto.regression.ensemble import Ensemble
+from dasf.auto.ridge import solve
 from dasf.auto.views import median_distance
 from dasf.core.rows import Rows, blocks
 from dasf.core.similarity import scale_columns, squared_distances
@@ -36,7 +37,7 @@ class PriorMean:
 @dataclass(frozen=True, eq=False)
 class Corrected:
     values: np.ndarray  # of every row
-    left_out: np.ndarray  # of each labelled row, without its own label
+    left_out: np.ndarray  # of each labelled row, without its group's labels
     shares: np.ndarray  # of the hypotheses
 
 
@@ -70,9 +71,10 @@ class _Parts:
 
 
 def correct(
-    X: Rows, known: np.ndarray, labels: np.ndarray, hypotheses: list[PriorMean], ensemble: Ensemble
+    X: Rows, labels: np.ndarray, groups: np.ndarray, hypotheses: list[PriorMean], ensemble: Ensemble
 ) -> Corrected:
-    """The values of the rows `X`, of which those at `known` have these `labels`."""
+    """The values of the rows `X`, of which the first have these `labels` and `groups`."""
+    known = np.arange(len(labels))
     relevance, plain = ensemble.relevance, hypotheses[0].predictions[known] @ ensemble.shares
     if len(known) > GRID_LABELS:  # so many can show which columns the change depends on
         trees = ExtraTreesRegressor(30, min_samples_leaf=3, max_features=0.3, random_state=0)
@@ -87,9 +89,13 @@ def correct(
         for *variances, noise in _grid(own, ensemble.error**2)
     ]
 
-    def fit(settings: list[_Setting], noises: np.ndarray, rows: slice) -> list[np.ndarray]:
+    def fit(
+        settings: list[_Setting], noises: np.ndarray, rows: slice, groups: np.ndarray
+    ) -> list[np.ndarray]:
         fits = [
-            _fit(one, covariances[at][:, rows, rows], residuals[at][rows], noises[rows])
+            _fit(
+                one, covariances[at][:, rows, rows], residuals[at][rows], noises[rows], groups[rows]
+            )
             for one in settings
             for at in [one.hypothesis]
         ]
@@ -99,15 +105,17 @@ def correct(
     off = np.min([np.abs(own - np.median(own)) for own in residuals], axis=0)
     noises = _noise_factors(off**2 / max(_spread(residuals[0]), ensemble.error**2))
     if len(known) > GRID_LABELS:
-        evidence = fit(grid, noises, slice(None, None, -(-len(known) // GRID_LABELS)))[0]
+        evidence = fit(grid, noises, slice(None, None, -(-len(known) // GRID_LABELS)), known)[0]
         grid = [grid[at] for at in np.argsort(-evidence, kind="stable")[:BEST_SETTINGS]]
-    for _ in range(3):
-        evidence, duals, precisions = fit(grid, noises, slice(None))
-        shares, errors = softmax(evidence), duals / precisions
-        noises = _noise_factors(noises * (shares @ (errors**2 * precisions)))
+    for _ in range(2):
+        evidence, _, precisions, errors = fit(grid, noises, slice(None), known)
+        noises = _noise_factors(noises * (softmax(evidence) @ (errors**2 * precisions)))
+    evidence, duals, precisions, errors = fit(grid, noises, slice(None), groups)
+    shares = softmax(evidence)
 
-    # Without a label, its part in the evidence goes too.
-    without = softmax(evidence[:, None] + (errors * duals - np.log(precisions)) / 2, axis=0)
+    # Without a group's labels, their part in the evidence goes too.
+    parts_of_evidence = (errors * duals - np.log(precisions)) / 2 @ np.equal.outer(groups, groups)
+    without = softmax(evidence[:, None] + parts_of_evidence, axis=0)
     owners = np.array([one.hypothesis for one in grid])
     variances, values = np.array([one.variances for one in grid]), np.zeros(X.shape[0])
     totals = np.bincount(owners, shares, len(parts))
@@ -140,12 +148,17 @@ def _grid(residuals: np.ndarray, noise: float) -> list[tuple[float, ...]]:
 
 
 def _fit(
-    setting: _Setting, covariances: np.ndarray, residuals: np.ndarray, noises: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The log evidence, the dual weights, and the precision of each label given the others."""
+    setting: _Setting,
+    covariances: np.ndarray,
+    residuals: np.ndarray,
+    noises: np.ndarray,
+    groups: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The log evidence, the dual weights, and each label's precision and held-out error."""
     covariance = np.tensordot(setting.variances, covariances, 1)
     # The second term keeps the noise of an exact rule from being lost in round-off.
     covariance += np.diag(setting.noise * noises + 1e-12 * covariance.diagonal())
     root = np.linalg.inv(np.linalg.cholesky(covariance))
-    duals = root.T @ (root @ residuals)
-    return np.log(root.diagonal()).sum() - residuals @ duals / 2, duals, np.sum(root**2, axis=0)
+    duals, errors = (own[:, 0] for own in solve(root, residuals[:, None], groups))
+    evidence = np.log(root.diagonal()).sum() - residuals @ duals / 2
+    return evidence, duals, np.sum(root**2, axis=0), errors

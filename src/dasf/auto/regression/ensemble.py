@@ -10,10 +10,11 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import PredefinedSplit
 
 from dasf.auto.learners import commonest_columns
 from dasf.auto.settings import Settings
-from dasf.core.domain import assign_folds
+from dasf.core.groups import assign_folds
 from dasf.core.rows import Rows, blocks, dense
 from dasf.core.similarity import squared_norms
 from dasf.utils.parallel import one_openmp_thread, parallel_map
@@ -31,12 +32,18 @@ class Linear:
         return X @ self.slopes + self.intercept
 
 
-def choose_penalty(X: Rows, y: np.ndarray, settings: Settings) -> float:
-    """The penalty with the least leave-one-out error, on an even spread of the rows."""
+def choose_penalty(
+    X: Rows, y: np.ndarray, settings: Settings, groups: np.ndarray | None = None
+) -> float:
+    """The penalty with the least held-out error, on an even spread of the rows."""
     step = -(-len(y) // (2 * settings.subsample_rows))
-    X, y = X[::step].astype(float), y[::step]
+    X, y, folds = X[::step].astype(float), y[::step], None
     penalties = PENALTIES * (squared_norms(X).mean() or 1)
-    return float(RidgeCV(penalties).fit(X, y).alpha_ if len(y) > 2 else penalties[0])
+    if groups is not None and 1 < len(np.unique(groups := groups[::step])) < len(y):
+        rng = np.random.default_rng(0)
+        folds = PredefinedSplit(assign_folds(0 * groups, settings.value_folds, rng, groups))
+    search = RidgeCV(penalties, cv=folds, scoring=folds and "neg_mean_squared_error")
+    return float(search.fit(X, y).alpha_ if len(y) > 2 else penalties[0])
 
 
 def fit_ridge(X: Rows, y: np.ndarray, weights: np.ndarray, penalty: float) -> Linear:
@@ -102,14 +109,15 @@ def fit_ensemble(
     X: Rows,
     y: np.ndarray,
     weights: np.ndarray,
+    groups: np.ndarray,
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> Ensemble:
     """`y` is standardised."""
-    n_folds = min(settings.value_folds, len(y))
-    folds = assign_folds(np.zeros(len(y), dtype=int), n_folds, rng)
-    penalty, seed = choose_penalty(X, y, settings), int(rng.integers(2**31))
+    n_folds = min(settings.value_folds, len(np.unique(groups)))
+    folds = assign_folds(np.zeros(len(y), dtype=int), n_folds, rng, groups)
+    penalty, seed = choose_penalty(X, y, settings, groups), int(rng.integers(2**31))
     fit = partial(_fit_without, X, y, weights, penalty, settings, seed)
     held = [folds == fold for fold in range(n_folds)]
     models = parallel_map(fit, held, n_jobs, "Learning from the source")

@@ -7,10 +7,11 @@ import numpy as np
 
 from dasf.auto import views
 from dasf.auto.regression.alignment import Alignment, weigh_alignment
+from dasf.auto.regression.bounds import plausible_bounds
 from dasf.auto.regression.correction import PriorMean, correct
 from dasf.auto.regression.distil import distil_values
 from dasf.auto.regression.ensemble import Ensemble, fit_ensemble, without_source_offsets
-from dasf.auto.regression.intervals import source_head, target_head
+from dasf.auto.regression.intervals import source_head, target_head, widened
 from dasf.auto.regression.units import standardise
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, measure_shift
@@ -19,7 +20,8 @@ from dasf.auto.subsamples import gather
 from dasf.core.domain import Domains
 from dasf.core.model import LandmarkModel
 from dasf.core.predictor import NO_TARGET, Account, Predictor
-from dasf.core.rows import Rows, sample, sample_by_class, stack
+from dasf.core.rows import Rows, sample, sample_by_class, stack, usual_range
+from dasf.heads.values import FEWEST_LABELS, ValueHead
 from dasf.utils.progress import stage
 
 
@@ -30,11 +32,13 @@ class _Adapted:
     X: Rows
     values: np.ndarray
     trust: float
-    left_out: np.ndarray | None = None  # of each labelled row, without its own label
+    each: np.ndarray  # every learner's values for the target, without its labels
+    left_out: np.ndarray | None = None  # of each labelled row, without its group's labels
 
 
 def fit_regression(
     domains: Domains,
+    bounds: tuple[float, float],
     max_landmarks: int,
     settings: Settings,
     n_jobs: int | None,
@@ -43,14 +47,15 @@ def fit_regression(
     """Predict the target well, then fit one sparse model to that and one to unadapted values."""
     vectors, units = standardise(domains, settings, rng)
     source_weights = weigh_sources(vectors, settings, rng)
+    domains = domains.validated_on(source_weights > 0)
     source, target, n_known = _draw(domains, source_weights, settings, rng)
     X, X_target = vectors.source.X[source], vectors.target.X[target]
     y, labels = domains.source.labels[source], domains.target.labels[target[:n_known]]
     # From here until `copy`, a value is (y - centre) / size.
     centre, size = np.median(y), np.abs(y - np.median(y)).mean() or 1.0
-    learn = partial(
-        fit_ensemble, X, weights=source_weights[source], settings=settings, n_jobs=n_jobs, rng=rng
-    )
+    groups = domains.source.group_codes[source]
+    given = {"weights": source_weights[source], "groups": groups, "settings": settings}
+    learn = partial(fit_ensemble, X, n_jobs=n_jobs, rng=rng, **given)
     ensemble = without_source_offsets(learn, (y - centre) / size, domains.source.origin[source])
     alignment = weigh_alignment(X, X_target, units.continuous, ensemble.slopes, settings, rng)
     shift = _measure_shift(vectors, source_weights, settings, rng) if len(target) else None
@@ -67,30 +72,44 @@ def fit_regression(
         model = replace(model, coef=unit * model.coef, intercept=unit * model.intercept + centre)
         return units.restore(model)
 
-    predictions, held_out = ensemble(rows), size * ensemble.held_out + centre
+    predictions, held_out = ensemble(rows), np.clip(size * ensemble.held_out + centre, *bounds)
     plain, errors = predictions @ ensemble.shares, {"source": y - held_out, "median": y - centre}
     adapts = settings.adapt and (n_known > 0 or (alignment is not None and alignment.trust > 0))
-    source_only, trust = None, 0.0
+    source_only, trust, shifted = None, 0.0, shift.beyond_chance if shift else 0.0
+
+    def for_shift(head: ValueHead, each: np.ndarray) -> ValueHead:
+        return widened(head, size * each + centre, ensemble.shares, shifted, settings)
+
+    def bounded(model: LandmarkModel, head: ValueHead) -> Predictor:
+        known, values = np.r_[y, labels], model.scores(domains.target.X[target])[:, 0]
+        ends = np.clip(plausible_bounds(known, values, X, ensemble.slopes), *bounds)
+        width = float(np.ptp(usual_range(known)))
+        return Predictor(model, replace(head, bounds=tuple(ends.tolist()), remote_width=width))
+
     if settings.source_only or not adapts:
         model = copy(rows, plain)
         own = y - model.scores(domains.source.X[source])[:, 0]
-        learned = source_only = Predictor(model, source_head(held_out, [y - held_out, own], size))
+        head = source_head(held_out, [y - held_out, own], groups, size)
+        learned = source_only = bounded(model, for_shift(head, predictions[: len(target)]))
     if adapts:
+        known, own = (labels - centre) / size, domains.target.group_codes[target[:n_known]]
         with stage("Adapting"):
-            known = (labels - centre) / size
-            adapted = _adapt(rows, predictions, len(target), known, alignment, ensemble)
+            adapted = _adapt(rows, predictions, len(target), known, own, alignment, ensemble)
         model, trust = copy(adapted.X, adapted.values), adapted.trust
-        head = source_head(held_out, [y - held_out], size)
+        head = source_head(held_out, [y - held_out], groups, size)
+        if len(np.unique(own)) < FEWEST_LABELS:
+            head = for_shift(head, adapted.each)
         if adapted.left_out is not None:
             # The model as it would be without a row's label: its value, less that label's effect.
             predicted = model.scores(domains.target.X[target[:n_known]])[:, 0]
             predicted += size * (adapted.left_out - adapted.values[:n_known])
-            head = target_head(head, predicted, labels - predicted)
+            predicted = np.clip(predicted, *bounds)
+            head = target_head(head, predicted, labels - predicted, own)
             errors |= {
                 "target": labels - predicted,
                 "source_only": size * (known - plain[:n_known]),
             }
-        learned = Predictor(model, head)
+        learned = bounded(model, head)
     account = NO_TARGET
     if shift is not None:
         account = Account(
@@ -124,6 +143,7 @@ def _adapt(
     predictions: np.ndarray,
     n_target: int,
     labels: np.ndarray,
+    groups: np.ndarray,
     alignment: Alignment | None,
     ensemble: Ensemble,
 ) -> _Adapted:
@@ -140,11 +160,14 @@ def _adapt(
             PriorMean(predictions, 1 - prior),
             PriorMean(ensemble(rows - offset), prior),
         ]
+    plain, aligned = hypotheses[0].predictions, hypotheses[-1].predictions
     if len(labels) == 0:
-        plain, aligned = (one.predictions @ ensemble.shares for one in hypotheses)
-        return _Adapted(rows, plain + trust * (aligned - plain), trust)
-    corrected = correct(rows, np.arange(len(labels)), labels, hypotheses, ensemble)
-    return _Adapted(rows, corrected.values, float(corrected.shares[1:].sum()), corrected.left_out)
+        each = plain + trust * (aligned - plain)
+        return _Adapted(rows, each @ ensemble.shares, trust, each[:n_target])
+    corrected = correct(rows, labels, groups, hypotheses, ensemble)
+    trust = float(corrected.shares[1:].sum())
+    each = plain + trust * (aligned - plain)
+    return _Adapted(rows, corrected.values, trust, each[:n_target], corrected.left_out)
 
 
 def _measure_shift(

@@ -1,0 +1,52 @@
+"""Tell numbers that measure something, such as ages, from the codes of classes.
+
+The mean row of a quantity changes smoothly from one value to the next. That of codes jumps about.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from dasf.core.domain import Domain, pooled
+from dasf.core.rows import Rows, sample
+from dasf.core.similarity import squared_norms
+from dasf.encode.outcome import REGRESSION
+from dasf.read.cells import is_plain_number
+from dasf.utils.errors import InputError, Message, Option, quoted
+
+# A rating from 0 to 10 is as long as a scale of classes gets.
+LONGEST_SCALE = 11
+
+# Codes leave over this share of the differences between their means to no smooth curve.
+ROUGH = 0.3
+
+ROWS, SHUFFLES = 5000, 20
+
+
+def refuse_quantity(name: str, sources: list[Domain]) -> None:
+    """Ask for the task if the `sources`' labels are many numbers that do not behave as codes."""
+    source, rng = pooled(sources), np.random.default_rng(0)
+    texts = list(map(str, np.unique(source.labels).tolist()))
+    if len(texts) <= LONGEST_SCALE or not all(map(is_plain_number, texts)):
+        return
+    rows = sample(len(source), ROWS, rng)
+    X, codes = source.X[rows], np.unique(source.labels[rows].astype(float), return_inverse=True)[1]
+    if codes.max() < LONGEST_SCALE:
+        return
+    chance = np.array([_differences(X, rng.permutation(codes)) for _ in range(SHUFFLES)])
+    total, rough = _differences(X, codes) - chance.mean(axis=0)
+    if rough <= ROUGH * total + 3 * chance[:, 1].std():
+        cause = f"the {len(texts):,} different numbers of {quoted(name)} behave as a quantity."
+        template = "To predict its values, give {}. If they are classes, give {}."
+        remedy = Message(template, REGRESSION, Option("task", "classification"))
+        raise InputError(", ".join(one.name for one in sources), cause, remedy)
+
+
+def _differences(X: Rows, codes: np.ndarray) -> np.ndarray:
+    """The sum of squares between the codes' means, and that about a cubic through them."""
+    counts = np.bincount(codes)
+    members = sparse.csr_array((counts[codes] ** -0.5, (codes, np.arange(len(codes)))))
+    sums = members @ X
+    ranks = (np.cumsum(counts) - counts / 2) / len(codes)
+    curves = np.linalg.qr(np.sqrt(counts)[:, None] * np.vander(ranks, 4, increasing=True))[0]
+    explained = np.cumsum(squared_norms(curves.T @ sums))
+    return squared_norms(sums).sum() - explained[[0, -1]]
