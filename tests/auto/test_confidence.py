@@ -109,6 +109,8 @@ def test_a_new_class_reaches_every_output(options, names, tmp_path):
         ("B-cells", ["monocyte", "B cell"], "misspelling"),
         ("M", ["benign", "malignant"], "misspelling"),
         ("yse", ["no", "yes"], "misspelling"),
+        ("dof", ["cat", "dog"], "misspelling"),
+        ("-", ["cat", "dog"], "without a label"),
         ("unsure", ["no", "yes"], "without a label"),
         (-1, [0, 1], "without a label"),
         ("1", ["no", "yes"], "not written as"),

@@ -87,6 +87,21 @@ def test_a_mostly_zero_outcome_is_fitted_as_well_as_a_forest_fits_it(count, tmp_
     assert model.n_landmarks_ == run.model.n_landmarks_ > len(model.landmarks_)
 
 
+def test_other_rows_under_the_same_rule_leave_the_gate_alone():
+    rows = T[T[:, 0] > -0.3]
+    model, truth = fit(X, claims(X, NOISE[0]), rows), claims(T, NOISE[1])[T[:, 0] > -0.3]
+    ours, plain = (np.abs(one.predict(rows) - truth).mean() for one in (model, model.source_only_))
+    assert ours < 1.1 * plain
+
+
+def test_capped_ages_and_a_few_prices_are_a_quantity_too():
+    ages = (45 + 9 * X[:, 0]).astype(int)
+    prices = np.array([100, 150, 200, 300, 500, 800, 1000, 1500])[(4 + 2 * X[:, 0]).astype(int).clip(0, 7)]
+    for y in np.where(ages >= 62, "62+", ages.astype(str)), prices:
+        with pytest.raises(ValueError, match="task='regression'"):
+            dasf.fit(pd.DataFrame(X).assign(y=y), pd.DataFrame(T), label="y")
+
+
 @pytest.mark.parametrize(
     "values",
     [45 + 9 * X[:, 0] + 3 * NOISE[0], np.exp(1 + X[:, 0] / 2 + NOISE[0] / 2), 45 + 9 * NOISE[0]],

@@ -16,6 +16,9 @@ from dasf.utils.errors import InputError, Message, Option, quoted
 # A rating from 0 to 10 is as long as a scale of classes gets.
 LONGEST_SCALE = 11
 
+# A cubic would fit the means of fewer values, whatever they were.
+FEWEST_TO_TELL = 8
+
 # Codes leave over this share of the differences between their means to no smooth curve.
 ROUGH = 0.3
 
@@ -25,20 +28,27 @@ ROWS, SHUFFLES = 5000, 20
 def refuse_quantity(name: str, sources: list[Domain]) -> None:
     """Ask for the task if the `sources`' labels are many numbers that do not behave as codes."""
     source, rng = pooled(sources), np.random.default_rng(0)
-    texts = list(map(str, np.unique(source.labels).tolist()))
-    if len(texts) <= LONGEST_SCALE or not all(map(is_plain_number, texts)):
+    labels, codes = np.unique(source.labels, return_inverse=True)
+    values = np.array([_as_number(str(label)) for label in labels.tolist()])[codes]
+    rows = np.flatnonzero(~np.isnan(values))  # a few may be such as "90+"
+    rows = rows[sample(len(rows), ROWS, rng)] if len(rows) > len(source) / 2 else rows[:0]
+    distinct, codes = np.unique(values[rows], return_inverse=True)
+    few = len(distinct) <= LONGEST_SCALE
+    if len(distinct) < FEWEST_TO_TELL or (few and np.ptp(distinct) < LONGEST_SCALE):
         return
-    rows = sample(len(source), ROWS, rng)
-    X, codes = source.X[rows], np.unique(source.labels[rows].astype(float), return_inverse=True)[1]
-    if codes.max() < LONGEST_SCALE:
-        return
+    X = source.X[rows]
     chance = np.array([_differences(X, rng.permutation(codes)) for _ in range(SHUFFLES)])
-    total, rough = _differences(X, codes) - chance.mean(axis=0)
-    if rough <= ROUGH * total + 3 * chance[:, 1].std():
-        cause = f"the {len(texts):,} different numbers of {quoted(name)} behave as a quantity."
+    (total, rough), noise = _differences(X, codes) - chance.mean(axis=0), 3 * chance[:, 1].std()
+    # A few codes may lie near a curve by chance, so they get the benefit of the doubt.
+    if rough + noise <= ROUGH * total / 2 if few else rough <= ROUGH * total + noise:
+        cause = f"the {len(labels):,} different numbers of {quoted(name)} behave as a quantity."
         template = "To predict its values, give {}. If they are classes, give {}."
         remedy = Message(template, REGRESSION, Option("task", "classification"))
         raise InputError(", ".join(one.name for one in sources), cause, remedy)
+
+
+def _as_number(text: str) -> float:
+    return float(text.replace(",", ".")) if is_plain_number(text) else np.nan
 
 
 def _differences(X: Rows, codes: np.ndarray) -> np.ndarray:

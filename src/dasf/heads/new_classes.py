@@ -17,7 +17,7 @@ NO_CLASS = re.compile(
     r"(un|not[ _-]?)(known|label+ed|assigned|classified|annotated|determined|specified|identified)"
     r"|not[ _-]?(available|recorded)|no[ _-]?label|missing|unk|tbd|\?+"
 )
-_NO_ANSWER = re.compile(r"|-1|-?9{2,}|nan|none|n/?a|skip(ped)?|un(sure|clear|certain)|not sure")
+_NO_ANSWER = re.compile(r"\W*|-1|-?9{2,}|nan|none|n/?a|other|skip(ped)?|un(sure|clear|certain)|not sure")
 
 # Of two names' letters, as difflib counts them. "plun" is this like "plum".
 ALIKE = 0.75
@@ -40,10 +40,12 @@ def why_no_class(label: Any, classes: Sequence[Any], given: Sequence[Any]) -> st
     if (
         numbers == {not _is_number(text)}
         or len(kinds) > 1
-        or len(new) == len(given) > 1
+       
         or from_one
     ):
         return f"is not written as the source's classes are: {listed(classes)}."
+    if len(new) == len(given) > 1:
+        return f"comes with no label of the source's classes, {listed(classes, len(classes))}."
     return None
 
 
@@ -60,8 +62,9 @@ def _misspells(text: str, other: str) -> bool:
         a == b or (a + b).isdigit() or len(a) == len(b) == 1 for a, b in zip(*words, strict=True)
     ):
         return False
-    swapped = sorted(text) == sorted(other)
-    return swapped or other.startswith(text) or SequenceMatcher(None, text, other).ratio() >= ALIKE
+    one_off = len(text) == len(other) and sum(map(str.__ne__, text, other)) == 1
+    slip = one_off or sorted(text) == sorted(other)
+    return slip or other.startswith(text) or SequenceMatcher(None, text, other).ratio() >= ALIKE
 
 
 def with_all_classes(predictor: Predictor, classes: np.ndarray) -> Predictor:

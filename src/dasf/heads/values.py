@@ -174,7 +174,8 @@ class ValueHead:
         gated = [] if self.usual is None else [GATED.format(self.text(self.usual))]
         if not any(counts):
             return [f"{intervals} are {assumed}.", *gated]
-        text = f"{intervals} are calibrated on {counted(sum(counts), 'target label')}."
+        text = f"{intervals} are calibrated on {counted(sum(counts), 'target label')}"
+        text += "." if self.usual is None else f" other than {self.text(self.usual)}."
         if min(filter(None, counts)) < FEWEST_LABELS:
             text += f" A model needs {FEWEST_LABELS} or more for that, so they may be too narrow."
         return [text + f" Those of a batch with no label are {assumed}." * bool(batches), *gated]
@@ -239,7 +240,10 @@ def as_values(entries: np.ndarray, name: str) -> np.ndarray:
 
 def range_edges(values: np.ndarray) -> np.ndarray:
     """The lower limits of up to `RANGES` ranges that each hold about as many of the `values`."""
-    return np.unique(np.quantile(values, np.arange(RANGES) / RANGES, method="lower"))
+    edges = np.unique(np.quantile(values, np.arange(RANGES) / RANGES, method="lower"))
+    if len(edges) == 1 and len(others := values[values > edges[0]]):  # most are the least
+        return np.unique(np.r_[edges, np.quantile(others, [0, 0.5], method="lower")])
+    return edges
 
 
 def range_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -120,6 +120,13 @@ def idle_options(method: str, request: Request, data: Dataset) -> Iterator[Phras
         data.target.has_label[batches[name]].sum() for name in batches.keys() - adapted
     ):
         yield f"Nothing is learned from the {counted(unused, 'target label')} of those rows."
+    if (name := data.roles.group) is not None:
+        source = pooled(data.sources)
+        if len(np.unique(source.groups)) <= max(len(data.outcome.head.classes), 1):
+            yield (
+                f"Column {quoted(name)} has too few groups to hold one out of each class, so the "
+                "model may be too sure of new ones."
+            )
     if request.proportions is not None and len(adapted) > 1:
         yield Message("With {}, {} is taken to hold in each batch.", BATCH, Option("proportion"))
 
@@ -160,6 +167,10 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
             encoding = _encoding_for(name, target := data.target.take(rows), data)
             *sources, target = (one.encoded_by(encoding) for one in (*data.sources, target))
             own = clone(estimator).set_params(n_jobs=share)
+            if given := getattr(own, "class_proportions", None):
+                # A batch knows a new class only from its own labels.
+                known = {*pooled(sources).labels.tolist(), *target.labels.tolist()} if target.labels is not None else given
+                own.set_params(class_proportions={c: p for c, p in given.items() if c in known} or None)
             yield (
                 own,
                 pooled(sources),

@@ -37,7 +37,9 @@ def fit_values(
     target = replace(domains.target, y=np.where(np.isnan(labels), UNKNOWN, labels != usual))
     binary = Domains(source, target, np.ones(2)).validated_on(np.arange(len(y)))
     choices = Choices(Similarity("gaussian", gamma=1.0), None, None, most // 2)
-    gate = fit_auto(binary, np.full(2, np.nan), choices, settings, n_jobs, rng)
+    # A regression takes a shift for other rows under the same rule, so the gate must too.
+    steady = replace(settings, significance=(1e9, 2e9), prior_steps=0)
+    gate = fit_auto(binary, np.full(2, np.nan), choices, steady, n_jobs, rng)
     # Drawn by their chances, the target's rows are selected as the source's are.
     chances = gate.head.uncertainty(gate.scores(target.X), np.zeros(len(target)))[:, 1]
     chances[domains.labelled] = target.y[domains.labelled]
