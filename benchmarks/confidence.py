@@ -8,8 +8,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import f1_score, roc_auc_score
 
+import dasf
+from benchmarks import raw
 from benchmarks.cache import cached
+from benchmarks.encoders import IMAGES
 from benchmarks.peers import PEERS
+from benchmarks.regression import AWKWARD
 from benchmarks.run import arguments, mean, run
 from benchmarks.shifts import DEFAULT, MAIN, OURS, SEEDS
 from benchmarks.suite import cases, suite_mean
@@ -23,6 +27,9 @@ MEASURES = {
     "overconfident": "Overconfident, %",
 }
 LABELLED = 10
+
+# Families that played no part in the classifier's design. Outcomes are cut into thirds.
+UNUSED = {"blood": IMAGES["blood"], "pacs": IMAGES["pacs"], **AWKWARD}
 
 
 def measure_removal(case, data):
@@ -45,8 +52,38 @@ def measure_removal(case, data):
     return [100 * x for x in (roc_auc_score(own, -sure), np.mean(sure[own] >= 0.9), *found)]
 
 
+def measure_estimate(family, pair, data):
+    """How far the expected accuracy is from the true one, in points."""
+    names, options = pair.split(">"), {}
+    if family in ("blood", "pacs"):
+        source, target = (data / "raw/images" / family / name for name in names)
+    else:
+        frames = [raw.read(data, "awkward_regression", family, name, 1000, 0) for name in names]
+        edges = np.quantile(frames[0]["label"].astype(float), [1 / 3, 2 / 3])
+        source, target = (
+            one.assign(label=np.digitize(one["label"].astype(float), edges, True)) for one in frames
+        )
+        options = raw.options(family, source)
+    with warnings.catch_warnings(action="ignore"):
+        run = dasf.fit(source, target, **options)
+    table = run.predictions
+    expected = np.mean(
+        [row[f"probability_{row.prediction}"] for _, row in table.astype(object).iterrows()]
+    )
+    return 100 * (expected - run.summary["scores"]["model"]["accuracy"])
+
+
 def main():
     options, rows = arguments(__doc__).parse_args(), []
+    for family, pairs in UNUSED.items():
+        jobs = (partial(measure_estimate, family, pair, options.data) for pair in pairs)
+        errors = [cached("estimate", (family, p), job) for p, job in zip(pairs, jobs, strict=True)]
+        rows.append([family, ", ".join(f"{x:+.0f}" for x in errors), np.abs(errors).mean()])
+    rows.append(["Mean", "", np.mean([row[-1] for row in rows])])
+    rows = [[*row[:2], f"{row[2]:.0f}"] for row in rows]
+    publish("estimate", ["Family", "Expected less true accuracy", "Mean size"], rows)
+
+    rows = []
     forest = next(peer for peer in PEERS if peer.name == "Forest")
     for suite in "tables", "awkward", "cells":
         results = run([OURS, forest], cases(suite, SEEDS), options.data, options.jobs)

@@ -18,7 +18,7 @@ from benchmarks.run import arguments
 from benchmarks.tables import ROOT
 
 BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SOURCES = ("gated.csv", "person1.csv", "calibrated.csv")
+SOURCES = ("gated.csv", "person1.csv", "calibrated.csv", "emergency.csv")
 
 
 def examples(data):
@@ -36,6 +36,8 @@ def examples(data):
         "gated.csv": (read("cells", "hipc", "stanford"), "subset"),
         "new.csv": (cells[:1000], "subset"),
         "later.csv": (later, "subset"),
+        "emergency.csv": (read("awkward", "readmission", "emergency", 3000), "back"),
+        "referred.csv": (read("awkward", "readmission", "referral", 3000), "back"),
         "person1.csv": (people[0].drop(columns="person"), "form"),
         "others.csv": (pd.concat(people[1:]), "form"),
         "calibrated.csv": (read("regression", "nir_tablets", "instrument2"), "mg"),
@@ -47,7 +49,7 @@ def run_page(text, folder, data):
     """The page's `text`, with each command followed by its output."""
     files = examples(data)
     for name, (table, label) in files.items():
-        table = table.rename(columns={"label": label})
+        table = table.rename(columns={"label": label, "group": "patient"})
         (table if name in SOURCES else table.drop(columns=label)).to_csv(folder / name, index=False)
     for name, domain in (("photos", "photo"), ("sketches", "sketch")):
         (folder / name).symlink_to(data.resolve() / "raw/images/pacs" / domain)

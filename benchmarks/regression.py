@@ -25,6 +25,7 @@ from benchmarks.run import arguments
 from benchmarks.shifts import SEEDS
 from benchmarks.suite import GIVEN_ROWS, Case
 from benchmarks.tables import publish
+from dasf.core.sampling import Sample
 from dasf.heads.value_scores import ErrorSample
 
 LABELS, AUDITED = 20, 40
@@ -142,7 +143,8 @@ def audit_coverage(model, target, truth):
     limits, size = model.predict_interval(target), len(truth) - LABELS
 
     def errors(rows):
-        return ErrorSample.of(size, truth[rows], [own[rows] for own in predictions], limits[rows])
+        sample = Sample.simple(len(truth[rows]), size)
+        return ErrorSample.of(sample, truth[rows], [own[rows] for own in predictions], limits[rows])
 
     whole, rng, hits = errors(slice(LABELS, None)), np.random.default_rng(0), []
     for _ in range(200):

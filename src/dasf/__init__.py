@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dasf.report.write import write_report
     from dasf.workflow.api import fit
     from dasf.workflow.audit_api import audit
+    from dasf.workflow.decide_api import decide
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__ = [
     "SFClassifier",
     "TableEncoder",
     "audit",
+    "decide",
     "fit",
     "load",
     "save",
@@ -41,6 +43,7 @@ _HOMES = {
     "SFClassifier": "dasf.estimators.sf",
     "TableEncoder": "dasf.encode.transformer",
     "audit": "dasf.workflow.audit_api",
+    "decide": "dasf.workflow.decide_api",
     "fit": "dasf.workflow.api",
     "load": "dasf.persist.model_file",
     "save": "dasf.persist.model_file",

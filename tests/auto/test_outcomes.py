@@ -96,7 +96,9 @@ def test_other_rows_under_the_same_rule_leave_the_gate_alone():
 
 def test_capped_ages_and_a_few_prices_are_a_quantity_too():
     ages = (45 + 9 * X[:, 0]).astype(int)
-    prices = np.array([100, 150, 200, 300, 500, 800, 1000, 1500])[(4 + 2 * X[:, 0]).astype(int).clip(0, 7)]
+    prices = np.array([100, 150, 200, 300, 500, 800, 1000, 1500])[
+        (4 + 2 * X[:, 0]).astype(int).clip(0, 7)
+    ]
     for y in np.where(ages >= 62, "62+", ages.astype(str)), prices:
         with pytest.raises(ValueError, match="task='regression'"):
             dasf.fit(pd.DataFrame(X).assign(y=y), pd.DataFrame(T), label="y")

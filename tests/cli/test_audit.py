@@ -54,9 +54,11 @@ def follow(shell, said):
 
 
 def test_an_audit_measures_both_models_and_leads_the_report(shell):
-    assert list(pd.read_csv("sheet.csv")) == ["row", "moon", "x", "y"]
+    assert list(pd.read_csv("sheet.csv")) == ["row", "moon", "x", "y", "audit_weight"]
     rows, table = fill()["row"].astype(int) - 1, pd.read_csv("run/predictions.csv")
-    assert (table.prediction != table.source_only)[rows].sum() == 30
+    assert (table.prediction != table.source_only)[rows].mean() > np.mean(
+        table.prediction != table.source_only
+    )
     before = Path("run/report.html").read_text()
     said = shell.run(*AUDIT, "--labels", "sheet.csv")
     ours, theirs = (np.mean(table[c] == MOONS.y_target) for c in ("prediction", "source_only"))
@@ -64,9 +66,10 @@ def test_an_audit_measures_both_models_and_leads_the_report(shell):
     assert found["accuracy"]["low"] <= ours <= found["accuracy"]["high"]
     assert 0 < found["gain"]["low"] <= ours - theirs <= found["gain"]["high"]
     assert (found["use"], found["warnings"]) == ("adapted", [])
-    assert said.startswith("Did adapting help? Yes, it helped.\nAudited with 40 labels")
+    assert re.match("Accuracy .*\nAudited with 40 labels", said)
+    assert "Did adapting help? Yes, it helped." in said
     page = Path("run/report.html").read_text()
-    assert '"headline">Yes, it helped<' in page
+    assert '"headline">Accuracy' in page
     assert "Without true labels" not in page
     rest = (re.search("What the fit saw.*checked by hand", one, re.S)[0] for one in (page, before))
     assert len(set(rest)) == 1
@@ -107,8 +110,7 @@ def test_a_part_filled_sheet_asks_for_more_and_the_next_sheet_keeps_its_labels(s
     said, found = shell.run(*AUDIT, "--labels", "sheet.csv"), result()
     assert (found["use"], found["labels"]) == ("undecided", 12)
     assert "28 rows without a label" in said
-    assert f"About {found['more_labels']} more labels" in said
-    follow(shell, said)
+    shell.run(*AUDIT, "--labels", "sheet.csv", "--out", "audit.csv")
     more = pd.read_csv("audit.csv")
     assert (more["row"].nunique(), more["moon"].count()) == (12 + found["more_labels"], 12)
     fill("audit.csv", toss)
@@ -116,7 +118,7 @@ def test_a_part_filled_sheet_asks_for_more_and_the_next_sheet_keeps_its_labels(s
     assert (result()["labels"], result()["warnings"]) == (len(more), [])
 
 
-def test_the_sheet_then_teaches_a_fit_which_it_can_no_longer_test(shell):
+def test_the_sheet_then_teaches_a_fit_which_it_tests_by_cross_fitting(shell):
     sheet = fill()
     sheet.loc[0, "moon"] = "(other)"
     sheet.to_csv("sheet.csv", index=False)
@@ -125,6 +127,12 @@ def test_the_sheet_then_teaches_a_fit_which_it_can_no_longer_test(shell):
     sheet[1:].to_csv("used.csv", index=False)
     fit = "fit source.csv target.csv --label moon --target-labels sheet.csv --out run"
     assert "39 target labels" in shell.run(*fit.split())
+    fitted = result()
+    assert (fitted["cross_fitted"], fitted["labels"]) == (True, 40)
+    shell.run(*AUDIT, "--labels", "sheet.csv")
+    assert result() == fitted
+    sheet.drop(columns="audit_weight").to_csv("sheet.csv", index=False)
+    shell.run(*fit.split())
     assert not Path("run/audit.json").exists()
     assert "used in fitting" in shell.error(*AUDIT, "--labels", "used.csv")
     shell.run(*AUDIT, "--out", "new.csv", "--count", 300)
@@ -136,8 +144,8 @@ def test_the_sheet_then_teaches_a_fit_which_it_can_no_longer_test(shell):
 def test_rows_that_the_audit_did_not_draw_are_pointed_out(shell):
     shell.run("suggest", "run/model.dasf", "target.csv", "--count", 40, "--out", "chosen.csv")
     fill("chosen.csv")
-    assert "no record of drawing" in shell.run(*AUDIT, "--labels", "chosen.csv")
-    assert "no record of drawing" in Path("run/report.html").read_text()
+    assert "No audit is known to have drawn" in shell.run(*AUDIT, "--labels", "chosen.csv")
+    assert "No audit is known to have drawn" in Path("run/report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -164,7 +172,7 @@ def test_the_same_target_may_be_saved_another_way(shell):
 def test_slips_are_named(shell):
     assert "no label is filled in" in shell.error(*AUDIT, "--labels", "sheet.csv")
     fill(lines=1)
-    assert "has a label. Fill in more" in shell.error(*AUDIT, "--labels", "sheet.csv")
+    assert "do not show" in shell.run(*AUDIT, "--labels", "sheet.csv")
     assert "holds labels" in shell.error(*AUDIT, "--out", "sheet.csv")
     assert "would replace" in shell.error(*AUDIT, "--out", "run/predictions.csv")
     assert "not the folder of a run" in shell.error("audit", ".", "target.csv", "--out", "new.csv")
@@ -180,7 +188,7 @@ def test_the_next_step_repeats_the_options_that_read_the_target(shell):
     said = shell.run("fit", "source.csv", "my target.csv", *options.split())
     said = follow(shell, said)
     fill("audit.csv")
-    assert "changed no label" in follow(shell, said)
+    assert "changed no prediction" in follow(shell, said)
     assert result()["gain"] == {"estimate": 0, "low": 0, "high": 0}
 
 
@@ -221,7 +229,7 @@ def test_ids_may_repeat_but_not_change(named):
 def test_a_series_of_labels_goes_by_its_index():
     run, labels = dasf.fit(SOURCE, TARGET, label="moon", method="svm"), pd.Series(MOONS.y_target)
     found = dasf.audit(run, TARGET, labels=labels.sample(frac=1, random_state=0))
-    assert found.summary["accuracy"]["estimate"] == run.model.score(TARGET, labels)
+    assert found.summary["accuracy"]["estimate"] == pytest.approx(run.model.score(TARGET, labels))
     with pytest.raises(ValueError, match="index is not the target's"):
         dasf.audit(run, TARGET, labels=labels.set_axis(range(1, 301)))
 

@@ -80,7 +80,7 @@ def test_the_page_needs_nothing_but_itself(page, marked_up):
     assert (requests, complaints) == ([marked_up.as_uri()], [])
     assert page.locator("script, [src], [href]:not([href^='#'], [href^='data:'])").count() == 0
     assert page.locator("h2").all_inner_texts() == [
-        "1 Did adapting help?",
+        "1 Can I use it?",
         "2 What shifted?",
         "3 What is the model?",
         "4 Which predictions should be checked by hand?",

@@ -184,7 +184,7 @@ def test_checks_are_close_calls_then_disagreements_then_outliers(fixed):
 def test_without_labels_the_verdict_says_only_whether_the_models_agree(line, source_only, headline):
     model, X = line
     found = report(model.adapted(X, source_only), X)
-    assert f'"headline">{headline}<' in found.html
+    assert f"<strong>{headline}.<" in found.html
     assert found.result.step == "audit"
 
 
@@ -200,7 +200,7 @@ def test_a_page_is_drawn_again_from_the_summary_that_it_carries(cloud):
     ("source_only", "truth", "headline", "step"),
     [
         (["no"] * 4, FOUR, "Yes, it helped", "use"),
-        (["no"] * 4, ["no"] * 4, "No, it did harm", "source-only"),
+        (["no"] * 4, ["no"] * 4, "No, it did harm", "distrust"),
         (FOUR, FOUR, "It made little difference", "use"),
         (["no"] * 4, [None, None, "yes", None], "Too few rows have labels to tell", "audit"),
     ],
@@ -208,8 +208,8 @@ def test_a_page_is_drawn_again_from_the_summary_that_it_carries(cloud):
 def test_a_measurement_outranks_the_forecast(line, source_only, truth, headline, step):
     model, X = line
     found = report(model.adapted(X, source_only), X, truth=truth)
-    assert (found.result.headline, found.result.step) == (headline, step)
-    assert f'"headline">{headline}<' in found.html
+    assert (found.result.adapting, found.result.step) == (headline, step)
+    assert f"<strong>{headline}.<" in found.html
     assert "Little changed" not in found.html
 
 
@@ -234,7 +234,7 @@ def test_a_verdict_is_not_passed_on_to_other_rows(line, other):
     model, X = line
     found = report(model.adapted(X, FOUR), X, X[other])
     assert found.summary["adaptation"]["verdict"] == "cannot tell"
-    assert "other target rows" in found.result.statements[0]
+    assert "other target rows" in found.whole.adaptation.evidence[0]
 
 
 def test_sources_are_weighed_by_name(line):
@@ -250,7 +250,7 @@ def test_sources_are_weighed_by_name(line):
 
 def test_the_sentences_state_every_part_of_an_adaptation(line):
     model, X = line
-    lines = report(model.adapted(X, ["no", "no", "no", "yes"]), X).whole.adaptation.evidence
+    lines = report(model.adapted(X, ["no", "no", "no", "yes"]), X).whole.adaptation.evidence[1:]
     parts = ["is 12 times", '"no" (50%), "yes" (50%)', "given 80%", "1 of 4 target rows (25%)"]
     assert all(part in text for part, text in zip(parts, lines, strict=True))
 

@@ -11,6 +11,7 @@ from dasf import __version__
 from dasf.cli.audit import audit
 from dasf.cli.command import Command, command
 from dasf.cli.compare import compare
+from dasf.cli.decide import decide
 from dasf.cli.demo import demo
 from dasf.cli.explain import explain
 from dasf.cli.fit import fit
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (demo, fit, audit, predict, inspect, explain, compare, suggest):
+for function in (demo, fit, audit, decide, predict, inspect, explain, compare, suggest):
     app.command(cls=Command, epilog=EPILOGS.get(function.__name__))(command(function))
 
 

@@ -25,23 +25,26 @@ def audit(
         int | None,
         Option(min=1, metavar="N", help="Rows to draw.", show_default="40, or enough to decide"),
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Measure each site, sex or other subgroup too.")
+    ] = None,
     seed: Seed = 0,
     layout: LayoutOptions,
 ) -> None:
-    """Measure whether adapting helped, on a few rows that you label."""
+    """Measure how good a model is, on a few rows that you label."""
     if out is None and (labels is None or count is not None):
         raise BadParameter("Give --out to draw rows, or --labels without --count to score a sheet.")
     from dasf.report.verdict import result_lines
-    from dasf.workflow.audit import AuditRequest, audit_folder
+    from dasf.workflow.audit import AuditRequest, run_audit
 
-    request = AuditRequest(target, labels, out, out is not None, count, seed, layout.checked())
-    outcome = audit_folder(run, request, as_flag)
+    request = AuditRequest(target, labels, out, out is not None, count, seed, by, layout.checked())
+    outcome = run_audit(run, request, as_flag)
     names = run_words(run, target, request.layout.of_file(0))
     if (result := outcome.result) is not None:
         for caution in result.cautions:
             warn(caution)
-        lines = result_lines(result, as_flag, **names, sheet=shell_word(labels))
-        say_result(lines[:-1] if out else lines)
+        say_result(result_lines(result, as_flag, not out, sheet=shell_word(labels), **names))
+        say()
         say(f"Wrote {', '.join(outcome.files)} in {run}.")
     if out is not None:
         rows = counted(outcome.drawn, "row")

@@ -86,13 +86,12 @@ def run_words(run: Path, target: Path, options: Sequence[Option]) -> dict[str, s
         "run": shell_word(run),
         "new_sheet": _unused("audit"),
         "new_labels": _unused("labels"),
-        "model": shell_word(run / "model.dasf"),
-        "new_values": _unused("values"),
+        "new_folder": _unused("decided", ""),
         "source_only": shell_word(run / "source_only.dasf"),
         "target": " ".join([shell_word(target), *map(as_flag, options)]),
     }
 
 
-def _unused(stem: str) -> str:
-    names = (f"{stem}{number if number > 1 else ''}.csv" for number in count(1))
+def _unused(stem: str, suffix: str = ".csv") -> str:
+    names = (f"{stem}{number if number > 1 else ''}{suffix}" for number in count(1))
     return next(name for name in names if not Path(name).exists())

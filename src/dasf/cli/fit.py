@@ -15,8 +15,8 @@ from dasf.cli.options import (
     LayoutOptions,
     Method,
     TargetLabels,
+    named_shares,
 )
-from dasf.utils import errors
 
 
 def fit(
@@ -45,28 +45,11 @@ def fit(
 ) -> None:
     """Learn from a source, label the target, and report on it."""
     from dasf.cli.fitting import fit_and_tell, make_request
-    from dasf.workflow.run_folder import OUTPUTS
+    from dasf.workflow.run_folder import AUDIT, OUTPUTS
 
     request = make_request(files, target_labels, settings, columns, layout)
-    shares = None if proportion is None else _shares(proportion)
+    shares = None if proportion is None else named_shares("proportion", proportion)
     roles = replace(request.roles, batch=batch)
     request = replace(request, roles=roles, proportions=shares, details=details)
     fit_and_tell(request, method.value, out)
-    say(f"Wrote {', '.join(name for name in OUTPUTS if (out / name).exists())} in {out}.")
-
-
-def _shares(given: list[str]) -> dict[str, float]:
-    shares: dict[str, float] = {}
-    for text in given:
-        name, equals, share = text.rpartition("=")
-        origin = errors.Option("proportion", text)
-        if not equals or name in shares:
-            cause = "it names one class twice." if equals else "it must be like ill=0.08 or ill=8%."
-            raise errors.InputError(origin, cause)
-        try:
-            number = float(share.removesuffix("%").replace(",", "."))
-        except ValueError:
-            cause = f"{errors.quoted(share)} is not a share, such as 0.08 or 8%."
-            raise errors.InputError(origin, cause) from None
-        shares[name] = number / 100 if share.endswith("%") else number
-    return shares
+    say(f"Wrote {', '.join(name for name in (*OUTPUTS, AUDIT) if (out / name).exists())} in {out}.")

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from dasf.cli.command import as_flag, run_words
+from dasf.cli.command import as_flag, run_words, shell_word
 from dasf.cli.console import Bars, progress_bars, say, say_result, warn
 from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions
 from dasf.encode.roles import Roles
@@ -33,6 +33,10 @@ def fit_and_tell(request: Request, method: str, out: Path) -> None:
     with progress_bars(f"Fitting {method}") as bars:
         run = run_fit(request, method, out, partial(tell_warning, bars), as_flag)
     names = run_words(out, request.target, request.layout.of_file(len(request.sources)))
+    if request.target_labels is not None:
+        names["sheet"] = shell_word(request.target_labels)
+    for caution in run.report.result.cautions:
+        warn(caution)
     say_result(result_lines(run.report.result, as_flag, **names))
     say()
     for line in run.facts:

@@ -41,6 +41,7 @@ def inspect(
         show_table(["Batch", "Landmarks"], sizes, title="Batches (--batch NAME shows one's model)")
         say()
         say("The rest is about the source-only model, which labels any other batch.")
+    facts = saved.known
     if batches:
         saved = saved.source_only or saved if batch is None else batches[batch]
     field_map, size = FieldMap.of_saved(saved), counted(saved.n_landmarks, "landmark")
@@ -54,6 +55,8 @@ def inspect(
     similarity = projection.similarity.kind + (", normalised" if projection.mean.any() else "")
     similarity += ", with a linear trend" * projection.trend
     say(f"{model}: {saved.method}, with {size}. Similarity: {similarity}.", "bold")
+    for line in facts:
+        say(line)
     say()
     say("Columns", "bold")
     for line in _column_lines(saved, field_map):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from dasf.utils import errors
+
 if TYPE_CHECKING:
     from dasf.workflow.layout import Layout
 
@@ -181,3 +183,21 @@ class FitOptions:
         Task | None,
         Option(help="Whether the labels are classes or values.", show_default="classification"),
     ] = None
+
+
+def named_shares(option: str, given: list[str]) -> dict[str, float]:
+    """The values of an option that are written as CLASS=SHARE."""
+    shares: dict[str, float] = {}
+    for text in given:
+        name, equals, share = text.rpartition("=")
+        origin = errors.Option(option, text)
+        if not equals or name in shares:
+            cause = "it names one class twice." if equals else "it must be like ill=0.08 or ill=8%."
+            raise errors.InputError(origin, cause)
+        try:
+            number = float(share.removesuffix("%").replace(",", "."))
+        except ValueError:
+            cause = f"{errors.quoted(share)} is not a share, such as 0.08 or 8%."
+            raise errors.InputError(origin, cause) from None
+        shares[name] = number / 100 if share.endswith("%") else number
+    return shares

@@ -60,6 +60,11 @@ class Domain:
     def has_label(self) -> np.ndarray:
         return is_known(self.labels, len(self))
 
+    @property
+    def untaught(self) -> np.ndarray:
+        """Whether each row's group is without any label, so that it can test a model."""
+        return ~np.isin(self.group_codes, self.group_codes[self.has_label])
+
     @cached_property
     def batches(self) -> dict[str, np.ndarray]:
         """The rows of each batch, in order of appearance. Those with no batch are under ""."""

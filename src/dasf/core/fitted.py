@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from dasf.core.domain import is_known
-from dasf.core.inputs import Inputs
+from dasf.core.inputs import Inputs, as_frame, as_frame_of, beside
 from dasf.core.model import LandmarkModel
 from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import Rows
@@ -134,6 +134,18 @@ class Model:
         """Return the lower and upper limits of each row's 90% interval, of shape (n_rows, 2)."""
         self._require("predict_interval")
         return self._predict(X).uncertainty
+
+    def predict_table(self, X: Any, *, details: bool = False) -> Any:
+        """Return the columns of predictions.csv, as a frame like `X` and with its index.
+
+        A model from `dasf.decide` has "confidence" and "accepted" among them, and `details` adds
+        "source_only" and "unfamiliar". If `X` is no frame, they come as a pandas frame or, without
+        pandas, a dict of arrays.
+        """
+        columns, frame = self._predict(X).columns(details=details), as_frame(X, "X")
+        if frame is None:
+            return as_frame_of(columns, None)
+        return beside(frame[:, [0]], columns)[:, list(columns)].to_native()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on `X`, whose true labels are `y`; for a regressor, R²."""

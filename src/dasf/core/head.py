@@ -1,20 +1,16 @@
 """What a task must say about a model's scores. `dasf.heads` has one head for each task."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from msgspec import Struct
 
+from dasf.core.sampling import Finding, Interval, Sample
+
 if TYPE_CHECKING:
     from dasf.core.predictor import Account
-    from dasf.core.sampling import Strata
-
-# How a model compares with its source-only model, by true labels.
-Finding = Literal[
-    "better", "worse", "alike", "undecided", "better macro F only", "better accuracy only"
-]
 
 # Some rows' predictions by a model and then, if it has one, by its source-only model.
 Predicted = Sequence[np.ndarray]
@@ -36,7 +32,44 @@ class Scores(Struct, kw_only=True, tag_field="task"):
     left_out_given: int = 0
     left_out_unlabelled: int
     text: str
+    headline: str
     finding: Finding | None  # None if there is no source-only model to compare with
+    useful: bool = True  # whether the better model beats always giving one answer
+
+
+@dataclass(frozen=True, eq=False)
+class Audited:
+    """The `truth` of a sample's rows, beside the predictions of all rows."""
+
+    sample: Sample
+    truth: np.ndarray
+    predicted: Predicted
+    uncertainty: np.ndarray
+    # If the labelled rows' predictions are cross-fitted: the source-only model's uncertainty, which
+    # no label touched.
+    unlearned: np.ndarray | None = None
+
+    @property
+    def cross_fitted(self) -> bool:
+        return self.unlearned is not None
+
+    def within(self, rows: np.ndarray) -> "Audited":
+        """The part of the target where the mask `rows` is true."""
+        kept = rows[self.sample.rows]
+        sample = self.sample.take(kept)
+        sample = replace(sample, rows=np.cumsum(rows)[sample.rows] - 1)
+        sample = sample.calibrated(np.zeros(rows.sum(), dtype=int)) if len(sample) else sample
+        predicted = [own[rows] for own in self.predicted]
+        unlearned = None if self.unlearned is None else self.unlearned[rows]
+        return Audited(sample, self.truth[kept], predicted, self.uncertainty[rows], unlearned)
+
+
+class Figures(Struct):
+    """A table for a person to read."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -44,10 +77,15 @@ class Measurement:
     """What an audit's sample shows. `figures` are for audit.json."""
 
     figures: dict[str, Any]
+    headline: str
     statements: list[str]
+    tables: list[Figures]
+    gain: str  # over the source-only model, in words
     finding: Finding
-    more_labels: int
-    identical: bool  # whether the two models predict the same
+    use: str  # "adapted", "source-only", "either", "neither" or "undecided"
+    more_labels: int  # that would decide which to use
+    beats_one_answer: bool  # beyond chance
+    ranked: str | None = None  # the rarer of two classes, if the model ranks it better than chance
 
 
 class Head(Protocol):
@@ -55,7 +93,6 @@ class Head(Protocol):
 
     task: ClassVar[str]
     uncertainty_method: ClassVar[str]  # the public name of `uncertainty`
-    label_noun: ClassVar[str]
     fewest_audited: ClassVar[int]
 
     # --- What scores mean
@@ -88,6 +125,11 @@ class Head(Protocol):
         `remote` runs from 0, for a row like the fitted ones, to 1, for one that is nothing like.
         """
 
+    def confidence(
+        self, predicted: np.ndarray, uncertainty: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray:
+        """The probability that each prediction is right, or within a `tolerance`."""
+
     def margins(self, scores: np.ndarray) -> np.ndarray:
         """How far each row is towards what the first one is predicted as."""
 
@@ -119,8 +161,9 @@ class Head(Protocol):
         """scikit-learn's default score."""
 
     def totals(
-        self, truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray
-    ) -> Totals: ...
+        self, truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray, weights: Any = None
+    ) -> Totals:
+        """`weights` are those of an audit's sheet."""
 
     def evaluate(
         self,
@@ -129,14 +172,22 @@ class Head(Protocol):
         uncertainties: Predicted,
         source_labels: np.ndarray,
         n_unlabelled: int,
+        weights: Any,
     ) -> Scores: ...
 
-    def oversampled(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        """The rows that tell the models apart, which an audit draws more often."""
+    def is_right(
+        self, truth: np.ndarray, predicted: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray: ...
 
-    def audit(
-        self, strata: "Strata", truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray
-    ) -> Measurement: ...
+    def design(
+        self, predicted: Predicted, uncertainty: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """How much each row's label would tell an audit, and the strata of its draw."""
+
+    def audit(self, audited: Audited) -> Measurement: ...
+
+    def main_figures(self, audited: Audited) -> dict[str, tuple[Interval, str]]:
+        """Those of a subgroup, each also as text."""
 
     # --- In words
 
@@ -156,7 +207,7 @@ class Head(Protocol):
         """A label or a prediction."""
 
     def explain_fit(self, account: "Account", predicted: Predicted) -> tuple[list[str], list[str]]:
-        """Sentences for the answer to "Did adapting help?", and then the evidence."""
+        """Sentences to lead the page with, and then the evidence on adapting."""
 
-    def next_step(self, *, measured: bool, given: bool) -> str:
-        """What to do if nothing is decided, by whether any labels were scored or learned from."""
+    def expected(self, predicted: np.ndarray, uncertainty: np.ndarray) -> list[str]:
+        """A headline and any further sentences on how good it should be, without true labels."""

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
@@ -192,3 +193,19 @@ def label_entries(values: Any, name: str) -> np.ndarray:
     if entries.ndim == 0 or entries.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be a sequence with one label for each row.")
     return entries.ravel()
+
+
+def as_frame_of(columns: dict[str, Any], library: Any) -> Any:
+    """A frame of this `library`, or else of pandas; without pandas, the `columns` as they are."""
+    import narwhals as nw
+
+    library = library or (find_spec("pandas") and "pandas")
+    return nw.from_dict(columns, backend=library).to_native() if library else columns
+
+
+def beside(frame: Any, columns: dict[str, Any]) -> Any:
+    """A Narwhals `frame` with these `columns` too."""
+    import narwhals as nw
+
+    library = frame.implementation
+    return frame.with_columns([nw.new_series(*pair, backend=library) for pair in columns.items()])

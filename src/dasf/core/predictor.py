@@ -1,6 +1,6 @@
 """What every method ends in, and what it makes of some rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -10,14 +10,17 @@ import numpy as np
 from dasf.core.domain import Domain
 from dasf.core.head import Head
 from dasf.core.inputs import ArrayInputs, Inputs
-from dasf.core.model import LandmarkModel
+from dasf.core.model import LandmarkModel, class_scores
 from dasf.core.profile import Profile
 from dasf.core.rows import Rows
+from dasf.core.rule import Rule
 from dasf.utils.errors import InputError, quoted
 
 # The remoteness at which a row starts to lose its confidence, and has none left. Nearly all fitted
 # rows are under 0.5.
 REMOTE = (0.6, 1.4)
+
+DETAILS = ("source_only", "unfamiliar")
 
 ShiftKind = Literal["none", "proportions", "features", "both"]
 Verdict = Literal["little changed", "cannot tell"]
@@ -60,6 +63,8 @@ class Predictor:
     baseline: "Predictor | None" = None  # the source-only model, if it is another
     batches: "Mapping[str, Predictor] | None" = None
     gate: "Predictor | None" = None  # of an outcome that is mostly one value: whether it is another
+    rule: Rule | None = None
+    known: Sequence[str] = ()  # sentences on how good it is, for whoever has only its file
 
     @property
     def method(self) -> str:
@@ -75,16 +80,22 @@ class Predictor:
         return self.account.adapts and self.account.adapted and not self.is_source_only
 
     @property
+    def output_names(self) -> list[str]:
+        """The columns of a table of predictions."""
+        return [*self.head.output_names, *("confidence", "accepted") * (self.rule is not None)]
+
+    @property
     def caveats(self) -> list[str]:
         return self.head.caveats([one.head for one in (self.batches or {}).values()])
 
     @cached_property
     def source_only(self) -> "Predictor | None":
         """The model that learned its labels from the source alone, if the fit made one."""
-        if self.is_source_only:
+        if self.is_source_only and self.rule is None:
             return self
-        own = self.baseline if self.batches is None else self
-        shared: dict[str, Any] = {"inputs": self.inputs, "profile": self.profile, "batches": None}
+        own = self if self.is_source_only or self.batches is not None else self.baseline
+        shared: dict[str, Any] = {"inputs": self.inputs, "profile": self.profile, "known": ()}
+        shared |= {"batches": None, "rule": None}
         return own and replace(own, account=NO_ADAPTING, is_source_only=True, **shared)
 
     def scores(self, X: Rows) -> np.ndarray:
@@ -133,7 +144,39 @@ class Predictions:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        return self.predictor.head.predict(self.scores)
+        head, rule = self.predictor.head, self.predictor.rule
+        if rule is None or rule.flagged is None:
+            return head.predict(self.scores)
+        scores, flagged = class_scores(self.scores).copy(), ~self.accepted
+        scores[:, rule.flagged] = np.where(flagged, np.inf, -np.inf)
+        return head.classes[scores.argmax(axis=1)]
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        rule = self.predictor.rule
+        tolerance = None if rule is None else rule.tolerance
+        return self.predictor.head.confidence(self.labels, self.uncertainty, tolerance)
+
+    @cached_property
+    def accepted(self) -> np.ndarray:
+        """By the predictor's rule."""
+        rule = self.predictor.rule
+        assert rule is not None
+        if rule.flagged is None:
+            return self.confidence >= rule.threshold
+        return self.uncertainty[:, rule.flagged] < rule.threshold
+
+    def columns(self, *, details: bool) -> dict[str, np.ndarray]:
+        """The table of predictions."""
+        names, values = self.predictor.output_names, [self.labels, *self.uncertainty.T]
+        if self.predictor.rule is not None:
+            values += [self.confidence, self.accepted]
+        if details:
+            theirs, kinds = self.source_only, self.unfamiliarity
+            empty, names = np.full(len(self.domain), ""), [*names, *DETAILS]
+            values.append(empty if theirs is None else theirs.labels)
+            values.append(empty if kinds is None else kinds > 0)
+        return dict(zip(names, values, strict=True))
 
     @cached_property
     def uncertainty(self) -> np.ndarray:

@@ -134,7 +134,7 @@ class Classes:
         return []
 
     def instructions(self) -> str:
-        return f"The classes: {listed(self.values)}."
+        return f"The classes: {listed(self.values, MAX_CLASSES)}."
 
     def find(self, text: str) -> Any:
         """The class that `text` spells, None if it is no label, or else `text` itself."""

@@ -18,6 +18,9 @@ ORDER = "Labelled files come first, and the one to label comes last."
 # In a sheet, a row of none of the source's classes: an error in an audit, and no lesson in a fit.
 OTHER = "(other)"
 
+# The column of an audit's sheet that says how many of the target's rows each stands for.
+WEIGHT = "audit_weight"
+
 
 class Outcome(Protocol):
     """Reads labels from cells, as objects, with None where a row has none."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dasf.encode.column import AS_IS, CATEGORICAL, ID, IGNORE, SHARED_COLUMNS, TEXT, ColumnNotes
-from dasf.encode.outcome import LABEL
+from dasf.encode.outcome import LABEL, WEIGHT
 from dasf.read.cells import name_key, value_key
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
@@ -121,6 +121,7 @@ def usable_names(tables: list[Table], roles: Roles, notes: ColumnNotes) -> list[
     """The first table's columns and genes that have no other role, and that every table has."""
     first = tables[0]
     given = [*filter(None, (roles.label, roles.id, roles.batch, roles.group)), *roles.ignore]
+    given.append(WEIGHT)
     apart = {name_key(t.spelling(n) if n in t else n) for t in tables for n in given}
     about = {name_key(name) for table in tables for name in table.annotations}
     about |= {name_key(a) for t in tables for a, name in t.aliases.items() if name in t.annotations}

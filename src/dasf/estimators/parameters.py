@@ -63,7 +63,8 @@ def check_proportions(
         raise InputError(origin, "it must map classes to their shares, as in {'ill': 0.08}.")
     for label, share in given.items():
         if label not in names:
-            cause = f"there is no class {quoted(label)}. The classes are {listed(sorted(names))}."
+            classes = listed(sorted(names), len(names))
+            cause = f"there is no class {quoted(label)}. The classes are {classes}."
             raise InputError(origin, cause)
         if not (isinstance(share, Real) and 0 <= float(share) <= 1):
             cause = f"the share of {quoted(label)} is {share!r}, but must be a number from 0 to 1."

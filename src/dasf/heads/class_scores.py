@@ -1,16 +1,16 @@
 """A classifier against true labels. Classes are coded, and scores are shares of 1."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
-from dasf.core.head import Finding, Predicted, Scores
+from dasf.core.head import Predicted, Scores
 from dasf.core.metrics import one_hot
-from dasf.core.sampling import NEGLIGIBLE, Strata, Stratum
+from dasf.core.sampling import NEGLIGIBLE, Finding, Sample, compare
 from dasf.utils.errors import counted, listed
 from dasf.utils.limits import MAX_CLASSES
+from dasf.utils.wording import scores_on
 
 CALIBRATION_BINS = 10
 THRESHOLDS = np.arange(1, 20) / 20
@@ -24,21 +24,33 @@ class ClassTotals:
     predicted: np.ndarray
     right: np.ndarray
     unknown_classes: frozenset[str]
+    rows: int
+    unknown_rows: int
+    weighted: bool  # whether the counts are by an audit's weights
 
     @classmethod
     def of(
-        cls, truth: np.ndarray, predicted: Predicted, n_classes: int, unknown: frozenset[str]
+        cls,
+        truth: np.ndarray,
+        predicted: Predicted,
+        n_classes: int,
+        unknown: frozenset[str],
+        weights: np.ndarray | None,
     ) -> "ClassTotals":
-        def count(codes: np.ndarray) -> np.ndarray:
-            return np.bincount(np.minimum(codes, n_classes), minlength=n_classes + 1)
+        own = np.ones(len(truth)) if weights is None else weights
 
-        right = [count(truth[codes == truth]) for codes in predicted]
-        return cls(count(truth), np.array(list(map(count, predicted))), np.array(right), unknown)
+        def count(codes: np.ndarray, kept: np.ndarray | bool = True) -> np.ndarray:
+            return np.bincount(np.minimum(codes, n_classes), own * kept, n_classes + 1)
+
+        right = np.array([count(truth, codes == truth) for codes in predicted])
+        rows = len(truth), int(np.sum(truth >= n_classes)), weights is not None
+        return cls(count(truth), np.array(list(map(count, predicted))), right, unknown, *rows)
 
     def __add__(self, other: "ClassTotals") -> "ClassTotals":
         unknown = frozenset(sorted(self.unknown_classes | other.unknown_classes)[:MAX_CLASSES])
         sums = self.true + other.true, self.predicted + other.predicted, self.right + other.right
-        return ClassTotals(*sums, unknown)
+        rows = self.rows + other.rows, self.unknown_rows + other.unknown_rows
+        return ClassTotals(*sums, unknown, *rows, self.weighted or other.weighted)
 
     @property
     def accuracy(self) -> np.ndarray:
@@ -46,7 +58,7 @@ class ClassTotals:
 
     @property
     def class_f(self) -> np.ndarray:
-        return (2 * self.right / np.maximum(self.true + self.predicted, 1))[:, :-1]
+        return (2 * self.right / np.maximum(self.true + self.predicted, 1e-300))[:, :-1]
 
     @property
     def macro_f(self) -> np.ndarray:
@@ -60,10 +72,10 @@ class ClassTotals:
             return f"Not scored: the labels, {labels}, are not the model's."
         each = zip(self.macro_f, self.accuracy, strict=True)
         said = (f"macro F-measure {100 * f:.1f} and accuracy {right:.1%}" for f, right in each)
-        text = f"True scores on {counted(self.true.sum(), noun)}: "
+        text = scores_on(self.rows, noun, weighted=self.weighted)
         text += "; the source-only model has ".join(said)
         if self.true[-1]:
-            lost = counted(self.true[-1], "row")
+            lost = counted(self.unknown_rows, "row")
             text += f". The source lacks the true class of {lost}, which no model could get right"
         return f"{text}."
 
@@ -140,16 +152,20 @@ def score_classes(
     np.add.at(confusion, (np.minimum(truth, size), ours), 1)
     wins = [int(np.sum((own == truth) & (ours != predicted[-1]))) for own in predicted]
     compared, about = len(predicted) > 1, rarer if size == 2 else ours
+    finding = _finding(totals, truth, predicted, n_unlabelled) if compared else None
+    majority = totals.true[:-1].max() / totals.true.sum()
     return ClassScores(
         rows=len(truth),
         left_out_unlabelled=n_unlabelled,
         text=totals.line("target row"),
-        finding=_finding(totals, wins, n_unlabelled) if compared else None,
+        headline=f"Accuracy {totals.accuracy[0]:.1%}, against the commonest class's {majority:.1%}",
+        finding=finding,
+        useful=bool(totals.accuracy[int(finding in ("worse", "better accuracy only"))] > majority),
         model=models[0],
         source_only=models[1] if compared else None,
         only_model_right=wins[0] if compared else None,
         only_source_only_right=wins[1] if compared else None,
-        unknown_class_rows=int(totals.true[-1]),
+        unknown_class_rows=totals.unknown_rows,
         true_classes=true_classes,
         confusion=confusion.tolist(),
         positive=names[rarer] if size == 2 else None,
@@ -158,11 +174,16 @@ def score_classes(
     )
 
 
-def _finding(totals: ClassTotals, wins: Sequence[int], n_unlabelled: int) -> Finding:
-    n_rows = int(totals.true.sum())
+def _finding(
+    totals: ClassTotals, truth: np.ndarray, predicted: Predicted, n_unlabelled: int
+) -> Finding:
     # Other rows could reverse the result, taking the labelled ones as a random sample.
-    sample = Strata(Stratum(n_rows + n_unlabelled, n_rows, *wins), Stratum(0))
-    if n_unlabelled and sample.finding() == "undecided":
+    size = len(truth) + n_unlabelled
+    differ = np.resize(predicted[0] != predicted[1], size)
+    gain = Sample.simple(len(truth), size).gain(
+        predicted[0] == truth, predicted[1] == truth, differ
+    )
+    if n_unlabelled and (compare(gain, NEGLIGIBLE) == "undecided" or not differ.any()):
         return "undecided"
     gains = -np.diff(totals.macro_f)[0], -np.diff(totals.accuracy)[0]
     if max(gains) > NEGLIGIBLE and min(gains) < -NEGLIGIBLE:

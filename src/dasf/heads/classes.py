@@ -1,26 +1,29 @@
 """Classification. Two classes share one output, positive for the second; more have one each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
 
 from dasf.core.domain import is_known
-from dasf.core.head import Measurement, Predicted
+from dasf.core.head import Audited, Measurement, Predicted
 from dasf.core.metrics import class_f
 from dasf.core.model import LandmarkModel, best_class, class_scores
 from dasf.core.predictor import Account, Predictor
+from dasf.core.sampling import UNKNOWN_SHARE, Interval
+from dasf.heads.class_audit import ClassSample, design
+from dasf.heads.class_measurement import measure
 from dasf.heads.class_scores import ClassScores, ClassTotals, score_classes
-from dasf.utils.errors import counted
+from dasf.utils.errors import counted, listed
 from dasf.utils.wording import number, percent, shares, short
-
-if TYPE_CHECKING:
-    from dasf.core.sampling import Strata
 
 # Two labellings are much the same if they score this F-measure against each other.
 ALIKE = 0.98
+
+# Of the default, on families that played no part in its design: see docs/benchmarks.md.
+ESTIMATE_ERROR = " On other data, such estimates were 10 points off on average."
 
 FOUND = {
     "none": "No shift was found: the target looks like more of the source.",
@@ -42,7 +45,6 @@ class ClassHead:
 
     task: ClassVar[str] = "classification"
     uncertainty_method: ClassVar[str] = "predict_proba"
-    label_noun: ClassVar[str] = "label"
     fewest_audited: ClassVar[int] = 1
     precision: ClassVar[None] = None
     digits: ClassVar[int] = 0
@@ -77,6 +79,16 @@ class ClassHead:
         offsets, fallback = (None if a is None else a[order] for a in (self.offsets, self.fallback))
         return replace(self, classes=classes, offsets=offsets, fallback=fallback)
 
+    def confidence(
+        self, predicted: np.ndarray, uncertainty: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray:
+        return uncertainty[np.arange(len(predicted)), self.places(predicted)]
+
+    def places(self, predicted: np.ndarray) -> np.ndarray:
+        """`codes` of the model's own labels, but quickly."""
+        order = np.argsort(self.classes)
+        return order[np.searchsorted(self.classes, predicted, sorter=order)]
+
     def margins(self, scores: np.ndarray) -> np.ndarray:
         first, second = top_two(scores[0])
         return class_scores(scores)[:, first] - class_scores(scores)[:, second]
@@ -107,8 +119,6 @@ class ClassHead:
     def differ(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         return ours != theirs
 
-    oversampled = differ
-
     def alike(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
         both = np.unique(np.r_[self.codes(ours), self.codes(theirs)], return_inverse=True)[1]
         return bool(class_f(both[: len(ours)], both[len(ours) :]).mean() >= ALIKE)
@@ -125,10 +135,12 @@ class ClassHead:
             raise ValueError(f"y holds labels such as {truth[0]!r}, but the classes are {classes}.")
         return float(np.average(truth == predicted.astype(object), weights=weights))
 
-    def totals(self, truth: np.ndarray, predicted: Predicted, uncertainty: Any) -> ClassTotals:
+    def totals(
+        self, truth: np.ndarray, predicted: Predicted, uncertainty: Any, weights: Any = None
+    ) -> ClassTotals:
         codes, size = self.codes(truth), len(self.classes)
         others = frozenset(map(str, truth[codes >= size]))
-        return ClassTotals.of(codes, list(map(self.codes, predicted)), size, others)
+        return ClassTotals.of(codes, list(map(self.codes, predicted)), size, others, weights)
 
     def evaluate(
         self,
@@ -137,24 +149,42 @@ class ClassHead:
         uncertainties: Predicted,
         source_labels: np.ndarray,
         n_unlabelled: int,
+        weights: Any,
     ) -> ClassScores:
         codes = self.codes(truth), list(map(self.codes, predicted))
         rarer = int(self.codes(source_labels).mean() <= 0.5)
-        totals = self.totals(truth, predicted, None)
+        totals = self.totals(truth, predicted, None, weights)
         return score_classes(self._names, totals, *codes, uncertainties, rarer, n_unlabelled)
 
-    def audit(
-        self, strata: "Strata", truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray
-    ) -> Measurement:
-        accuracy, gain, identical = strata.accuracy(), strata.gain(), strata.disagree.rows == 0
-        statements = [
-            f"the model's accuracy on the target is {accuracy.as_percent('.1f', '%')}.",
-            "The source-only model agrees with it on every row."
-            if identical
-            else f"Its gain over the source-only model is {gain.as_percent('+.1f', ' points')}.",
-        ]
-        figures = {"accuracy": asdict(accuracy), "strata": asdict(strata), "gain": asdict(gain)}
-        return Measurement(figures, statements, strata.finding(), strata.labels_needed(), identical)
+    def is_right(
+        self, truth: np.ndarray, predicted: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray:
+        return self.codes(truth) == self.places(predicted)
+
+    def design(
+        self, predicted: Predicted, uncertainty: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return design(self.places(predicted[0]), self.places(predicted[-1]), uncertainty)
+
+    def audit(self, audited: Audited) -> Measurement:
+        ours, theirs = (self.places(audited.predicted[at]) for at in (0, -1))
+        # The labels may have been drawn by disagreement alone, and without their weights.
+        if not audited.cross_fitted:
+            audited = replace(audited, sample=audited.sample.calibrated(1 * (ours != theirs)))
+        return measure(self._coded(audited), theirs, self._names)
+
+    def main_figures(self, audited: Audited) -> dict[str, tuple[Interval, str]]:
+        found, figures = self._coded(audited), {}
+        shares = [found.share(code) for code in range(len(self.classes))]
+        figures["accuracy"] = found.accuracy()
+        figures["majority_accuracy"] = max(shares, key=lambda share: share.value)
+        figures["macro_f"] = found.macro_f() if len(found.sample) else UNKNOWN_SHARE
+        figures["auc"] = found.auc()
+        return {name: (own, own.as_percent()) for name, own in figures.items()}
+
+    def _coded(self, audited: Audited) -> ClassSample:
+        codes = self.codes(audited.truth), self.places(audited.predicted[0])
+        return ClassSample(audited.sample, *codes, audited.uncertainty, audited.unlearned)
 
     def describe(self) -> str:
         return f"{len(self.classes)} classes"
@@ -180,11 +210,11 @@ class ClassHead:
         changes = [int(np.sum(predicted[0] != theirs)) for theirs in predicted[1:]]
         lines = [_disagreement(count, len(predicted[0])) for count in changes]
         if account.shift is None:
-            return lines * any(changes), lines
+            return [], lines
         make_up = "Estimated make-up of the target"
         if account.given_proportions:
             make_up = "Make-up of the target, with the proportions that were given"
-        return lines * any(changes), [
+        return [], [
             f"{FOUND[account.kind]} Class proportions aside, the gap between source and target is "
             f"{number(max(account.shift, 0), digits=2)} times what chance alone would give.",
             f"{make_up}: {shares(self._names, account.class_proportions)}.",
@@ -193,8 +223,15 @@ class ClassHead:
             *lines,
         ]
 
-    def next_step(self, *, measured: bool, given: bool) -> str:
-        return "use" if measured else "audit"
+    def expected(self, predicted: np.ndarray, uncertainty: np.ndarray) -> list[str]:
+        accuracy, shares = self.confidence(predicted, uncertainty).mean(), uncertainty.mean(axis=0)
+        return [
+            f"Expected accuracy: about {percent(accuracy)}",
+            "That is only an estimate, from the model's own probabilities."
+            + ESTIMATE_ERROR * (self.fallback is not None),
+            f"Always answering {listed([self._names[shares.argmax()]])} should score about "
+            f"{percent(shares.max())}.",
+        ]
 
     @property
     def _names(self) -> list[str]:

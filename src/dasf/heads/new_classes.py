@@ -17,7 +17,9 @@ NO_CLASS = re.compile(
     r"(un|not[ _-]?)(known|label+ed|assigned|classified|annotated|determined|specified|identified)"
     r"|not[ _-]?(available|recorded)|no[ _-]?label|missing|unk|tbd|\?+"
 )
-_NO_ANSWER = re.compile(r"\W*|-1|-?9{2,}|nan|none|n/?a|other|skip(ped)?|un(sure|clear|certain)|not sure")
+_NO_ANSWER = re.compile(
+    r"\W*|-1|-?9{2,}|nan|none|n/?a|other|skip(ped)?|un(sure|clear|certain)|not sure"
+)
 
 # Of two names' letters, as difflib counts them. "plun" is this like "plum".
 ALIKE = 0.75
@@ -37,13 +39,8 @@ def why_no_class(label: Any, classes: Sequence[Any], given: Sequence[Any]) -> st
     numbers = {_is_number(str(one)) for one in classes}
     kinds = {isinstance(one, str) for one in (label, *classes)}
     from_one = all(type(one) is int for one in classes) and {c + 1 for c in classes} == set(given)
-    if (
-        numbers == {not _is_number(text)}
-        or len(kinds) > 1
-       
-        or from_one
-    ):
-        return f"is not written as the source's classes are: {listed(classes)}."
+    if numbers == {not _is_number(text)} or len(kinds) > 1 or from_one:
+        return f"is not written as the source's classes are: {listed(classes, len(classes))}."
     if len(new) == len(given) > 1:
         return f"comes with no label of the source's classes, {listed(classes, len(classes))}."
     return None

@@ -6,11 +6,10 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import stdtrit
 
-from dasf.core.head import Finding, Predicted, Scores
+from dasf.core.head import Predicted, Scores
 from dasf.core.rows import sample
-from dasf.core.sampling import LEVEL, Interval, Stratum, decide, labels_to_decide, share_interval
-from dasf.utils.errors import counted
-from dasf.utils.wording import number, percent
+from dasf.core.sampling import LEVEL, Finding, Interval, Sample, compare
+from dasf.utils.wording import number, percent, scores_on
 
 # The share of true values that a prediction interval should hold.
 COVERAGE = 0.9
@@ -18,93 +17,85 @@ COVERAGE = 0.9
 # A gain of less than this share of the source-only model's error is not worth more labels.
 NEGLIGIBLE_SHARE = 0.05
 
-# The spread of fewer errors is too uncertain to choose a model by.
-FEWEST_TO_DECIDE = 10
-
 # More points would only hide each other.
 PLOTTED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class ValueTotals:
+    """Sums over `rows`, by their weights."""
+
     rows: int
-    errors: np.ndarray  # each model's sum of absolute errors
-    covered: int  # the rows whose interval holds the true value
+    weight: float
+    errors: np.ndarray  # each model's absolute errors
+    covered: float  # the rows whose interval holds the true value
 
     def __add__(self, other: "ValueTotals") -> "ValueTotals":
-        sums = self.rows + other.rows, self.errors + other.errors, self.covered + other.covered
-        return ValueTotals(*sums)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return ValueTotals(*(a + b for a, b in pairs))
 
     def line(self, noun: str) -> str:
-        said = "; the source-only model has ".join(number(e / self.rows, 3) for e in self.errors)
+        said = "; the source-only model has ".join(number(e / self.weight, 3) for e in self.errors)
         return (
-            f"True scores on {counted(self.rows, noun)}: mean absolute error {said}. The "
-            f"{COVERAGE:.0%} intervals hold {percent(self.covered / self.rows)} of the true values."
+            f"{scores_on(self.rows, noun, weighted=self.weight != self.rows)}mean absolute error "
+            f"{said}. The {COVERAGE:.0%} intervals hold {percent(self.covered / self.weight)} of "
+            "the true values."
         )
 
 
 @dataclass(frozen=True, eq=False)
 class ErrorSample:
-    """Each model's absolute errors on a simple random sample of the target's `rows`.
+    """Each model's absolute errors on a sample of the target.
 
-    Limits are Student's t with the correction for a finite target. Absolute errors are skewed, so
-    those of their mean are set on a log scale.
+    Limits are Student's t. Absolute errors are skewed, so those of their mean are on a log scale.
     """
 
-    rows: int
+    sample: Sample
     errors: np.ndarray  # (models, labelled rows)
-    covered: int
+    covered: np.ndarray
+    spread: np.ndarray  # the errors of always predicting the median
 
     @classmethod
     def of(
-        cls, rows: int, truth: np.ndarray, predicted: Predicted, limits: np.ndarray
+        cls, sample: Sample, truth: np.ndarray, predicted: Predicted, limits: np.ndarray
     ) -> "ErrorSample":
+        """All are of the sample's rows alone."""
         truth = truth.astype(float)
-        covered = np.count_nonzero((limits[:, 0] <= truth) & (truth <= limits[:, 1]))
-        return cls(rows, np.abs(np.array(predicted, dtype=float) - truth), int(covered))
-
-    @property
-    def labelled(self) -> int:
-        return self.errors.shape[1]
+        covered = (limits[:, 0] <= truth) & (truth <= limits[:, 1])
+        errors = np.abs(np.array(predicted, dtype=float) - truth)
+        return cls(sample, errors, covered, np.abs(truth - np.median(truth)))
 
     @property
     def totals(self) -> ValueTotals:
-        return ValueTotals(self.labelled, self.errors.sum(axis=1), self.covered)
+        own = self.sample.weights
+        return ValueTotals(len(own), own.sum(), self.errors @ own, self.covered @ own)
 
-    def error(self) -> Interval:
-        """The model's mean absolute error on all rows."""
-        mean = float(self.errors[0].mean())
-        factor = float(np.exp(self._margin(self.errors[0], self.labelled) / (mean or 1)))
-        return Interval(mean, mean / factor, mean * factor)
+    def error(self, errors: np.ndarray | None = None) -> Interval:
+        """The model's mean absolute error on all rows, or the mean of other `errors`."""
+        found = self.mean(self.errors[0] if errors is None else errors)
+        factor = float(np.exp(min((found.high - found.value) / (found.value or 1), 50)))
+        return Interval(found.value, found.value / factor, found.value * factor)
 
-    def gain(self, more: int = 0) -> Interval:
-        """The source-only model's error less the model's, as if there were `more` labels."""
-        gains = self.errors[-1] - self.errors[0]
-        mean, margin = float(gains.mean()), self._margin(gains, self.labelled + more)
-        return Interval(mean, mean - margin, mean + margin)
+    def gain(self) -> Interval:
+        """The source-only model's error less the model's."""
+        return self.mean(self.errors[-1] - self.errors[0])
 
     def coverage(self) -> Interval:
         """The share of all rows whose interval holds the true value."""
-        return share_interval(self.covered, Stratum(self.rows, self.labelled))
+        return self.sample.share(self.covered)
 
     @property
     def negligible(self) -> float:
         return NEGLIGIBLE_SHARE * self.errors[-1].mean()
 
-    def finding(self, more: int = 0) -> Finding:
-        if self.labelled + more < min(FEWEST_TO_DECIDE, self.rows):
-            return "undecided"
-        return decide(self.gain(more), self.negligible)
+    def finding(self) -> Finding:
+        return "undecided" if self.sample.too_few else compare(self.gain(), self.negligible)
 
-    def labels_needed(self) -> int:
-        """About how many more labels would decide, if they fell as the others did."""
-        return labels_to_decide(self.finding(), self.finding, self.rows - self.labelled)
-
-    def _margin(self, errors: np.ndarray, size: int) -> float:
-        if size == self.rows:
-            return 0.0
-        error = errors.std(ddof=1) * np.sqrt((1 - size / self.rows) / size)
-        return float(stdtrit(size - 1, (1 + LEVEL) / 2) * error)
+    def mean(self, values: np.ndarray) -> Interval:
+        mean = float(np.average(values, weights=self.sample.weights))
+        deviation = np.sqrt(self.sample.variance(values - mean))
+        margin = float(stdtrit(max(len(values) - 1, 1), (1 + LEVEL) / 2) * deviation)
+        return Interval(mean, mean - margin, mean + margin)
 
 
 class ModelErrors(Struct):
@@ -128,11 +119,16 @@ class ValueScores(Scores, kw_only=True, tag="regression"):
 
 
 def score_values(
-    truth: np.ndarray, predicted: Predicted, limits: np.ndarray, n_unlabelled: int
+    truth: np.ndarray,
+    predicted: Predicted,
+    limits: np.ndarray,
+    n_unlabelled: int,
+    totals: ValueTotals,
 ) -> ValueScores:
-    errors = ErrorSample.of(len(truth) + n_unlabelled, truth, predicted, limits)
+    drawn = Sample.simple(len(truth), len(truth) + n_unlabelled)
+    errors = ErrorSample.of(drawn, truth, predicted, limits)
     finding = errors.finding() if len(predicted) > 1 else None
-    if finding in ("better", "worse") and abs(errors.gain().estimate) <= errors.negligible:
+    if finding in ("better", "worse") and abs(errors.gain().value) <= errors.negligible:
         finding = "alike"
     ours, *theirs = (
         ModelErrors(float(abs(own).mean()), float(np.sqrt(np.mean(own**2))), float(own.mean()))
@@ -141,11 +137,14 @@ def score_values(
     return ValueScores(
         rows=len(truth),
         left_out_unlabelled=n_unlabelled,
-        text=errors.totals.line("target row"),
+        text=totals.line("target row"),
+        headline=f"Mean absolute error {number(totals.errors[0] / totals.weight, 3)}, against "
+        f"the median's {number(errors.spread.mean(), 3)}",
+        useful=bool(errors.errors[int(finding == "worse")].mean() < errors.spread.mean()),
         finding=finding,
         model=ours,
         source_only=next(iter(theirs), None),
-        coverage=errors.covered / len(truth),
+        coverage=float(errors.covered.mean()),
         scatter=_scatter(np.array([truth, *predicted], dtype=float)),
     )
 

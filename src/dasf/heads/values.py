@@ -3,20 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from dasf.core.domain import UNKNOWN, Domain, Domains, is_missing
-from dasf.core.head import Measurement, Predicted
+from dasf.core.head import Audited, Measurement, Predicted
 from dasf.core.predictor import Account
+from dasf.core.sampling import Interval, Sample, labels_to_decide, use_of
 from dasf.heads.classes import FOUND
 from dasf.heads.value_scores import COVERAGE, ErrorSample, ValueScores, ValueTotals, score_values
 from dasf.utils.errors import counted
 from dasf.utils.wording import number, percent
-
-if TYPE_CHECKING:
-    from dasf.core.sampling import Strata
 
 # The fewest labels that can show a 90% interval: an error exceeds nine others one time in ten.
 FEWEST_LABELS = 9
@@ -47,7 +46,6 @@ class ValueHead:
 
     task: ClassVar[str] = "regression"
     uncertainty_method: ClassVar[str] = "predict_interval"
-    label_noun: ClassVar[str] = "prediction"
     fewest_audited: ClassVar[int] = 2
     classes: ClassVar[np.ndarray] = np.zeros(0)
 
@@ -85,6 +83,14 @@ class ValueHead:
         if self.usual is None:
             return values
         return self.usual + np.interp(scores[:, 1], SURE, (0, 1)) * (values - self.usual)
+
+    def confidence(
+        self, predicted: np.ndarray, uncertainty: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray:
+        """As if the errors on each side were normal."""
+        widths = np.maximum(np.abs(uncertainty - predicted[:, None]), 1e-9 * (tolerance or 1))
+        reach = ndtri((1 + COVERAGE) / 2) * (tolerance or 0) / widths
+        return ndtr(reach).sum(axis=1) - 1
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0] if self.usual is None else self.predict(scores)
@@ -131,8 +137,12 @@ class ValueHead:
 
         return float(r2_score(truth.astype(float), predicted, sample_weight=weights))
 
-    def totals(self, truth: np.ndarray, predicted: Predicted, uncertainty: Any) -> ValueTotals:
-        return ErrorSample.of(len(truth), truth, predicted, uncertainty).totals
+    def totals(
+        self, truth: np.ndarray, predicted: Predicted, uncertainty: Any, weights: Any = None
+    ) -> ValueTotals:
+        sample = Sample.simple(len(truth), len(truth))
+        sample = sample if weights is None else replace(sample, weights=weights)
+        return ErrorSample.of(sample, truth, predicted, uncertainty).totals
 
     def evaluate(
         self,
@@ -141,28 +151,50 @@ class ValueHead:
         uncertainties: Predicted,
         source_labels: np.ndarray,
         n_unlabelled: int,
+        weights: Any,
     ) -> ValueScores:
-        return score_values(truth.astype(float), predicted, uncertainties[0], n_unlabelled)
+        totals = self.totals(truth, predicted, uncertainties[0], weights)
+        return score_values(truth.astype(float), predicted, uncertainties[0], n_unlabelled, totals)
 
-    def oversampled(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        return np.ones(len(ours), dtype=bool)  # any two values differ
+    def is_right(
+        self, truth: np.ndarray, predicted: np.ndarray, tolerance: float | None = None
+    ) -> np.ndarray:
+        return np.abs(truth.astype(float) - predicted) <= (tolerance or 0)
 
-    def audit(
-        self, strata: "Strata", truth: np.ndarray, predicted: Predicted, uncertainty: np.ndarray
-    ) -> Measurement:
-        sample = ErrorSample.of(strata.rows, truth, predicted, uncertainty)
-        error, coverage, gain = sample.error(), sample.coverage(), sample.gain()
-        identical = np.array_equal(predicted[0], predicted[1])
+    def design(
+        self, predicted: Predicted, uncertainty: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(len(uncertainty)), range_codes(predicted[0], range_edges(predicted[0]))
+
+    def audit(self, audited: Audited) -> Measurement:
+        found = _errors(audited)
+        error, coverage, gain = found.error(), found.coverage(), found.gain()
+        median, leads = (
+            found.error(found.spread),
+            [found.mean(found.spread - e) for e in found.errors],
+        )
+        figures = {"error": error, "median_error": median, "coverage": coverage, "gain": gain}
         statements = [
-            f"the model's mean absolute error on the target is {error.in_units()}.",
-            f"Its {COVERAGE:.0%} intervals hold {coverage.as_percent('.0f', '%')} of the true "
-            "values.",
-            "The source-only model predicts the same."
-            if identical
-            else f"Its gain over the source-only model is {gain.in_units()}.",
+            f"Always predicting the labels' median gives {median.in_units()}.",
+            f"Its {COVERAGE:.0%} intervals hold {coverage.as_percent()} of the true values.",
         ]
-        figures = {"error": asdict(error), "coverage": asdict(coverage), "gain": asdict(gain)}
-        return Measurement(figures, statements, sample.finding(), sample.labels_needed(), identical)
+        return Measurement(
+            {name: asdict(own) for name, own in figures.items()},
+            f"Mean absolute error {error.in_units()}",
+            statements,
+            [],
+            "" if np.array_equal(audited.predicted[0], audited.predicted[-1]) else gain.in_units(),
+            found.finding(),
+            "undecided" if found.sample.too_few else use_of(found.finding(), leads),
+            labels_to_decide(gain, found.negligible, leads, found.sample),
+            leads[0].low > 0 and not found.sample.too_few,
+        )
+
+    def main_figures(self, audited: Audited) -> dict[str, tuple[Interval, str]]:
+        if len(audited.sample) < self.fewest_audited:
+            return {}
+        error, coverage = (found := _errors(audited)).error(), found.coverage()
+        return {"error": (error, error.in_units()), "coverage": (coverage, coverage.as_percent())}
 
     def describe(self) -> str:
         return "regression"
@@ -221,8 +253,15 @@ class ValueHead:
             )
         return answer, evidence
 
-    def next_step(self, *, measured: bool, given: bool) -> str:
-        return "suggest" if not given else "use" if measured else "audit"
+    def expected(self, predicted: np.ndarray, uncertainty: np.ndarray) -> list[str]:
+        width = number(np.ptp(uncertainty, axis=1).mean() / 2, 3)
+        return [f"Expected error: within about {width} for {COVERAGE:.0%} of rows"]
+
+
+def _errors(audited: Audited) -> ErrorSample:
+    rows = audited.sample.rows
+    predicted = [own[rows] for own in audited.predicted]
+    return ErrorSample.of(audited.sample, audited.truth, predicted, audited.uncertainty[rows])
 
 
 def as_values(entries: np.ndarray, name: str) -> np.ndarray:

@@ -11,6 +11,7 @@ from dasf.core.head import Head
 from dasf.core.model import ColumnSummary, LandmarkModel, Projection, output_classes
 from dasf.core.predictor import Account, Predictor
 from dasf.core.profile import Profile
+from dasf.core.rule import Rule
 from dasf.core.similarity import Similarity, SimilarityFunction
 from dasf.encode.encoding import encoding_of
 from dasf.heads.classes import ClassHead
@@ -38,6 +39,8 @@ def to_record(model: Predictor) -> tuple[schema.ModelRecord, Arrays]:
         n_features=model.inputs.width,
         feature_names=model.inputs.names if encoding is None else None,
         encoder=None if encoding is None else store_encoding(encoding, arrays),
+        rule=None if model.rule is None else schema.RuleRecord(**vars(model.rule)),
+        known=list(model.known),
     )
     if model.batches is not None:
         record.batches = {}
@@ -68,8 +71,14 @@ def from_record(
             require(stored.encoder and stored.batches is None, "batches")
             batches[name] = from_record(stored, _part(arrays, BATCH.format(at)), function)
             require(batches[name].head.output_names == own.head.output_names, "batches")
+    rule = None if record.rule is None else Rule(**msgspec.structs.asdict(record.rule))
+    if rule is not None:
+        require((rule.tolerance is None) != (classes is None), "rule")
+        require(rule.flagged is None or rule.flagged < len(own.head.classes), "rule")
     return replace(
         own,
+        rule=rule,
+        known=record.known,
         inputs=read_inputs(record, arrays),
         account=Account("A model file keeps no account of its fit: see the report made then."),
         profile=_read_profile(record.profile, _part(arrays, PROFILE), width or 0),

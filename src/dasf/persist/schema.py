@@ -182,6 +182,12 @@ class ProfileRecord(StrictRecord):
     radius: Finite
 
 
+class RuleRecord(StrictRecord):
+    threshold: Finite
+    tolerance: Positive | None
+    flagged: Annotated[int, Meta(ge=0)] | None
+
+
 class ModelRecord(ScorerRecord, kw_only=True):
     written_by: str
     n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
@@ -190,3 +196,5 @@ class ModelRecord(ScorerRecord, kw_only=True):
     source_only: ScorerRecord | Literal["same"] | None = None
     profile: ProfileRecord | None = None
     batches: dict[str, "ModelRecord"] | None = None
+    rule: RuleRecord | None = None
+    known: list[str] = []

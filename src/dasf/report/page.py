@@ -20,7 +20,7 @@ from dasf.utils.errors import Option, Spelling, as_keyword, counted
 
 # Each section's template, and its title in the page's contents.
 SECTIONS = {
-    "verdict": "Did adapting help?",
+    "verdict": "Can I use it?",
     "shift": "What shifted?",
     "model": "What is the model?",
     "checks": "What to check by hand",

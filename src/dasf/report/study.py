@@ -29,6 +29,7 @@ class Study:
     source_only: np.ndarray | None  # that model's labels, if there is one to compare with
     source_only_uncertainty: np.ndarray | None
     first_row: int  # the number of a table's first row, and of its first column
+    weights: np.ndarray | None = None  # if the target is an audit's sheet
 
     @classmethod
     def of(

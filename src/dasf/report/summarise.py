@@ -59,7 +59,7 @@ def summarise(study: Study) -> schema.Summary:
 
 
 def _model(study: Study, batches: list[schema.Batch]) -> schema.ModelSummary:
-    (adapting, meaning), scores, fields = (
+    (adapting, more), scores, fields = (
         without_labels(study, batches),
         _scores(study),
         study.fields,
@@ -68,7 +68,7 @@ def _model(study: Study, batches: list[schema.Batch]) -> schema.ModelSummary:
     telling = scores is not None and getattr(scores, "unknown_class_rows", 0) < scores.rows
     filled = {column.name for column in fields.columns if column.fills_empty}
     return schema.ModelSummary(
-        result=answer(study, adapting, meaning, scores if telling else None),
+        result=answer(study, adapting, more, scores if telling else None),
         adaptation=adapting,
         source_weights=_source_weights(study),
         scores=scores,
@@ -89,7 +89,7 @@ def _model(study: Study, batches: list[schema.Batch]) -> schema.ModelSummary:
 def _batch(study: Study, name: str, *, fitted: bool) -> schema.Batch:
     own, size = _model(study, []), len(study.target)
     if not fitted:
-        own.adaptation.headline = own.result.headline = "Source-only model used"
+        own.adaptation.headline = own.result.adapting = "Source-only model used"
     shared = name if size >= FEWEST_ROWS or not name else None
     return schema.Batch(
         **msgspec.structs.asdict(own), name=shared, rows=size, fitted=fitted, excerpt=name
@@ -97,8 +97,8 @@ def _batch(study: Study, name: str, *, fitted: bool) -> schema.Batch:
 
 
 def _scores(study: Study) -> Any:
-    """Of the target rows whose label is known and was not given to the fit, if there are any."""
-    free = ~study.target.has_label
+    """Of any target rows whose label is known, and whose group taught the fit nothing."""
+    free = study.target.untaught
     if study.truth is None or not (rows := free & is_known(study.truth)).any():
         return None
     both = study.predictions.uncertainty, study.source_only_uncertainty
@@ -108,6 +108,7 @@ def _scores(study: Study) -> Any:
         [own[rows] for own in both if own is not None],
         study.source_labels,
         int(free.sum() - rows.sum()),
+        None if study.weights is None else study.weights[rows],
     )
     scores.left_out_given = int(np.sum(~free))
     return scores

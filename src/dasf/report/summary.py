@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from dasf.core.head import Figures
 from dasf.heads.class_scores import ClassScores
 from dasf.heads.value_scores import ValueScores
 
@@ -19,16 +20,29 @@ class Part(Struct, kw_only=True, omit_defaults=True):
     """A field with a default is left out of the file while it has that value."""
 
 
+class Curve(Part):
+    """The precision of the surest rows, against their share of the target."""
+
+    expected: list[tuple[float, float]]  # by the model's own probabilities
+    measured: list[tuple[float, float]] = []
+    chosen: tuple[float, float] | None = None  # the share that a rule accepts, and its promise
+
+
 class Result(Part):
-    """Whether adapting helped, and what to do next."""
+    """What is known of the model, what to do next, and whether adapting helped."""
 
     headline: str
     tone: Tone
     statements: list[str]
     step: str  # a key of `verdict.ADVICE`
+    adapting: str
+    adapting_detail: str = ""
     measured: bool = True
     cautions: list[str] = []
     more_labels: int = 0
+    ranked: str = ""  # the class that the next step is about
+    tables: list[Figures] = []
+    curve: Curve | None = None
 
 
 class Change(Part):
@@ -243,6 +257,9 @@ class Target(Source, kw_only=True):
 
     given: int
     given_positions: list[int]
+    # If those labels were an audit's: each one's prediction, as a code or a value, and then its
+    # probabilities or limits, by a fit without it.
+    held_out: list[list[float]] = []
     digest: str = ""
     id_digest: str = ""
 
@@ -283,7 +300,9 @@ class Summary(ModelSummary, kw_only=True, omit_defaults=True):
     seed: int | None = None
     reading: Reading | None = None
     predictions_digest: str | None = None
-    audit: Result | None = None
+    audit: Result | None = None  # that of an audit or a decision since the fit
+    decision: dict[str, Any] | None = None
+    review_digest: str | None = None
 
 
 def without_excerpts(part: Any) -> Any:

@@ -1,16 +1,19 @@
-"""Did adapting help? The answer that leads the page and the terminal, and the next step."""
+"""What leads the page and the terminal: what is known, the next step, and if adapting helped."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from dasf.core.head import Finding, Head, Measurement, Scores
+from dasf.core.head import Audited, Head, Measurement, Scores
+from dasf.core.sampling import LEVEL, Finding
+from dasf.report.curve import precision_curve
 from dasf.report.study import Study
-from dasf.report.summary import Adapting, Batch, Change, ClassCount, Result, Tone
+from dasf.report.summary import Adapting, Batch, Change, ClassCount, Result
 from dasf.utils.errors import Option, Spelling, as_keyword, counted
+from dasf.utils.wording import short
 
-# The classes, and the changes of label, that are listed when the two models are compared.
+# The changes of label that are listed when the two models are compared.
 LISTED = 8
 
 MEANING = {
@@ -25,24 +28,17 @@ UNADAPTED = (
     "That does not show that the rule holds there."
 )
 
-# The headline, tone and next step of each finding. Without a step, the head chooses it.
-_ANSWERS: dict[Finding | None, tuple[str, Tone, str]] = {
-    "better": ("Yes, it helped", "good", "use"),
-    "worse": ("No, it did harm", "bad", "source-only"),
-    "alike": ("It made little difference", "same", ""),
-    "better macro F only": (
-        "It raised the macro F-measure, but lowered the accuracy",
-        "same",
-        "use",
-    ),
-    "better accuracy only": (
-        "It raised the accuracy, but lowered the macro F-measure",
-        "same",
-        "source-only",
-    ),
-    "undecided": ("Too few rows have labels to tell", "unknown", "audit"),
-    None: ("Cannot tell without a source-only model", "unknown", ""),
+_HELPED: dict[Finding | None, str] = {
+    "better": "Yes, it helped",
+    "worse": "No, it did harm",
+    "alike": "It made little difference",
+    "better macro F only": "It raised the macro F-measure, but lowered the accuracy",
+    "better accuracy only": "It raised the accuracy, but lowered the macro F-measure",
+    "undecided": "Too few rows have labels to tell",
+    None: "Cannot tell without a source-only model",
 }
+
+NO_BETTER = "It is no better than giving every row the same answer."
 
 # Each step for a command, for `dasf.fit`, and for an estimator.
 ADVICE: dict[str, tuple[str, ...]] = {
@@ -61,26 +57,42 @@ ADVICE: dict[str, tuple[str, ...]] = {
         "to measure it, label up to 40 rows: dasf.audit(run, target).sheet",
         "to measure it, label some rows at random, and give them as y_true=.",
     ),
-    "suggest": (
-        "measure up to 20 rows, and fit again with them: "
-        "dasf suggest {model} {target} {twenty} {out} {new_values}",
-        "measure up to 20 rows, and give them as target_labels=: "
-        "dasf.suggest(run.model, target, count=20)",
-        "measure up to 20 rows, such as those of dasf.suggest, and give them as y_target=.",
+    "distrust": (
+        "do not rely on its predictions. Target labels may mend it: "
+        "dasf audit {run} {target} {out} {new_sheet}",
+        "do not rely on its predictions. Target labels may mend it: dasf.audit(run, target).sheet",
+        "do not rely on its predictions. Target labels may mend it, as y_target=.",
     ),
+    "give up": ("do not rely on its predictions. It needs other columns, or far more labels.",) * 3,
     "learn": (
-        "correct the model and its intervals, by fitting again with: {target_labels} {sheet}",
-        "correct the model and its intervals, by fitting again with: target_labels=sheet",
+        "let the same labels teach it, by fitting again with: {target_labels} {sheet}",
+        "let the same labels teach it, by fitting again with: target_labels=sheet",
+    ),
+    "precision": (
+        "find the rows that are safe to accept: "
+        "dasf decide {run} {target} {labels} {sheet} {precision} {out} {new_folder}",
+        "find the rows that are safe to accept: "
+        "dasf.decide(run, target, labels=sheet, precision=0.9)",
+    ),
+    "sensitivity": (
+        "it does rank the rows, so set a threshold: "
+        "dasf decide {run} {target} {labels} {sheet} {sensitivity} {out} {new_folder}",
+        "it does rank the rows, so set a threshold: "
+        "dasf.decide(run, target, labels=sheet, {sensitivity})",
+    ),
+    "review": (
+        "check the rows in review.csv, and use model.dasf for later rows.",
+        "check the rows in decision.review, and use decision.model for later rows.",
     ),
     "more labels": (
-        "draw them: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
-        "draw them: dasf.audit(run, target, labels=sheet, count={count}).sheet",
+        "label {count} more rows: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
+        "label {count} more rows: dasf.audit(run, target, labels=sheet, count={count}).sheet",
     ),
 }
 
 
 def without_labels(study: Study, batches: Sequence[Batch] = ()) -> tuple[Adapting, list[str]]:
-    """The verdict and its evidence, and then its meaning. That of `batches` needs them all."""
+    """The verdict with its evidence, and what else leads the page."""
     predictor, account, theirs = study.predictor, study.predictor.account, study.source_only
     answer, evidence = study.head.explain_fit(account, study.predicted)
     verdict, meaning = "cannot tell", account.note
@@ -100,23 +112,23 @@ def without_labels(study: Study, batches: Sequence[Batch] = ()) -> tuple[Adaptin
         kind=account.kind if known else None,
         trust=float(account.trust) if known else None,
         headline=verdict.capitalize() if predictor.adapted else unadapted,
-        evidence=evidence,
+        evidence=[meaning, *evidence],
         disagreements=None if theirs is None else int(study.head.differ(*study.predicted).sum()),
         counts=[],
         changes=[],
     )
     if theirs is not None and len(study.head.classes):
         _add_changes(adapting, study, theirs)
-    return adapting, [meaning, *answer]
+    return adapting, answer
 
 
 def _add_changes(adapting: Adapting, study: Study, source_only: np.ndarray) -> None:
     names, codes = study.head.groups(study.source_labels)
     both = codes(source_only), study.groups[2]
     theirs, ours = (np.bincount(own, minlength=len(names)) for own in both)
-    widest = sorted(np.argsort(-np.abs(ours - theirs), kind="stable")[:LISTED])
     adapting.counts = [
-        ClassCount(name=names[c], source_only=int(theirs[c]), model=int(ours[c])) for c in widest
+        ClassCount(name=names[c], source_only=int(theirs[c]), model=int(ours[c]))
+        for c in range(len(names))
     ]
     pairs = Counter(pair for pair in zip(*both, strict=True) if pair[0] != pair[1])
     adapting.changes = [
@@ -125,59 +137,102 @@ def _add_changes(adapting: Adapting, study: Study, source_only: np.ndarray) -> N
     ]
 
 
-def answer(study: Study, adapting: Adapting, meaning: list[str], scores: Scores | None) -> Result:
-    """A measurement outranks the verdict."""
-    given, measured = study.target.has_label, scores is not None
-    usual = study.head.next_step(measured=measured, given=bool(given.any()))
-    settled = not study.predictor.adapted or adapting.verdict == "little changed"
-    tone: Tone = "same" if settled else "unknown"
-    headline, step = adapting.headline, ""
-    if scores is not None and study.predictor.adapted:
-        headline, tone, step = _ANSWERS[scores.finding]
-    return Result(
+def answer(study: Study, adapting: Adapting, more: list[str], scores: Scores | None) -> Result:
+    """Scores on true labels outrank what the model expects."""
+    head, own, size = study.head, study.predictions, len(study.target)
+    headline, *statements = head.expected(own.labels, own.uncertainty)
+    result = Result(
         headline=headline,
-        tone=tone,
-        statements=[*(meaning if scores is None else [scores.text]), *study.predictor.caveats],
-        step="use" if given.all() else step or usual,  # or else no row is left to audit
-        measured=measured,
+        tone="unknown",
+        statements=[*statements, *more, *study.predictor.caveats],
+        step="use" if study.target.has_label.all() else "audit",
+        adapting=adapting.headline,
+        measured=scores is not None,
+        curve=precision_curve(own.confidence) if len(head.classes) else None,
     )
+    if scores is None:
+        if changed := adapting.disagreements:
+            result.adapting_detail = (
+                f"The source-only model disagrees on {changed:,} of {counted(size, 'target row')}."
+            )
+        return result
+    result.headline, result.statements = scores.headline, [scores.text, *study.predictor.caveats]
+    if study.predictor.adapted:
+        result.adapting = _HELPED[scores.finding]
+    if study.predictor.adapted and scores.finding == "undecided":
+        result.step = "audit"
+    elif not scores.useful:
+        result.tone, result.step = "bad", "distrust"
+        result.statements.insert(1, NO_BETTER)
+    elif scores.finding in ("worse", "better accuracy only"):
+        result.tone, result.step = "bad", "source-only"
+    else:
+        result.tone, result.step = "good", "use"
+    return result
 
 
-def audited(found: Measurement, n_labels: int, head: Head, cautions: list[str]) -> Result:
+def audit_result(found: Measurement, audited: Audited, head: Head, cautions: list[str]) -> Result:
     """The answer of an audit."""
-    (headline, tone, step), (first, *rest) = _ANSWERS[found.finding], found.statements
-    statements, more = [f"Audited with {counted(n_labels, 'label')}: {first}", *rest], 0
-    if found.identical:
-        headline, tone = f"It changed no {head.label_noun}", "same"
-        step = "learn" if head.next_step(measured=True, given=False) == "suggest" else "use"
-    elif found.finding == "undecided":
-        headline, step, more = "Cannot tell yet", "more labels", found.more_labels
-        statements.append(
-            f"About {counted(more, 'more label')} would decide, if they fall as these did."
-        )
-    return Result(
-        headline=headline,
-        tone=tone,
-        statements=statements,
-        step=step or "use",
-        cautions=cautions,
-        more_labels=more,
+    count, classifies = counted(len(audited.sample), "label"), len(head.classes) > 0
+    how = (
+        f"Cross-fitted on the {count} that it learned"
+        if audited.cross_fitted
+        else f"Audited with {count}"
     )
+    result = Result(
+        headline=found.headline,
+        tone="good",
+        statements=[f"{how}; {LEVEL:.0%} intervals are in brackets.", *found.statements],
+        step="precision" if classifies else "use" if audited.cross_fitted else "learn",
+        adapting="Cannot tell yet" if found.finding == "undecided" else _HELPED[found.finding],
+        adapting_detail=f"Its gain over the source-only model is {found.gain}.",
+        cautions=cautions,
+        more_labels=found.more_labels,
+        tables=found.tables,
+    )
+    if not found.gain:
+        result.adapting, result.adapting_detail = "It changed no prediction", ""
+    if found.use == "neither":
+        result.tone, result.step = "bad", "give up" if audited.cross_fitted else "learn"
+        result.statements.insert(2, NO_BETTER)
+    elif found.use == "source-only":
+        result.tone, result.step = "bad", "source-only"
+    elif not found.beats_one_answer:
+        result.tone, result.step = "unknown", "more labels" if found.more_labels else "use"
+        result.statements.insert(2, "These labels do not show that it beats that.")
+    if found.use == "neither" and found.ranked is not None:
+        result.step, result.ranked = "sensitivity", found.ranked
+    if classifies:
+        predicted, rows = audited.predicted[0], audited.sample.rows
+        confidence = head.confidence(predicted, audited.uncertainty)
+        right = head.is_right(audited.truth, predicted[rows])
+        result.curve = precision_curve(confidence, audited.sample, right)
+    return result
 
 
 def advice(result: Result, spelling: Spelling | None, **names: str) -> str:
     """The next step, in terms of an estimator if there is no `spelling` of a run's options."""
-    spell = spelling or as_keyword
+    spell, by_keyword = spelling or as_keyword, spelling is as_keyword
     words = {"run": "RUN", "target": "TARGET", "sheet": "SHEET", "count": str(result.more_labels)}
-    words |= {"model": "RUN/model.dasf", "source_only": "RUN/source_only.dasf"}
-    words |= dict.fromkeys(("new_labels", "new_sheet", "new_values"), "CSV")
+    words |= {"source_only": "RUN/source_only.dasf", "new_folder": "DIR"}
+    words |= dict.fromkeys(("new_labels", "new_sheet"), "CSV")
     words |= {name: spell(Option(name)) for name in ("out", "labels", "target_labels")}
-    words["twenty"] = spell(Option("count", 20))
-    template = ADVICE[result.step][2 if spelling is None else int(spelling is as_keyword)]
+    wanted = {result.ranked: 0.8} if by_keyword else f"{result.ranked}=0.8"
+    words["precision"] = spell(Option("precision", 0.9))
+    words["sensitivity"] = spell(Option("sensitivity", wanted))
+    template = ADVICE[result.step][2 if spelling is None else int(by_keyword)]
     return "Next, " + template.format_map(words | names)
 
 
-def result_lines(result: Result, spelling: Spelling, **names: str) -> list[str]:
+def result_lines(
+    result: Result, spelling: Spelling, advises: bool = True, /, **names: str
+) -> list[str]:
     """For a terminal. A command's `names` are those of its run, target and other files."""
-    headline = f"Did adapting help? {result.headline}."
-    return [headline, *result.statements, advice(result, spelling, **names)]
+    lines = [f"{result.headline}.", *result.statements]
+    lines += [advice(result, spelling, **names)] * advises
+    lines.append(f"Did adapting help? {result.adapting}. {result.adapting_detail}".strip())
+    for table in result.tables:
+        cells = [list(map(short, row)) for row in (table.header, *table.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines += ["", *("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)]
+    return lines

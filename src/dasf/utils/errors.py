@@ -111,6 +111,7 @@ def quoted(value: object) -> str:
 def listed(values: Iterable[object], most: int = LISTED_ITEMS) -> str:
     """The first few `values`, quoted, and how many more there are."""
     items = list(values)
+    most += len(items) == most + 1  # naming one takes no more room than counting it
     shown, more = ", ".join(map(quoted, items[:most])), len(items) - most
     return f"{shown} and {more:,} more" if more > 0 else shown
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from dasf.utils.errors import counted
+
 # Longer names and cells are cut, so that no one cell can swell a page.
 LONGEST_TEXT = 60
-
-# Classes that a sentence names before it sums up the rest.
-NAMED_CLASSES = 6
 
 
 class Worded(float):
@@ -23,14 +22,9 @@ class Worded(float):
 
 
 def shares(names: Sequence[Any] | np.ndarray, proportions: np.ndarray) -> str:
-    """The largest shares by name, and the rest as one."""
+    """Each share by name, the largest first."""
     order = np.argsort(-proportions, kind="stable")
-    named = len(order) if len(order) <= NAMED_CLASSES + 1 else NAMED_CLASSES
-    parts = [f'"{short(names[c])}" ({percent(proportions[c])})' for c in order[:named]]
-    if named < len(order):
-        rest = order[named:]
-        parts.append(f"{len(rest)} others ({percent(proportions[rest].sum())})")
-    return ", ".join(parts)
+    return ", ".join(f'"{short(names[c])}" ({percent(proportions[c])})' for c in order)
 
 
 def percent(share: float) -> str:
@@ -69,3 +63,10 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def scores_on(rows: int, noun: str, *, weighted: bool) -> str:
+    """The start of a sentence of scores."""
+    if weighted:
+        return f"Scores estimated from an audit's {counted(rows, noun)}, by their weights: "
+    return f"True scores on {counted(rows, noun)}: "

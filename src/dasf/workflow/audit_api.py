@@ -5,16 +5,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dasf.estimators.parameters import check_count
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import as_keyword, counted
-from dasf.workflow.audit import AuditRequest, AuditResult, audit_folder, audit_run
+from dasf.workflow.audit import AuditRequest, AuditResult, run_audit
 from dasf.workflow.layout import Layout
 from dasf.workflow.request import as_labels, as_table, is_frame
-from dasf.workflow.run import Run, as_frame_of
-from dasf.workflow.sheet import Sheet
+from dasf.workflow.run import Run
+from dasf.workflow.sheet import sheet_frame
 
 
 class Audit:
@@ -30,28 +28,17 @@ class Audit:
     """
 
     def __init__(self, outcome: AuditResult, library: Any) -> None:
-        self.sheet = None if outcome.sheet is None else _frame(outcome.sheet, library)
+        self.sheet = None if outcome.sheet is None else sheet_frame(outcome.sheet, library)
         self.summary, self._outcome = outcome.summary, outcome
 
     def __repr__(self) -> str:
         result, drawn = self._outcome.result, self._outcome.drawn
-        lines = [] if result is None else result_lines(result, as_keyword)
+        lines = [] if result is None else result_lines(result, as_keyword, not drawn)
         if drawn:
-            lines[-1:] = [
+            lines.append(
                 f"Label the sheet's first {counted(drawn, 'row')}, and give it as labels=."
-            ]
+            )
         return "\n".join(lines)
-
-
-def _frame(sheet: Sheet, library: Any) -> Any:
-    """Its column of labels takes any class: as an object in pandas, and else as text."""
-    columns: dict[str, Any] = dict(sheet)
-    for name in (name for name, cells in sheet.items() if None in cells):
-        texts = [None if cell is None else str(cell) for cell in sheet[name]]
-        columns[name] = (
-            texts if library not in (None, "pandas") else np.array(sheet[name], dtype=object)
-        )
-    return as_frame_of(columns, library)
 
 
 def audit(
@@ -61,6 +48,7 @@ def audit(
     labels: Any = None,
     out: str | os.PathLike[str] | None = None,
     count: int | None = None,
+    by: str | None = None,
     seed: int = 0,
     header: bool | None = None,
     skip_rows: int | None = None,
@@ -77,9 +65,9 @@ def audit(
 ) -> Audit:
     """Measure a run on a few target rows that you label, exactly as ``dasf audit`` does.
 
-    Without `labels`, it draws the rows. With them, it gives the model's accuracy, or a regressor's
-    error, and its gain over the source-only model. Each has a 90% interval, and they go at the top
-    of the run's report.
+    Without `labels`, it draws the rows. With them, it gives the model's accuracy, each class's
+    share, sensitivity and precision, or a regressor's error. Each has a 90% interval, and they go
+    at the top of the run's report.
 
     Parameters
     ----------
@@ -94,6 +82,8 @@ def audit(
     count : int, optional
         The rows to draw, 40 by default. With `labels`, this or `out` asks for a sheet that holds
         them and more rows: by default, as many as should decide.
+    by : str, optional
+        A column of the target, whose subgroups each get the main figures.
     seed : int, default=0
         Seeds the draw.
     header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
@@ -127,22 +117,29 @@ def audit(
         date_order=date_order,
         index_offset=index_offset,
     )
-    is_path = isinstance(run, str | os.PathLike)
-    if not (is_path or isinstance(run, Run)):
-        raise TypeError(
-            f"run must be what dasf.fit returns, or a folder, not a {type(run).__name__}."
-        )
-    # An index that was the fit's id is not a feature, so as a column it changes nothing else.
-    id_column = getattr(getattr(target, "index", None), "name", None)
-    draws = labels is None or out is not None or count is not None
-    path = None if out is None else Path(out)
-    request = AuditRequest(
-        as_table(target, "target", id_column), as_labels(labels), path, draws, count, seed, layout
+    draws, path = (
+        labels is None or out is not None or count is not None,
+        None if out is None else Path(out),
     )
-    if isinstance(run, Run):
-        outcome = audit_run(run, request)
-    else:
-        outcome = audit_folder(Path(run), request, as_keyword)
+    given = as_target(target), as_labels(labels), path, draws, count, seed
+    request = AuditRequest(*given, None if by is None else str(by), layout)
+    outcome = run_audit(as_run(run), request, as_keyword)
     for caution in outcome.result.cautions if outcome.result else ():
         warnings.warn(caution, stacklevel=2)
-    return Audit(outcome, request.target.implementation.value if is_frame(request.target) else None)
+    return Audit(outcome, library_of(request.target))
+
+
+def as_run(run: Any) -> Run | Path:
+    if not isinstance(run, Run | str | os.PathLike):
+        kind = type(run).__name__
+        raise TypeError(f"run must be what dasf.fit returns, or a folder, not a {kind}.")
+    return run if isinstance(run, Run) else Path(run)
+
+
+def as_target(target: Any) -> Any:
+    # An index that was the fit's id is not a feature, so as a column it changes nothing else.
+    return as_table(target, "target", getattr(getattr(target, "index", None), "name", None))
+
+
+def library_of(target: Any) -> Any:
+    return target.implementation.value if is_frame(target) else None

@@ -118,7 +118,7 @@ def _true_scores(trial: Trial, data: Dataset) -> dict[str, str]:
     """In points, over the labelled target rows that no method learned from."""
     if data.truth is None:
         return {}
-    rows = is_known(data.truth) & ~data.target.has_label
+    rows = is_known(data.truth) & data.target.untaught
     if trial.labels is None or not rows.any():
         return {"accuracy": "", "macro_f": ""}
     totals = data.outcome.head.totals(data.truth[rows], [trial.labels[rows]], np.zeros(0))

@@ -26,6 +26,7 @@ from dasf.utils.errors import (
     quoted,
 )
 from dasf.utils.limits import MAX_BATCHES
+from dasf.workflow.sheet import Given
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Dataset:
     outcome: Outcome
     notes: ColumnNotes
     roles: Roles
+    sheet: Given | None = None  # the target's labels as they were given
 
 
 def prepare(

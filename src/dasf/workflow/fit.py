@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,14 @@ from dasf.utils.wording import shares
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
-from dasf.workflow.learn import METHODS, idle_options, learn, without_idle_labels
+from dasf.workflow.learn import METHODS, cross_fitted, idle_options, learn, without_idle_labels
+from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
 from dasf.workflow.prediction_table import header_line
 from dasf.workflow.reading import reading_line, reading_summary
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run import Run
-from dasf.workflow.run_folder import check_run_folder, id_digest, target_digest
-from dasf.workflow.sheet import ROW
+from dasf.workflow.run_folder import AUDIT, check_run_folder, id_digest, target_digest
+from dasf.workflow.sheet import ROW, weights_in
 
 # A regression whose error is over this share of a constant's has found next to nothing.
 LITTLE_LEARNED = 0.95
@@ -54,13 +56,20 @@ def run_fit(
         with stage("Reading"):
             data = read_dataset(request)
         ids = _ids(data)
-        header_line(data.outcome.head, list(ids), details=request.details)  # may refuse the id
+        header_line(
+            data.outcome.head.output_names, list(ids), details=request.details
+        )  # may refuse the id
         data.notes.warnings += idle_options(method, request, data)
         for warning in data.notes.warnings:
             warn(warning)
         data, start = without_idle_labels(data), time.perf_counter()
         predictor = learn(method, request, data)
         seconds = time.perf_counter() - start
+        # Only an audit's rows can speak for the whole target.
+        sheet = data.sheet if data.sheet and not np.isnan(data.sheet.weights).all() else None
+        held_out = (
+            cross_fitted(method, request, data) if sheet and data.target.has_label.any() else []
+        )
 
     # Captions quote rows, and a model may be shared.
     if all(
@@ -73,13 +82,26 @@ def run_fit(
         warn(warning)
     with stage("Writing the report"):
         first_row = int(data.target.table.index is None)
-        summary = summarise(Study.of(predictions, data.sources, data.truth, first_row))
+        study = Study.of(predictions, data.sources, data.truth, first_row)
+        summary = summarise(replace(study, weights=weights_in(data.target.table)))
     summary.method, summary.seed = method, int(request.seed)
     summary.reading = reading_summary(data, spelling)
     summary.target.digest = target_digest(data.encoding, data.target)
     summary.target.id_digest = id_digest(next(iter(ids.values()), []))
     facts = [reading_line(data), *_about_model(summary, seconds)]
+    audit_files, summary.target.held_out = {}, held_out
+    # Labels for scoring must not reach the model, even as a figure.
+    known = known_of(*predictor.head.expected(predictions.labels, predictions.uncertainty))
+    if sheet and len(held_out) > 1:
+        evidence = evidence_of(predictions, summary.target, sheet)
+        result, figures = measure(predictor.head, evidence, data.target.table)
+        audit_files[AUDIT] = audit_bytes(figures)
+        known = known_of(result.headline, *result.statements)
+        if not summary.result.measured:
+            summary.result = result
     run = Run(predictions, summary, ids, facts, request, spelling)
+    run.model.predictor = replace(predictor, known=known)
+    run.audit_files |= audit_files
     if out is not None:
         run.write(out)
     return run

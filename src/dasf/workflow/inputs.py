@@ -18,7 +18,7 @@ from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, counted, listed
 from dasf.workflow.dataset import Dataset, prepare
 from dasf.workflow.request import Request, as_input, is_frame, with_index
-from dasf.workflow.sheet import LABEL, ROW, count_blank, read_labels
+from dasf.workflow.sheet import LABEL, ROW, Given, read_labels
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -55,8 +55,8 @@ def read_dataset(request: Request) -> Dataset:
     if with_sheet:
         given = request.target_labels, "target_labels", for_sheet, data.target.table, data.outcome
         with layout.advising(names, request.target_labels):
-            labels, *_ = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
-        data = _with_labels(data, labels)
+            sheet = read_given_labels(*given, data.encoding.label, data.encoding.id_column)
+        data = _with_labels(replace(data, sheet=sheet), sheet.labels.copy())
     data.notes.warnings += unknown_classes(data.outcome.head.classes.tolist(), data.truth)
     return data
 
@@ -123,12 +123,10 @@ def read_given_labels(
     outcome: Outcome,
     label: str | None,
     id_column: str | None,
-) -> tuple[np.ndarray, str, int]:
-    """`read_labels` of a sheet or of an entry for each row, its name, and its lines left blank."""
+) -> Given:
+    """`read_labels` of a sheet, or of an entry for each row."""
     if (table := as_input(with_index(given, id_column), name)) is not None:
-        sheet = read_input(table, name, options)
-        labels = read_labels(sheet, target, outcome, label, id_column)
-        return labels, sheet.origin, count_blank(sheet, outcome, label)
+        return read_labels(read_input(table, name, options), target, outcome, label, id_column)
     labels = np.asarray(_aligned(given, name, target), dtype=object)
     if labels.shape != (len(target),):
         raise InputError(
@@ -138,7 +136,7 @@ def read_given_labels(
         )
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
     sheet = Table(name, (ROW, LABEL), (from_numpy(target.rows), from_numpy(labels)), target.rows)
-    return read_labels(sheet, target.select([]), outcome, None, None), name, 0
+    return replace(read_labels(sheet, target.select([]), outcome, None, None), blank=0)
 
 
 def _aligned(given: Any, name: str, target: Table) -> Any:

@@ -18,12 +18,13 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from dasf.core.domain import Domain, pooled
+from dasf.core.groups import assign_folds, joined
 from dasf.core.predictor import Account, Predictor
 from dasf.encode.column import ColumnNotes
 from dasf.encode.drift import LEAST_ROWS
 from dasf.encode.encoding import Encoding
 from dasf.encode.fitting import fit_encoding
-from dasf.encode.roles import BATCH
+from dasf.encode.roles import BATCH, as_list
 from dasf.encode.scales import ScaleError
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_proportions
@@ -31,7 +32,7 @@ from dasf.heads.new_classes import with_all_classes
 from dasf.read.conventions import UNKNOWN
 from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
 from dasf.utils.parallel import parallel_map
-from dasf.utils.progress import silently
+from dasf.utils.progress import silently, track
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.request import Request
 
@@ -53,6 +54,9 @@ SOURCE_ONLY = {"dasf": "sf", "tsvm": "svm", "dasvm": "svm"}
 
 # Small fits hold Python's lock, so threads gain little. This many repay the start of processes.
 MANY_BATCHES = 8
+
+# Each costs a fit. With fewer, those fits would have far fewer labels than the model.
+FOLDS = 4
 
 
 def learn(method: str, request: Request, data: Dataset) -> Predictor:
@@ -77,6 +81,29 @@ def learn(method: str, request: Request, data: Dataset) -> Predictor:
         with suppress(MemoryError):  # the comparison is not worth losing the model for
             return replace(predictor, baseline=whole(plain.learn(*unlabelled)))
     return predictor
+
+
+def cross_fitted(method: str, request: Request, data: Dataset) -> list[list[float]]:
+    """For each labelled target row, `Target.held_out` by a fit without the labels of its fold."""
+    target, rng = data.target, np.random.default_rng(request.seed)
+    rows, head = np.flatnonzero(target.has_label), data.outcome.head
+    groups = joined(np.arange(len(rows)), target.groups[rows])
+    folds, found = assign_folds(0 * rows, FOLDS, rng, groups), dict[Any, list[float]]()
+    for fold in track(np.unique(folds), "Cross-fitting", len(np.unique(folds))):
+        held = rows[folds == fold]
+        labels = np.where(np.isin(np.arange(len(target)), held), None, target.labels)
+        part = replace(data, target=replace(target, labels=labels))
+        with silently():
+            if target.batches:
+                own = learn(method, request, part)
+            else:
+                given = pooled(data.sources), part.target, data.encoding
+                own = make_estimator(method, request, data).learn(*given, source_only=False)
+        predictions = with_all_classes(own, head.classes).predict(target.take(held))
+        first = predictions.labels
+        first = np.searchsorted(head.classes, first) if len(head.classes) else first
+        found |= zip(held, np.c_[first, predictions.uncertainty].tolist(), strict=True)
+    return [found[row] for row in rows]
 
 
 def make_estimator(method: str, request: Request, data: Dataset) -> Any:
@@ -169,8 +196,10 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
             own = clone(estimator).set_params(n_jobs=share)
             if given := getattr(own, "class_proportions", None):
                 # A batch knows a new class only from its own labels.
-                known = {*pooled(sources).labels.tolist(), *target.labels.tolist()} if target.labels is not None else given
-                own.set_params(class_proportions={c: p for c, p in given.items() if c in known} or None)
+                known = {*pooled(sources).labels.tolist(), *as_list(target.labels)}
+                own.set_params(
+                    class_proportions={c: p for c, p in given.items() if c in known} or None
+                )
             yield (
                 own,
                 pooled(sources),

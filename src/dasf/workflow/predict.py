@@ -13,7 +13,7 @@ import numpy as np
 
 from dasf.core.domain import is_known
 from dasf.core.head import Totals
-from dasf.core.predictor import Predictions
+from dasf.core.predictor import DETAILS, Predictions
 from dasf.core.rows import BLOCK_CELLS
 from dasf.encode.drift import DriftTally
 from dasf.encode.encoding import encoding_of
@@ -29,9 +29,9 @@ from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.prediction_table import DETAILS, header_line, table_lines
+from dasf.workflow.prediction_table import header_line, table_lines
 from dasf.workflow.reading import by_column, gaps
-from dasf.workflow.sheet import check_table_output
+from dasf.workflow.sheet import check_table_output, weights_in
 
 
 @dataclass
@@ -44,6 +44,7 @@ class Tally:
     unseen: Counter[str] = field(default_factory=Counter)  # column: cells of an unknown category
     beyond: int = 0  # values of a sparse file in features that the model never saw
     unfamiliar: int = 0
+    accepted: int = 0
     drift: DriftTally | None = None
     totals: Totals | None = None  # against any true labels
 
@@ -100,7 +101,8 @@ def predict_files(
         warnings.append(
             f"This model cannot fill in {listed(lacking)}. Run dasf fit for one that can."
         )
-    return [*tally.lines(file), *reader.model.caveats], warnings
+    accepted = [f"Accepted: {counted(tally.accepted, 'row')}."] * (reader.model.rule is not None)
+    return [*tally.lines(file), *accepted, *reader.model.caveats], warnings
 
 
 def _write_file(
@@ -129,7 +131,7 @@ def _predict(
     if file_name is not None:
         carried.insert(0, ("file", strings([file_name]).take(np.zeros(len(table), dtype=int))))
     names, ids = [name for name, _ in carried], [cells for _, cells in carried]
-    header = header_line(model.head, names, details=details) if table.rows[0] == 1 else b""
+    header = header_line(model.output_names, names, details=details) if table.rows[0] == 1 else b""
     predictions = reader.predict(table)
     lines = table_lines(predictions, ids, details=details)
     return header + lines, _tally(reader, predictions, details=details)
@@ -142,6 +144,8 @@ def _tally(reader: ModelReader, predictions: Predictions, *, details: bool) -> T
     tally.drift, columns = DriftTally.of(predictions), encoding.columns if encoding else []
     tally.unseen += Counter({c.name: domain.unseen.get(c.name, 0) for c in columns if c.one_field})
     tally.beyond = sum(domain.unseen.values()) - tally.unseen.total()
+    if predictions.predictor.rule is not None:
+        tally.accepted = int(predictions.accepted.sum())
     if details and predictions.unfamiliarity is not None:
         tally.unfamiliar = int(np.count_nonzero(predictions.unfamiliarity))
     if (label := reader.label or table.label) is not None and table.has_labels(label):
@@ -150,7 +154,10 @@ def _tally(reader: ModelReader, predictions: Predictions, *, details: bool) -> T
         both = dict.fromkeys(filter(None, [predictions, predictions.source_only]))
         if (rows := is_known(truth)).any():
             predicted, head = [one.labels[rows] for one in both], predictions.predictor.head
-            tally.totals = head.totals(truth[rows], predicted, predictions.uncertainty[rows])
+            weights = weights_in(table.take(np.flatnonzero(rows)))
+            tally.totals = head.totals(
+                truth[rows], predicted, predictions.uncertainty[rows], weights
+            )
     return tally
 
 

@@ -10,6 +10,7 @@ from dasf.encode.column import Column
 from dasf.encode.genes import Genes
 from dasf.report.summary import FileRead, Reading
 from dasf.utils.errors import Spelling, counted, listed, quoted, spelled
+from dasf.utils.limits import MAX_CLASSES
 
 if TYPE_CHECKING:
     from dasf.workflow.dataset import Dataset
@@ -28,7 +29,7 @@ def reading_line(data: "Dataset") -> str:
     ]
     if data.encoding.takes_images:
         facts = [f"Read {sum(sources):,} source and {counted(target, 'target image')}"]
-        facts.append(f"the classes are {listed(data.outcome.head.classes.tolist())}")
+        facts.append(f"the classes are {listed(data.outcome.head.classes.tolist(), MAX_CLASSES)}")
     if left_out := data.notes.left_out:
         facts.append(f"{listed(left_out, NAMED_COLUMNS)} left out")
     if unlabelled := sum(data.unlabelled):
@@ -61,7 +62,9 @@ def _notes(data: "Dataset", files: list[FileRead]) -> list[str]:
         name = f"{role} {file.name}" if domain.table.index is None else file.name.title()
         lines.append(f"{name}: {'; '.join(facts)}.")
     if classes := data.outcome.head.classes.tolist():
-        lines.append(f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}.")
+        lines.append(
+            f"{counted(len(classes), 'class', 'classes')}: {listed(classes, MAX_CLASSES)}."
+        )
     groups, reasons = defaultdict(list), defaultdict(list)
     for column in data.encoding.columns:
         for heading in column.headings:

@@ -5,7 +5,6 @@ import html
 import json
 import os
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import msgspec
 import numpy as np
 
 from dasf.core.fitted import Model
+from dasf.core.inputs import as_frame_of, beside
 from dasf.core.predictor import Predictions
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import write_files
@@ -23,7 +23,7 @@ from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import Spelling, as_keyword
 from dasf.workflow import run_folder
-from dasf.workflow.prediction_table import header_line, table_columns, table_lines
+from dasf.workflow.prediction_table import header_line, table_lines
 from dasf.workflow.request import Request, is_frame
 from dasf.workflow.sheet import ROW
 
@@ -55,9 +55,13 @@ class Run:
         self.inputs = [path.absolute() for path in request.files]
         self.audit_files: dict[str, bytes] = {}
 
-        head, details, self._spelling = predictions.predictor.head, request.details, spelling
-        self._columns = table_columns(predictions, details=details)
-        self._csv = header_line(head, list(ids), details=details)
+        names, details, self._spelling = (
+            predictions.predictor.output_names,
+            request.details,
+            spelling,
+        )
+        self._columns = predictions.columns(details=details)
+        self._csv = header_line(names, list(ids), details=details)
         self._csv += table_lines(predictions, list(map(strings, ids.values())), details=details)
         summary.predictions_digest = hashlib.sha256(self._csv).hexdigest()
         self.summary = json.loads(json.dumps(msgspec.to_builtins(without_excerpts(summary))))
@@ -81,14 +85,11 @@ class Run:
         It is a frame like those given, with the target's index and ids. If only paths were given,
         it is a pandas frame or, without pandas, a dict of arrays.
         """
-        import narwhals as nw
-
         columns = self._columns
         if self._carried is None:
             return as_frame_of(self._ids | columns, self._library)
         columns = columns if self._keeps_id else self._ids | columns
-        series = [nw.new_series(*pair, backend=self._library) for pair in columns.items()]
-        table = self._carried.with_columns(series)
+        table = beside(self._carried, columns)
         return (table if self._keeps_id else table[:, list(columns)]).to_native()
 
     def write(self, folder: str | os.PathLike[str]) -> None:
@@ -104,11 +105,12 @@ class Run:
         }
         if predictor.source_only is not None:
             contents[run_folder.SOURCE_ONLY] = model_bytes(predictor.source_only)
-        outdated = {run_folder.SOURCE_ONLY, run_folder.AUDIT} - set(contents)
+        outdated = {run_folder.SOURCE_ONLY, run_folder.AUDIT, run_folder.REVIEW} - set(contents)
         if run_folder.AUDIT in outdated and run_folder.has_audit_of(
-            folder, contents[run_folder.MODEL], summary.target
+            folder, predictor, summary.target
         ):
             outdated.remove(run_folder.AUDIT)
+            del contents[run_folder.MODEL]  # it is the same model, and knows its audit
             earlier = run_folder.report_in(folder)
             summary = msgspec.structs.replace(summary, audit=earlier and earlier.audit)
         contents[run_folder.REPORT] = render(summary, self._spelling).encode(errors="replace")
@@ -125,11 +127,3 @@ class Run:
         page = html.escape(page.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width: 100%; height: 48rem; border: 0; background: white"
         return f'<iframe title="dasf report" sandbox style="{style}" srcdoc="{page}"></iframe>'
-
-
-def as_frame_of(columns: dict[str, Any], library: Any) -> Any:
-    """A frame of this `library`, or else of pandas; without pandas, the `columns` as they are."""
-    import narwhals as nw
-
-    library = library or (find_spec("pandas") and "pandas")
-    return nw.from_dict(columns, backend=library).to_native() if library else columns

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.domain import Domain
+from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, blocks
 from dasf.encode.encoding import Encoding
 from dasf.persist.archive import DESCRIPTION
+from dasf.persist.model_file import load, model_bytes
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs
 from dasf.read.cells import value_key
 from dasf.read.files import SUFFIXES
@@ -30,6 +33,11 @@ OUTPUTS = (PREDICTIONS, MODEL, SOURCE_ONLY, REPORT, SUMMARY)
 # An audit adds its result, and the rows that it has drawn.
 AUDIT, DRAWN = "audit.json", "audit_sample.json"
 
+# A decision adds the rows that it does not accept.
+REVIEW = "review.csv"
+
+ALL = (*OUTPUTS, AUDIT, DRAWN, REVIEW)
+
 FIT_AGAIN = "Fit again, and audit that run."
 
 # What dasf's files of each name hold, in every release.
@@ -40,22 +48,24 @@ _SIGNATURES = {
     REPORT: rb"<p>Made by dasf ",
     SUMMARY: rb'"dasf_version":',
     AUDIT: rb'"more_labels":',
-    DRAWN: rb'\A{"strata":',
+    DRAWN: rb'\A{"(strata|target)":',
+    REVIEW: rb"\A.*,prediction,confidence\r?\n",
 }
 
 
 class Drawn(msgspec.Struct):
-    """The rows that audits have drawn, and a digest of the strata that they were drawn from."""
+    """The latest sheet's rows and weights, and the digest of their target."""
 
-    strata: str
+    target: str
     positions: list[int]
+    weights: list[float]
 
 
 def is_ours(path: Path) -> bool:
-    """Whether dasf wrote this file of a run. Predictions that someone has changed are theirs."""
+    """Whether dasf wrote this file of a run. Tables that someone has changed are theirs."""
     if not path.is_file() or not re.search(_SIGNATURES[path.name], content := path.read_bytes()):
         return False
-    written = path.name == PREDICTIONS and summary_in(path.parent).get("predictions_digest")
+    written = path.suffix == ".csv" and summary_in(path.parent).get(f"{path.stem}_digest")
     return not written or written == hashlib.sha256(content).hexdigest()
 
 
@@ -84,13 +94,24 @@ def report_in(folder: Path) -> Summary | None:
     return summary_of((folder / REPORT).read_bytes()) if (folder / REPORT).is_file() else None
 
 
-def has_audit_of(folder: Path, model: bytes, target: Target) -> bool:
+def summary_of_run(folder: Path) -> Summary:
+    """That of the page or else, if someone has edited that, of summary.json."""
+    try:
+        return report_in(folder) or msgspec.convert(summary_in(folder), Summary)
+    except msgspec.ValidationError:
+        raise InputError(folder / SUMMARY, "it is from an earlier dasf.", FIT_AGAIN) from None
+
+
+def has_audit_of(folder: Path, model: Predictor, target: Target) -> bool:
     """Whether `folder` holds an audit of this very model on this very target."""
     if not all(is_ours(folder / name) for name in (AUDIT, MODEL)):
         return False
     earlier = summary_in(folder).get("target", {})
     same = all(earlier.get(key) == getattr(target, key) for key in ("digest", "given_positions"))
-    return same and (folder / MODEL).read_bytes() == model
+    with suppress(ValueError):
+        theirs = load(folder / MODEL).predictor
+        return same and model_bytes(theirs) == model_bytes(replace(model, known=theirs.known))
+    return False
 
 
 def target_in(folder: Path) -> Target:

@@ -4,14 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dasf.encode.outcome import Outcome
+from dasf.core.inputs import as_frame_of
+from dasf.encode.outcome import WEIGHT, Outcome
 from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, check_suffix
 from dasf.persist.spreadsheet import csv_lines
 from dasf.read.cells import MISSING, inert, is_plain_number, name_key, tidy, value_key
@@ -32,21 +33,39 @@ SHOWN_GENES = 20
 Sheet = dict[str, list]
 
 
-def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str | None) -> Sheet:
-    """Each row's number, its `known` label or an empty cell, and then all of its own cells."""
+@dataclass(frozen=True, eq=False)
+class Given:
+    """For each row of the target: its label, OTHER or None, and an audit's weight or NaN."""
+
+    labels: np.ndarray
+    weights: np.ndarray
+    origin: str
+    blank: int  # the sheet's lines without a label
+
+
+def make_sheet(
+    rows: Table,
+    known: np.ndarray,
+    label: str | None,
+    id_column: str | None,
+    more: Sheet | None = None,
+) -> Sheet:
+    """Each row's number, its `known` label or an empty cell, its own cells, and any `more`."""
     heading = label if label is not None and not label.isdigit() else LABEL
     sheet: Sheet = {}
     if id_column is None or name_key(id_column) != ROW:
         sheet[ROW] = rows.rows.tolist()
     if id_column is not None:
         sheet[rows.spelling(id_column)] = rows.text(id_column).tolist()
-    # A value is written with the mark of the cells beside it, by which it will be read again.
-    sheet[heading] = [
-        str(one).replace(".", ",") if isinstance(one, float) and rows.decimal == "," else one
-        for one in known
-    ]
+
+    def marked(values: Any) -> list:
+        """A number is written with the mark of the cells beside it, by which it is read again."""
+        comma = rows.decimal == ","
+        return [str(x).replace(".", ",") if comma and isinstance(x, float) else x for x in values]
+
+    sheet[heading], more = marked(known), more or {}
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
-    taken = set(map(name_key, sheet))
+    taken = set(map(name_key, [*sheet, *more]))
     for name in (name for name in rows.names if name_key(name) not in shown):
         title = name
         while name_key(title) in taken:
@@ -59,12 +78,40 @@ def make_sheet(rows: Table, known: np.ndarray, label: str | None, id_column: str
         pairs = [f"{i}:{value:g}" for i, value in zip(matrix.indices, matrix.data, strict=True)]
         ends = zip(matrix.indptr, matrix.indptr[1:], strict=False)
         sheet["features"] = [" ".join(pairs[start:stop]) for start, stop in ends]
-    return sheet
+    return sheet | {name: marked(values) for name, values in more.items()}
+
+
+def weights_in(sheet: Table) -> np.ndarray | None:
+    """Those of an audit's sheet. A line that someone added has none, and counts as a usual one."""
+    if WEIGHT not in sheet or np.isnan(weights := _weights(sheet)).all():
+        return None
+    return np.where(np.isnan(weights), np.nanmean(weights), weights)
+
+
+def _weights(sheet: Table) -> np.ndarray:
+    weights = np.full(len(sheet), np.nan)
+    for at, text in enumerate(map(tidy, sheet.text(WEIGHT).tolist()) if WEIGHT in sheet else ()):
+        if text.casefold() not in MISSING:
+            if not is_plain_number(text) or not 0 < float(text.replace(",", ".")) < np.inf:
+                raise sheet.fault(WEIGHT, at, "is no weight.", "Leave that column as it was drawn.")
+            weights[at] = float(text.replace(",", "."))
+    return weights
 
 
 def _top_genes(row: Any, genes: Sequence[str]) -> str:
     highest = np.argsort(-row.data, kind="stable")[:SHOWN_GENES]
     return ", ".join(f"{genes[row.indices[at]]} {row.data[at]:.3g}" for at in highest)
+
+
+def sheet_frame(sheet: Sheet, library: Any) -> Any:
+    """Its column of labels takes any class: as an object in pandas, and else as text."""
+    columns: dict[str, Any] = dict(sheet)
+    for name in (name for name, cells in sheet.items() if None in cells):
+        texts = [None if cell is None else str(cell) for cell in sheet[name]]
+        columns[name] = (
+            texts if library not in (None, "pandas") else np.array(sheet[name], dtype=object)
+        )
+    return as_frame_of(columns, library)
 
 
 def sheet_bytes(sheet: Sheet) -> bytes:
@@ -98,16 +145,10 @@ def _holds_labels(path: Path, label: str | None, encoding: str) -> bool:
     return False
 
 
-def count_blank(sheet: Table, outcome: Outcome, label: str | None) -> int:
-    """The lines of a sheet that have no label."""
-    heading = _heading(sheet, label) or sheet.spelling(LABEL)
-    return sum(found is None for found in outcome.read(sheet, heading))
-
-
 def read_labels(
     sheet: Table, target: Table, outcome: Outcome, label: str | None, id_column: str | None
-) -> np.ndarray:
-    """An entry for each row of `target`: the label that `sheet` gives it, OTHER or None."""
+) -> Given:
+    """What `sheet` says of the rows of `target`."""
     sheet = replace(sheet, conventions=sheet.conventions.otherwise(Conventions(target.decimal)))
     try:
         return _read_labels(sheet, target, outcome, label, id_column, by_id=True)
@@ -127,7 +168,7 @@ def _read_labels(
     id_column: str | None,
     *,
     by_id: bool,
-) -> np.ndarray:
+) -> Given:
     heading = _heading(sheet, label) or _heading(sheet, LABEL)
     if heading is None:
         wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
@@ -152,7 +193,9 @@ def _read_labels(
     if key != _heading(sheet, id_column):
         rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
-    return labels
+    weights = np.full(len(target), np.nan)
+    weights[list(matched.values())] = _weights(sheet)[list(matched)]
+    return Given(labels, weights, sheet.origin, len(sheet) - len(matched))
 
 
 def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:

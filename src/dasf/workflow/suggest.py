@@ -48,7 +48,7 @@ def write_suggestions(
     if target_labels is not None:
         with layout.advising([str(file)], target_labels):
             sheet = read_table(target_labels, layout.for_files(1, with_sheet=True)[-1])
-            known = read_labels(sheet, shown, reader.outcome, label, id_column)
+            known = read_labels(sheet, shown, reader.outcome, label, id_column).labels
     labelled = np.flatnonzero([value is not None for value in known])
     if (count := min(count, len(known) - len(labelled))) == 0:
         raise InputError(file, "every row has a label already.")

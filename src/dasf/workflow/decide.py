@@ -1,0 +1,142 @@
+"""Turn a run and an audit's labels into a model with a rule, and sort the target by it."""
+
+import hashlib
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from dasf.core.fitted import Model
+from dasf.core.inputs import as_frame_of, beside
+from dasf.core.sampling import LEVEL
+from dasf.persist.model_file import model_bytes
+from dasf.persist.output import ANOTHER_OUTPUT, write_files
+from dasf.read.columns import strings
+from dasf.report.page import render
+from dasf.report.summary import Summary, without_excerpts
+from dasf.report.verdict import result_lines
+from dasf.utils.errors import InputError, Spelling, as_keyword
+from dasf.workflow import run_folder
+from dasf.workflow.layout import Layout
+from dasf.workflow.measure import evidence_of, known_of, measure
+from dasf.workflow.opened_run import OpenedRun, open_run
+from dasf.workflow.prediction_table import header_line, table_lines
+from dasf.workflow.request import is_frame
+from dasf.workflow.rules import Goal, find_rule
+from dasf.workflow.run import Run
+from dasf.workflow.sheet import ROW, make_sheet, sheet_bytes, sheet_frame
+
+FILES = (
+    run_folder.MODEL,
+    run_folder.PREDICTIONS,
+    run_folder.REVIEW,
+    run_folder.REPORT,
+    run_folder.SUMMARY,
+)
+
+
+class Decision:
+    """What `dasf.decide` returns. `print` shows the result.
+
+    Attributes
+    ----------
+    model : Model
+        The run's model with the rule, which `predict` and `predict_table` apply.
+    predictions : data frame
+        The table of predictions.csv, as `Run.predictions` is.
+    review : data frame
+        The rows that were not accepted, the most doubtful first, as a sheet to fill in.
+    summary : dict
+        The rule's figures, which summary.json holds under "decision".
+    """
+
+    def __init__(self, opened: OpenedRun, report: Summary, target: Any, spelling: Spelling) -> None:
+        own, table, self.report = opened.predictions, opened.table, report
+        self.model, self.summary = Model(own.predictor), report.decision
+        self._inputs, self._spelling = opened.inputs, spelling
+        ids: dict[str, list] = {}
+        if opened.id_column is not None:
+            ids[table.spelling(opened.id_column)] = table.text(opened.id_column).tolist()
+        elif opened.reader.match(table)[0].one_file:
+            ids[ROW] = table.rows.tolist()
+        carried = [strings(list(map(str, cells))) for cells in ids.values()]
+        self._csv = header_line(own.predictor.output_names, list(ids), details=False)
+        self._csv += table_lines(own, carried, details=False)
+
+        rows = np.flatnonzero(~own.accepted)
+        rows = rows[np.argsort(own.confidence[rows], kind="stable")]
+        if own.predictor.rule and own.predictor.rule.flagged is not None:
+            rows = rows[::-1]  # the likeliest cases are the most urgent
+        more = {
+            "prediction": own.labels[rows].tolist(),
+            "confidence": own.confidence[rows].round(8).tolist(),
+        }
+        shown = table.take(rows), np.full(len(rows), None), opened.reader.label, opened.id_column
+        self._review = sheet_bytes(review := make_sheet(*shown, more))
+        library = target.implementation.value if is_frame(target) else None
+        self.review, columns = sheet_frame(review, library), own.columns(details=False)
+        columns = {name: np.array(cells) for name, cells in ids.items()} | columns
+        if library is None:
+            self.predictions = as_frame_of(columns, None)
+        else:
+            frame = target[:, [0]] if len(target) == len(table) else target[table.rows - 1, [0]]
+            self.predictions = beside(frame, columns)[:, list(columns)].to_native()
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model, the predictions, the rows to review and the report."""
+        folder, report = Path(folder), self.report
+        run_folder.check_run_folder(folder, self._inputs, FILES)
+        if (folder / run_folder.SOURCE_ONLY).exists():
+            raise InputError(
+                folder, "it holds a fit, whose model would be replaced.", ANOTHER_OUTPUT
+            )
+        report.predictions_digest = hashlib.sha256(self._csv).hexdigest()
+        report.review_digest = hashlib.sha256(self._review).hexdigest()
+        summary = json.dumps(msgspec.to_builtins(without_excerpts(report)), indent=2) + "\n"
+        page = render(report, self._spelling).encode(errors="replace")
+        contents = (
+            model_bytes(self.model.predictor),
+            self._csv,
+            self._review,
+            page,
+            summary.encode(),
+        )
+        write_files({folder / name: data for name, data in zip(FILES, contents, strict=True)})
+
+    def __repr__(self) -> str:
+        return "\n".join(result_lines(self.report.result, as_keyword))
+
+
+def run_decide(
+    run: Run | Path, target: Any, labels: Any, goal: Goal, layout: Layout, spelling: Spelling
+) -> Decision:
+    """The run is left as it is."""
+    opened = open_run(run, target, labels, layout)
+    model, report = (
+        opened.reader.model,
+        run.report if isinstance(run, Run) else run_folder.summary_of_run(run),
+    )
+    if model.rule is not None:
+        raise InputError(opened.name, "its model has a rule already.", "Name the fit's own run.")
+    goal.check(model.head)
+    assert opened.given is not None
+    evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
+    audit, _ = measure(model.head, evidence, opened.table)
+    rule, result, figures = find_rule(
+        goal, model.head, opened.reader.outcome, evidence.audited, audit
+    )
+    model = replace(model, rule=rule, known=known_of(result.headline, *result.statements))
+    predictions = replace(opened.predictions, predictor=model)
+    figures = {
+        "threshold": rule.threshold,
+        "tolerance": rule.tolerance,
+        "level": LEVEL,
+        "labels": len(evidence.audited.sample),
+        "accepted": float(predictions.accepted.mean()),
+    } | figures
+    report = msgspec.structs.replace(report, result=result, audit=None, decision=figures)
+    return Decision(replace(opened, predictions=predictions), report, target, spelling)

@@ -1,0 +1,192 @@
+"""One sheet, from an audit through a second fit to a model in use."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.special import expit
+
+import dasf
+
+
+def patients(size, seed):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.normal(size=(size, 3)).round(3), columns=list("abc"))
+    ill = rng.random(size) < expit(2.2 * rows.a + rows.b - 2)
+    return rows.assign(sex=rng.choice(["f", "m"], size), state=np.where(ill, "ill", "well"))
+
+
+SOURCE, TRUE = patients(500, 0), patients(900, 1)
+TARGET, TRUTH = TRUE.drop(columns="state"), TRUE["state"].to_numpy()
+DECIDE = "decide", "run", "target.csv", "--labels", "sheet.csv"
+
+
+def filled(sheet, truth=TRUTH, name="state"):
+    return sheet.assign(**{name: truth[sheet["row"] - 1]})
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("patients")
+    SOURCE.to_csv(folder / "source.csv", index=False)
+    TARGET.to_csv(folder / "target.csv", index=False)
+    dasf.fit(folder / "source.csv", folder / "target.csv", label="state", out=folder / "run")
+    sheet = dasf.audit(folder / "run", folder / "target.csv", count=250).sheet
+    filled(sheet).to_csv(folder / "sheet.csv", index=False)
+    return folder
+
+
+@pytest.fixture
+def shell(shell, audited):
+    shutil.copytree(audited, ".", dirs_exist_ok=True)
+    return shell
+
+
+def holds(figure, truth):
+    return figure["low"] - 0.02 <= truth <= figure["high"] + 0.02
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def test_an_audit_measures_each_class_and_each_subgroup(shell):
+    said = shell.run("audit", "run", "target.csv", "--labels", "sheet.csv", "--by", "sex")
+    found = json.loads(Path("run/audit.json").read_text())
+    called, ill = pd.read_csv("run/predictions.csv")["prediction"], TRUTH == "ill"
+    assert holds(found["majority_accuracy"], 1 - ill.mean())
+    assert holds(found["classes"]["ill"]["share"], ill.mean())
+    assert holds(found["classes"]["ill"]["sensitivity"], np.mean(called[ill] == "ill"))
+    assert holds(found["classes"]["ill"]["precision"], ill[called == "ill"].mean())
+    assert holds(found["by"]["f"]["accuracy"], np.mean((called == TRUTH)[TARGET.sex == "f"]))
+    assert said.startswith("Accuracy ")
+    assert "dasf decide run target.csv --labels sheet.csv" in said
+    assert "Audited with 250 labels" in shell.run("inspect", "run/model.dasf")
+    assert 'id="precision"' in Path("run/report.html").read_text()
+    assert "limit is 50" in shell.error("audit", *DECIDE[1:], "--by", "a")
+
+
+def test_a_model_that_the_commonest_class_beats_is_not_recommended(shell):
+    truth = np.where(np.arange(900) % 25, "well", "ill")
+    filled(pd.read_csv("sheet.csv"), truth).to_csv("sheet.csv", index=False)
+    said = shell.run("audit", *DECIDE[1:])
+    assert json.loads(Path("run/audit.json").read_text())["use"] == "neither"
+    assert "no better than" in said
+    assert "cannot settle the sensitivity of 'ill'" in said
+
+
+def test_a_sheets_weights_go_wherever_it_goes(shell):
+    sheet = pd.read_csv("sheet.csv")
+    called = pd.read_csv("run/predictions.csv")["prediction"].to_numpy()[sheet["row"] - 1]
+    sheet["state"] = np.where(
+        called == "ill", "well", called
+    )  # just the oversampled rows are wrong
+    sheet.to_csv("sheet.csv", index=False)
+    right = sheet["state"] == called
+    weighted = np.average(right, weights=sheet["audit_weight"])
+    assert weighted > right.mean() + 0.02
+    said = shell.run("predict", "run/model.dasf", "sheet.csv", "--out", "new.csv")
+    assert f"accuracy {weighted:.1%}" in said
+    with_column, without = (
+        dasf.audit("run", "target.csv", labels=one).summary
+        for one in (sheet, sheet[["row", "state"]])
+    )
+    assert with_column == without
+    sheet = filled(sheet).drop(columns="row")
+    run = dasf.fit(sheet, sheet[::-1], label="state", method="svm")
+    assert "audit_weight" not in run.summary["reading"]["columns"]
+    assert "by their weights" in repr(run)
+
+
+def test_accepted_rows_keep_the_promise_and_the_rest_are_for_review(shell):
+    before = files("run")
+    said = shell.run(*DECIDE, "--precision", "0.93", "--out", "out")
+    assert files("run") == before
+    table, review = pd.read_csv("out/predictions.csv"), pd.read_csv("out/review.csv")
+    assert list(table)[-2:] == ["confidence", "accepted"]
+    assert 0.3 < table["accepted"].mean() < 0.95
+    assert np.mean((table["prediction"] == TRUTH)[table["accepted"]]) >= 0.93
+    assert sorted(review["row"] - 1) == np.flatnonzero(~table["accepted"]).tolist()
+    assert review["confidence"].is_monotonic_increasing
+    assert "at least 93% of them right" in said
+    assert "at least 93%" in shell.run("inspect", "out/model.dasf")
+    shell.run("predict", "out/model.dasf", "target.csv", "--out", "again.csv")
+    assert Path("again.csv").read_bytes() == Path("out/predictions.csv").read_bytes()
+    rows = TARGET.set_axis(TARGET.index + 7)
+    own = dasf.load("out/model.dasf").predict_table(rows)
+    pd.testing.assert_frame_equal(own, table.set_axis(rows.index), atol=1e-8, check_dtype=False)
+
+
+def test_a_threshold_finds_the_share_of_a_class_that_was_asked_for(shell):
+    said = shell.run(*DECIDE, "--sensitivity", "ill=90%", "--out", "out")
+    called = dasf.load("out/model.dasf").predict(TARGET)
+    assert called.tolist() == pd.read_csv("out/predictions.csv")["prediction"].tolist()
+    assert np.mean(called[TRUTH == "ill"] == "ill") >= 0.9
+    figures = json.loads(Path("out/summary.json").read_text())["decision"]
+    assert holds(figures["false_alarms"], alarms := np.mean(called[TRUTH == "well"] == "ill"))
+    assert alarms < 0.7
+    assert "false alarms" in said
+
+
+def test_what_cannot_be_promised_is_said_with_what_could(shell):
+    assert "could promise 9" in shell.run(*DECIDE, "--precision", "0.999", "--out", "out")
+    assert not pd.read_csv("out/predictions.csv")["accepted"].any()
+    assert "could promise 9" in shell.run(*DECIDE, "--sensitivity", "ill=0.999", "--out", "out")
+
+
+def test_slips_are_named_and_nothing_is_lost(shell):
+    for options, message in (
+        ([], "either --precision or --sensitivity"),
+        (["--precision", "95"], "not a share"),
+        (["--precision", "0.9", "--tolerance", "1"], "only for a regression"),
+        (["--sensitivity", "sick=0.9"], "no class 'sick'"),
+    ):
+        assert message in shell.error(*DECIDE, *options, "--out", "out")
+    before = files("run")
+    shell.error(*DECIDE, "--precision", "0.9", "--out", "run")
+    assert files("run") == before
+    shell.run(*DECIDE, "--precision", "0.95", "--out", "out")
+    filled(pd.read_csv("out/review.csv")).to_csv("out/review.csv", index=False)
+    assert "has been edited" in shell.error(*DECIDE, "--precision", "0.9", "--out", "out")
+
+
+def test_labels_that_teach_also_measure_without_flattery():
+    """The labels are noise, which a narrow kernel learns by heart."""
+    rng = np.random.default_rng(0)
+    source, target = (pd.DataFrame(rng.normal(size=(n, 30))).add_prefix("x") for n in (60, 300))
+    source["state"], truth = (rng.choice(["ill", "well"], n) for n in (60, 300))
+    given = {"label": "state", "method": "sf"}
+    sheet = filled(dasf.audit(dasf.fit(source, target, **given), target, count=150).sheet, truth)
+    run = dasf.fit(source, target, target_labels=sheet, **given)
+    assert run.model.score(target.iloc[sheet["row"] - 1], sheet["state"]) > 0.7
+    assert "Cross-fitted on the 150 labels" in repr(run)
+    assert holds(dasf.audit(run, target, labels=sheet).summary["accuracy"], 0.5)
+    assert not dasf.decide(run, target, labels=sheet, precision=0.75).predictions["accepted"].any()
+
+
+def test_rows_of_a_group_that_taught_the_model_do_not_score_it():
+    target = TRUE[:100].assign(who=np.arange(100) // 5)
+    known = target["state"].where(target.index.isin([0, 5, 10]))
+    source = SOURCE.assign(who=range(500))
+    run = dasf.fit(source, target, label="state", group="who", target_labels=known, method="svm")
+    assert run.summary["scores"]["rows"] == 85
+
+
+def test_a_regression_accepts_the_rows_whose_error_is_within_a_tolerance():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (2, 800))
+    y = 5 * x + x * rng.normal(size=x.shape)
+    source, target = pl.DataFrame({"x": x[0], "y": y[0]}), pl.DataFrame({"x": x[1]})
+    run = dasf.fit(source, target, label="y", task="regression")
+    sheet = dasf.audit(run, target, count=200).sheet
+    sheet = sheet.with_columns(y=y[1][sheet["row"].to_numpy() - 1])
+    table = dasf.decide(run, target, labels=sheet, precision=0.9, tolerance=5).predictions
+    accepted = table["accepted"].to_numpy()
+    assert 0.2 < accepted.mean() < 0.8
+    assert np.mean(np.abs(table["prediction"].to_numpy() - y[1])[accepted] <= 5) >= 0.9
+    with pytest.raises(ValueError, match="precision= and tolerance="):
+        dasf.decide(run, target, labels=sheet, precision=0.9)
