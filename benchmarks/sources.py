@@ -3,12 +3,13 @@
 from functools import partial
 
 import numpy as np
-from benchdomain.cache import cached
-from benchdomain.run import arguments
-from benchdomain.shifts import DEFAULT, with_best
-from benchdomain.suite import ARRAYS, GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
-from benchdomain.tables import publish
 from joblib import Parallel, delayed
+
+from benchmarks.cache import cached
+from benchmarks.run import arguments
+from benchmarks.shifts import DEFAULT, with_best
+from benchmarks.suite import ARRAYS, GIVEN_ROWS, SHIFTS, Task, preprocessing, read_domain
+from benchmarks.tables import publish
 
 SOURCES, SOURCE_ROWS, TARGETS = 3, 500, 3
 VARIANTS = ["Pooled", "Weighed", "Pooled, with shuffled", "Weighed, with shuffled"]

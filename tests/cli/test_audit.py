@@ -133,7 +133,6 @@ def test_the_sheet_then_teaches_a_fit_which_it_tests_by_cross_fitting(shell):
     assert result() == fitted
     sheet.drop(columns="audit_weight").to_csv("sheet.csv", index=False)
     shell.run(*fit.split())
-    assert not Path("run/audit.json").exists()
     assert "used in fitting" in shell.error(*AUDIT, "--labels", "used.csv")
     shell.run(*AUDIT, "--out", "new.csv", "--count", 300)
     assert set(range(1, 301)) - set(pd.read_csv("new.csv")["row"]) == set(

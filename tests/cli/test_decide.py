@@ -1,6 +1,7 @@
 """One sheet, from an audit through a second fit to a model in use."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -130,6 +131,8 @@ def test_a_threshold_finds_the_share_of_a_class_that_was_asked_for(shell):
     assert holds(figures["false_alarms"], alarms := np.mean(called[TRUTH == "well"] == "ill"))
     assert alarms < 0.7
     assert "false alarms" in said
+    row = np.flatnonzero(called != pd.read_csv("run/predictions.csv")["prediction"])[0] + 1
+    assert '"ill" by the rule' in shell.run("explain", "out/model.dasf", "target.csv", "--row", row)
 
 
 def test_what_cannot_be_promised_is_said_with_what_could(shell):
@@ -152,6 +155,21 @@ def test_slips_are_named_and_nothing_is_lost(shell):
     shell.run(*DECIDE, "--precision", "0.95", "--out", "out")
     filled(pd.read_csv("out/review.csv")).to_csv("out/review.csv", index=False)
     assert "has been edited" in shell.error(*DECIDE, "--precision", "0.9", "--out", "out")
+
+
+def test_the_rows_for_review_never_speak_for_the_target(shell):
+    shell.run(*DECIDE, "--precision", "0.95", "--out", "out")
+    review, sheet = filled(pd.read_csv("out/review.csv")), pd.read_csv("sheet.csv")
+    review.to_csv("review.csv", index=False)
+    assert "doubtful rows" in shell.error("audit", "run", "target.csv", "--labels", "review.csv")
+    assert "holds a decision" in shell.error("audit", "out", *DECIDE[2:])
+    pd.concat([sheet, review[~review["row"].isin(sheet["row"])]]).to_csv("both.csv", index=False)
+    for command in ("audit run target.csv --labels", "predict run/model.dasf --out p.csv"):
+        alone, both = (
+            re.search(r"ccuracy \d.*", shell.run(*command.split(), name))[0]
+            for name in ("sheet.csv", "both.csv")
+        )
+        assert alone == both
 
 
 def test_labels_that_teach_also_measure_without_flattery():

@@ -168,7 +168,7 @@ def test_proportions_are_read_as_labels_are(shell):
         ("fig=0.1", "--proportion: there is no class 'fig'"),
         ("pear=0.9 --proportion plum=0.3", "sum to 1.2"),
         ("pear=0.5 --proportion Pear=0.5", "one class twice"),
-        ("pear", "like ill=0.08"),
+        ("pear", "like ill=0.8"),
         ("pear=most", "'most' is not a share"),
         ("pear=0.5 --method svm", "only --method auto"),
     ],

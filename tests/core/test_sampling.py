@@ -95,11 +95,15 @@ def test_a_draw_has_the_count_and_the_chances_asked_for(interest, data):
 
 
 def test_no_model_is_recommended_unless_it_beats_one_answer():
-    ahead, level, behind = (Interval(x, x - 0.05, x + 0.05) for x in (0.2, 0.01, -0.03))
-    assert use_of("better", [ahead, behind]) == "adapted"
-    assert use_of("worse", [behind, ahead]) == "source-only"
-    assert use_of("better", [level, behind]) == "undecided"
-    assert use_of("better", [behind, behind]) == use_of("undecided", [behind, behind]) == "neither"
+    ahead, level, behind = (Interval(x, x - 0.05, x + 0.05) for x in (0.2, -0.01, -0.04))
+    assert use_of("better", [ahead, behind], 0.02) == "adapted"
+    assert use_of("worse", [behind, ahead], 0.02) == "source-only"
+    assert use_of("better", [level, behind], 0.02) == "undecided"
+    assert (
+        use_of("better", [behind, behind], 0.02)
+        == use_of("undecided", [behind, behind], 0.02)
+        == "neither"
+    )
     # Halving a margin takes four times the labels.
     gain = Interval(0.05, -0.05, 0.15)
     assert labels_to_decide(gain, 0.02, [ahead] * 2, Sample.simple(40, 10**6)) in (120, 140)

@@ -16,7 +16,6 @@ from typer.testing import CliRunner
 
 import dasf
 from dasf.cli import app
-from dasf.workflow import run as run_module
 from tests.fixtures.tables import HEADER, ROLES, make_rows, write_csv
 
 OPTIONS = {"label": "kind", "id": "id", "text": "note"}
@@ -93,7 +92,7 @@ def test_predictions_line_up_with_the_target_which_is_left_alone(frames):
 
 
 def test_paths_need_no_frame_library(monkeypatch):
-    monkeypatch.setattr(run_module, "find_spec", lambda _: None)
+    monkeypatch.setattr("dasf.core.inputs.find_spec", lambda _: None)
     assert fit("source.csv", "target.csv").predictions["id"][:2].tolist() == ["0000", "0001"]
 
 

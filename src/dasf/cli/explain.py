@@ -43,7 +43,9 @@ def explain(
     predictor, X, scores = own.predictor, own.domain.X, own.scores
     saved, likeness = predictor.model, predictor.model.projection(X)[0]
     known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
-    words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, own)
+    words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, whole)
+    if (rule := reader.model.rule) is not None and rule.flagged is None:
+        say(f"The rule {'accepts it' if whole.accepted[0] else 'leaves it for review'}.")
     field_map = FieldMap.of_saved(predictor if whole.batches else reader.model)
     typical = typical_row(saved)
     has_values = field_map.size > len(field_map.opaque)
@@ -113,6 +115,14 @@ def _tell_class(subject: str, head: "ClassHead", row: "Predictions") -> _Words:
 
     first, second = top_two(row.scores[0])
     chances, names = row.uncertainty[0], [f'"{label}"' for label in head.classes]
+    if (own := row.predictor.rule) is not None and own.flagged is not None:
+        reaches = "is under" if row.accepted[0] else "reaches"
+        say(
+            f'{subject} is "{row.labels[0]}" by the rule: its probability of {names[own.flagged]}, '
+            f"{chances[own.flagged]:.3g}, {reaches} the threshold of {own.threshold:.3g}.",
+            "bold",
+        )
+        subject = "Without the rule, it"
     say(
         f"{subject} is {names[first]} ({percent(chances[first])}); the runner-up is "
         f"{names[second]} ({percent(chances[second])}).",

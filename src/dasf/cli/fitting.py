@@ -37,7 +37,7 @@ def fit_and_tell(request: Request, method: str, out: Path) -> None:
         names["sheet"] = shell_word(request.target_labels)
     for caution in run.report.result.cautions:
         warn(caution)
-    say_result(result_lines(run.report.result, as_flag, **names))
+    say_result(result_lines(run.report.audit or run.report.result, as_flag, **names))
     say()
     for line in run.facts:
         say(line)

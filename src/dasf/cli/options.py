@@ -192,12 +192,12 @@ def named_shares(option: str, given: list[str]) -> dict[str, float]:
         name, equals, share = text.rpartition("=")
         origin = errors.Option(option, text)
         if not equals or name in shares:
-            cause = "it names one class twice." if equals else "it must be like ill=0.08 or ill=8%."
+            cause = "it names one class twice." if equals else "it must be like ill=0.8 or ill=80%."
             raise errors.InputError(origin, cause)
         try:
             number = float(share.removesuffix("%").replace(",", "."))
         except ValueError:
-            cause = f"{errors.quoted(share)} is not a share, such as 0.08 or 8%."
+            cause = f"{errors.quoted(share)} is not a share, such as 0.8 or 80%."
             raise errors.InputError(origin, cause) from None
         shares[name] = number / 100 if share.endswith("%") else number
     return shares

@@ -85,7 +85,7 @@ class Measurement:
     use: str  # "adapted", "source-only", "either", "neither" or "undecided"
     more_labels: int  # that would decide which to use
     beats_one_answer: bool  # beyond chance
-    ranked: str | None = None  # the rarer of two classes, if the model ranks it better than chance
+    ranked: str | None = None  # the rarer of two classes, if only the model's ranking is of use
 
 
 class Head(Protocol):

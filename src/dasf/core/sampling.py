@@ -186,13 +186,14 @@ def draw(own: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> np.nd
     return rng.permutation(order[np.minimum(np.searchsorted(ends, points), len(order) - 1)])
 
 
-def use_of(finding: Finding, leads: list[Interval]) -> str:
+def use_of(finding: Finding, leads: list[Interval], negligible: float) -> str:
     """Which model to use, given each one's `leads` over always giving one answer."""
     names = {"better": "adapted", "worse": "source-only", "alike": "either"}
     lead = leads[finding == "worse"]
-    if max(own.value for own in leads) <= 0 or (finding in names and lead.value <= 0):
+    behind = [own.value <= 0 and own.high <= negligible for own in leads]
+    if all(behind) or (finding in names and behind[finding == "worse"]):
         return "neither"
-    return names.get(finding, "undecided") if lead.low > 0 else "undecided"
+    return names.get(finding, "undecided") if min(lead.low, lead.value) > 0 else "undecided"
 
 
 def labels_to_decide(
@@ -202,6 +203,8 @@ def labels_to_decide(
 
     def settled(factor: float) -> bool:
         finding = compare(narrowed(gain, factor), negligible)
-        return use_of(finding, [narrowed(lead, factor) for lead in leads]) != "undecided"
+        return (
+            use_of(finding, [narrowed(lead, factor) for lead in leads], negligible) != "undecided"
+        )
 
     return max(labels_until(settled, sample), sample.too_few)

@@ -48,11 +48,12 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
             "agree": _counts(found, theirs, ~differ),
         },
     }
-    said = {name: own.as_percent(unit="") for name, own in main.items()}
+    said = {name: own.as_percent() for name, own in main.items()}
+    excess = main["calibration"].as_percent("+z.0f", "")
     statements = [
         f"Always answering {listed([names[commonest]])} scores {majority.as_percent()}.",
         f"Macro F-measure {said['macro_f']}; AUC {said['auc']}. Its mean confidence is "
-        f"{percent(mean)}, which is off by {main['calibration'].as_percent('+z.0f', ' points')}.",
+        f"{percent(mean)}, or {excess} points from its accuracy.",
     ]
     if unsettled:
         fewest, most = min(unsettled.values()), max(unsettled.values())
@@ -64,6 +65,7 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
             f"About {count} would."
         )
     rows = [[name, *(x.as_percent() for x in own.values())] for name, own in classes.items()]
+    ranks = len(names) == 2 and main["auc"].low > 0.5
     return Measurement(
         figures,
         f"Accuracy {accuracy.as_percent()}",
@@ -71,10 +73,10 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
         [Figures("Each class", ["Class", "Share of the target", "Sensitivity", "Precision"], rows)],
         main["gain"].as_percent("+z.1f", " points") if differ.any() else "",
         finding,
-        "undecided" if sample.too_few else use_of(finding, leads),
+        "undecided" if sample.too_few else use_of(finding, leads, NEGLIGIBLE),
         labels_to_decide(main["gain"], NEGLIGIBLE, leads, sample),
         leads[0].low > 0 and leads[0].value > 0 and not sample.too_few,
-        names[1 - commonest] if len(names) == 2 and main["auc"].low > 0.5 else None,
+        names[1 - commonest] if ranks and leads[0].value <= 0 else None,
     )
 
 

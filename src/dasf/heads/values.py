@@ -185,7 +185,9 @@ class ValueHead:
             [],
             "" if np.array_equal(audited.predicted[0], audited.predicted[-1]) else gain.in_units(),
             found.finding(),
-            "undecided" if found.sample.too_few else use_of(found.finding(), leads),
+            "undecided"
+            if found.sample.too_few
+            else use_of(found.finding(), leads, found.negligible),
             labels_to_decide(gain, found.negligible, leads, found.sample),
             leads[0].low > 0 and not found.sample.too_few,
         )

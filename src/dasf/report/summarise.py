@@ -98,7 +98,7 @@ def _batch(study: Study, name: str, *, fitted: bool) -> schema.Batch:
 
 def _scores(study: Study) -> Any:
     """Of any target rows whose label is known, and whose group taught the fit nothing."""
-    free = study.target.untaught
+    free = study.target.untaught & (True if study.weights is None else study.weights > 0)
     if study.truth is None or not (rows := free & is_known(study.truth)).any():
         return None
     both = study.predictions.uncertainty, study.source_only_uncertainty

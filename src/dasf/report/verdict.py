@@ -80,12 +80,14 @@ ADVICE: dict[str, tuple[str, ...]] = {
         "it does rank the rows, so set a threshold: "
         "dasf.decide(run, target, labels=sheet, {sensitivity})",
     ),
+    "ask less": ("decide again, and ask for less.",) * 2,
     "review": (
         "check the rows in review.csv, and use model.dasf for later rows.",
         "check the rows in decision.review, and use decision.model for later rows.",
     ),
     "more labels": (
-        "label {count} more rows: dasf audit {run} {target} {labels} {sheet} {out} {new_sheet}",
+        "label {count} more rows: "
+        "dasf audit {run} {target} {labels} {sheet} {more} {out} {new_sheet}",
         "label {count} more rows: dasf.audit(run, target, labels=sheet, count={count}).sheet",
     ),
 }
@@ -200,7 +202,7 @@ def audit_result(found: Measurement, audited: Audited, head: Head, cautions: lis
     elif not found.beats_one_answer:
         result.tone, result.step = "unknown", "more labels" if found.more_labels else "use"
         result.statements.insert(2, "These labels do not show that it beats that.")
-    if found.use == "neither" and found.ranked is not None:
+    if found.ranked is not None and found.use != "source-only":
         result.step, result.ranked = "sensitivity", found.ranked
     if classifies:
         predicted, rows = audited.predicted[0], audited.sample.rows
@@ -218,6 +220,7 @@ def advice(result: Result, spelling: Spelling | None, **names: str) -> str:
     words |= dict.fromkeys(("new_labels", "new_sheet"), "CSV")
     words |= {name: spell(Option(name)) for name in ("out", "labels", "target_labels")}
     wanted = {result.ranked: 0.8} if by_keyword else f"{result.ranked}=0.8"
+    words["more"] = spell(Option("count", result.more_labels))
     words["precision"] = spell(Option("precision", 0.9))
     words["sensitivity"] = spell(Option("sensitivity", wanted))
     template = ADVICE[result.step][2 if spelling is None else int(by_keyword)]

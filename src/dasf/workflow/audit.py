@@ -69,8 +69,7 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         )
         found.result, found.summary = measure(model.head, evidence, opened.table, request.by)
         found.files[AUDIT] = audit_bytes(found.summary)
-        if model.rule is None:
-            model = replace(model, known=known_of(found.result.headline, *found.result.statements))
+        model = replace(model, known=known_of(found.result.headline, *found.result.statements))
     if request.draws:
         _draw(opened, request, found)
     sheet = {request.out: sheet_bytes(found.sheet)} if request.out and found.sheet else {}
@@ -110,13 +109,14 @@ def _draw(opened: OpenedRun, request: AuditRequest, found: AuditResult) -> None:
     own = chances(interest, count := min(count, len(rest)))
     chosen = draw(own, strata, np.random.default_rng([request.seed, len(known)]))
     # Each round estimates the whole target, and counts by its labels (Des Raj, 1956).
-    earlier, new = weights[known], count / (count + len(known))
-    earlier = np.where(np.isnan(earlier), (len(known) + len(rest)) / max(len(known), 1), earlier)
-    earlier *= (len(known) + len(rest)) / (earlier.sum() or 1)
-    weights = np.r_[new / own[chosen], (1 - new) * earlier + new].round(4).tolist()
-    rows, found.drawn = np.r_[rest[chosen], known], len(chosen)
+    size, earlier = len(known) + len(rest), weights[known]
+    earlier = np.ones(len(known)) if np.isnan(earlier).all() else earlier
+    new = count / (count + np.sum(~np.isnan(earlier)))
+    earlier = (1 - new) * earlier * size / (np.nansum(earlier) or 1) + new
+    weights, rows = np.r_[new / own[chosen], earlier].round(4), np.r_[rest[chosen], known]
+    found.drawn, counts = len(chosen), ~np.isnan(weights)
     shown = table.take(rows), labels[rows], opened.reader.label, opened.id_column
-    found.sheet = make_sheet(*shown, {WEIGHT: weights})
-    found.files[DRAWN] = (
-        msgspec.json.encode(Drawn(opened.fitted.digest, rows.tolist(), weights)) + b"\n"
-    )
+    cells = [None if np.isnan(weight) else weight for weight in weights.tolist()]
+    found.sheet = make_sheet(*shown, {WEIGHT: cells})
+    record = Drawn(opened.fitted.digest, rows[counts].tolist(), weights[counts].tolist())
+    found.files[DRAWN] = msgspec.json.encode(record) + b"\n"

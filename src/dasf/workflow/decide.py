@@ -28,7 +28,7 @@ from dasf.workflow.prediction_table import header_line, table_lines
 from dasf.workflow.request import is_frame
 from dasf.workflow.rules import Goal, find_rule
 from dasf.workflow.run import Run
-from dasf.workflow.sheet import ROW, make_sheet, sheet_bytes, sheet_frame
+from dasf.workflow.sheet import REVIEWED, ROW, make_sheet, sheet_bytes, sheet_frame
 
 FILES = (
     run_folder.MODEL,
@@ -71,11 +71,11 @@ class Decision:
         rows = rows[np.argsort(own.confidence[rows], kind="stable")]
         if own.predictor.rule and own.predictor.rule.flagged is not None:
             rows = rows[::-1]  # the likeliest cases are the most urgent
-        more = {
-            "prediction": own.labels[rows].tolist(),
-            "confidence": own.confidence[rows].round(8).tolist(),
-        }
-        shown = table.take(rows), np.full(len(rows), None), opened.reader.label, opened.id_column
+        predicted = own.labels[rows].tolist()
+        predicted = [float(f"{x:.10g}") if isinstance(x, float) else x for x in predicted]
+        more = dict(zip(REVIEWED, (predicted, own.confidence[rows].round(8).tolist()), strict=True))
+        assert opened.given is not None
+        shown = table.take(rows), opened.given.labels[rows], opened.reader.label, opened.id_column
         self._review = sheet_bytes(review := make_sheet(*shown, more))
         library = target.implementation.value if is_frame(target) else None
         self.review, columns = sheet_frame(review, library), own.columns(details=False)
@@ -120,14 +120,12 @@ def run_decide(
         opened.reader.model,
         run.report if isinstance(run, Run) else run_folder.summary_of_run(run),
     )
-    if model.rule is not None:
-        raise InputError(opened.name, "its model has a rule already.", "Name the fit's own run.")
     goal.check(model.head)
     assert opened.given is not None
     evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
     audit, _ = measure(model.head, evidence, opened.table)
     rule, result, figures = find_rule(
-        goal, model.head, opened.reader.outcome, evidence.audited, audit
+        goal, opened.predictions, opened.reader.outcome, evidence.audited, audit
     )
     model = replace(model, rule=rule, known=known_of(result.headline, *result.statements))
     predictions = replace(opened.predictions, predictor=model)
@@ -139,4 +137,6 @@ def run_decide(
         "accepted": float(predictions.accepted.mean()),
     } | figures
     report = msgspec.structs.replace(report, result=result, audit=None, decision=figures)
+    if rule.flagged is not None:  # those were of other labels
+        report.scores = None
     return Decision(replace(opened, predictions=predictions), report, target, spelling)

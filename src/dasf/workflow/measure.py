@@ -66,21 +66,25 @@ def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evide
     if not (counts := counts & known).any():
         cause = "all of its rows, or their groups, were used in fitting, so cannot test the model."
         raise InputError(given.origin, cause, "Draw a new sheet from this run.")
+    used, drawn = int(np.sum(known & ~counts)), counts & ~np.isnan(given.weights)
+    # Every row speaks for itself. Otherwise, rows beside an audit's may have been picked as hard.
+    whole = counts.sum() == rows.sum()
+    weighted = drawn.any() and not whole
+    others, counts = int(np.sum(counts & ~drawn)) * (not whole), drawn if weighted else counts
+    if given.is_review and not whole:
+        cause = "it holds a decision's doubtful rows, which cannot speak for the target."
+        raise InputError(given.origin, cause, "Give an audit's sheet.")
     if counts.sum() < min(head.fewest_audited, rows.sum()):
         cause = "one label cannot measure an error."
         raise InputError(given.origin, cause, "Fill in more of the sheet.")
-    weights = given.weights[counts]
-    drawn = ~np.isnan(weights)
-    # Rows that were not drawn are taken as a random sample of their own.
-    weights = np.where(drawn, weights / (weights[drawn].mean() if drawn.any() else 1), 1)
+    weights = given.weights[counts] if weighted else np.ones(counts.sum())
     sample = Sample(np.flatnonzero(counts), weights, predictions.domain.group_codes[counts])
-    whole = Audited(sample, given.labels[counts], [ours, theirs.labels], uncertainty, unlearned)
-    others = int(np.sum(~drawn)) * (counts.sum() < rows.sum())
-    cautions = _cautions(given.blank, int(np.sum(known & ~counts)), others)
-    return Evidence(whole.within(rows), rows, list(cautions))
+    found = Audited(sample, given.labels[counts], [ours, theirs.labels], uncertainty, unlearned)
+    cautions = _cautions(given.blank, used, others, weighted=weighted)
+    return Evidence(found.within(rows), rows, list(cautions))
 
 
-def _cautions(blank: int, used: int, others: int) -> Iterator[str]:
+def _cautions(blank: int, used: int, others: int, *, weighted: bool) -> Iterator[str]:
     if blank:
         yield (
             f"The sheet has {counted(blank, 'row')} without a label. The intervals hold if you "
@@ -88,7 +92,9 @@ def _cautions(blank: int, used: int, others: int) -> Iterator[str]:
         )
     if used:
         yield f"Left out: {counted(used, 'row')} whose label, or its group's, was used in fitting."
-    if others:
+    if others and weighted:
+        yield f"Left out of the figures: {counted(others, 'row')} that the audit did not draw."
+    elif others:
         yield (
             f"No audit is known to have drawn {others:,} of the labelled rows. The intervals hold "
             "only if those were chosen at random."

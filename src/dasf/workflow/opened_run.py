@@ -47,6 +47,8 @@ def open_run(run: Run | Path, target: Any, labels: Any, layout: Layout) -> Opene
         name, fitted = str(run), run_folder.target_in(run)
         model, inputs = load(run / run_folder.MODEL).predictor, [run / n for n in run_folder.ALL]
         record = path.read_bytes() if (path := run / run_folder.DRAWN).exists() else b""
+    if model.rule is not None:
+        raise InputError(name, "it holds a decision, not a fit.", "Name the run that it came from.")
     reader = ModelReader.of(model, layout, None, None, with_sheet=labels is not None)
     read, table, id_column = reader.target_in(read_input(target, "target", reader.options))
     encoding, read = reader.match(read)
@@ -77,10 +79,7 @@ def _with_recorded_weights(given: Given, record: bytes, fitted: Target) -> Given
             weights, labelled = given.weights.copy(), np.flatnonzero(is_known(given.labels))
             weights[drawn.positions] = drawn.weights
             # Another sample shares a few rows with it by chance.
-            if (
-                np.isin(labelled, drawn.positions).sum()
-                > min(len(labelled), len(drawn.positions)) / 2
-            ):
+            if np.isin(labelled, drawn.positions).mean() > 0.5:
                 return replace(given, weights=weights)
     return given
 

@@ -152,9 +152,10 @@ def _tally(reader: ModelReader, predictions: Predictions, *, details: bool) -> T
         # A cell that is no label costs its row's score, and not the whole file's predictions.
         truth = reader.outcome.read(table, label, strict=False)
         both = dict.fromkeys(filter(None, [predictions, predictions.source_only]))
-        if (rows := is_known(truth)).any():
+        weights = weights_in(table)
+        if (rows := is_known(truth) & (True if weights is None else weights > 0)).any():
             predicted, head = [one.labels[rows] for one in both], predictions.predictor.head
-            weights = weights_in(table.take(np.flatnonzero(rows)))
+            weights = None if weights is None else weights[rows]
             tally.totals = head.totals(
                 truth[rows], predicted, predictions.uncertainty[rows], weights
             )

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from dasf.core.head import Audited, Figures, Head
+from dasf.core.predictor import Predictions
 from dasf.core.rule import NONE_ACCEPTED, OWN_RISK, Rule, for_precision, for_sensitivity
 from dasf.core.sampling import LEVEL
 from dasf.encode.outcome import Outcome
@@ -18,8 +19,6 @@ from dasf.utils.errors import InputError, Message, Option, counted, listed, quot
 from dasf.utils.wording import number, percent
 
 PRECISION, SENSITIVITY, TOLERANCE = map(Option, ("precision", "sensitivity", "tolerance"))
-
-SURE = f"with {LEVEL:.0%} confidence"
 
 # The lesser precisions that are tried if that which was asked for cannot be promised.
 LESSER = np.arange(99, 49, -1) / 100
@@ -62,35 +61,38 @@ def _within(value: Any, most: float) -> bool:
 
 
 def find_rule(
-    goal: Goal, head: Head, outcome: Outcome, audited: Audited, result: Result
+    goal: Goal, final: Predictions, outcome: Outcome, audited: Audited, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
-    """The rule, the audit's `result` with the rule's in front, and the rule's figures."""
+    """The rule, the audit's `result` with the rule's in front, and the rule's figures.
+
+    Thresholds come from the `audited` predictions, and counts of rows from the `final` ones.
+    """
     if goal.precision is not None:
-        return _for_precision(goal, head, audited, result)
+        return _for_precision(goal, final, audited, result)
     [(name, share)] = goal.sensitivity.items()
-    classes = head.classes.tolist()
+    classes = final.predictor.head.classes.tolist()
     [label] = outcome.read_entries(np.array([name], dtype=object), "sensitivity", UNKNOWN)
     if label not in classes:
         cause = (
             f"there is no class {quoted(name)}. The classes are {listed(classes, len(classes))}."
         )
         raise InputError(SENSITIVITY, cause)
-    return _for_sensitivity(classes.index(label), float(share), head, audited, result)
+    return _for_sensitivity(classes.index(label), float(share), final, audited, result)
 
 
 def _for_precision(
-    goal: Goal, head: Head, audited: Audited, result: Result
+    goal: Goal, final: Predictions, audited: Audited, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
+    head = final.predictor.head
     sample, predicted, wanted = audited.sample, audited.predicted[0], float(goal.precision)
     tolerance = None if goal.tolerance is None else float(goal.tolerance)
     confidence = head.confidence(predicted, audited.uncertainty, tolerance)
     right = head.is_right(audited.truth, predicted[sample.rows], tolerance)
     own = sample, confidence[sample.rows], right
-    accepted = confidence >= (threshold := for_precision(*own, wanted))
-    kept, good = (
-        accepted[sample.rows],
-        "right" if tolerance is None else f"within {number(tolerance)}",
-    )
+    threshold = for_precision(*own, wanted)
+    sureness = head.confidence(final.labels, final.uncertainty, tolerance)
+    accepted, kept = sureness >= threshold, confidence[sample.rows] >= threshold
+    good = "right" if tolerance is None else f"off by at most {number(tolerance)}"
     found, curve = sample.take(kept).share(right[kept]), precision_curve(confidence, sample, right)
     figures: dict[str, Any] = {"promised_precision": wanted, "precision": asdict(found)}
     if threshold < NONE_ACCEPTED:
@@ -99,16 +101,15 @@ def _for_precision(
             f"Accept {percent(accepted.mean())} of rows, at least {100 * wanted:g}% of them {good}"
         )
         statements = [
-            f"That holds {SURE}, for rows like the target's. A row is accepted if its confidence "
-            f"is {threshold:.3f} or more.",
+            f"{_holds(audited)} A row is accepted if its confidence is {threshold:.3f} or more.",
             f"By {counted(kept.sum(), 'label')} of such rows, {found.as_percent()} are {good}.",
         ]
     else:
-        headline = f"No rows can be shown to be {good} {100 * wanted:g}% of the time"
+        headline = f"No rows can be shown to be {good} in {100 * wanted:g}% of cases"
         statements = [f"These {counted(len(sample), 'label')} cannot promise even 50%."]
         for lesser in LESSER[wanted > LESSER]:
             if (least := for_precision(*own, lesser)) < NONE_ACCEPTED:
-                share = percent(float(np.mean(confidence >= least)))
+                share = percent(float(np.mean(sureness >= least)))
                 statements = [f"These labels could promise {lesser:.0%}, for {share} of rows."]
                 figures["possible_precision"] = float(lesser)
                 break
@@ -118,7 +119,7 @@ def _for_precision(
         )
     tables, lacking = [], []
     if len(head.classes):
-        table, figures["classes"] = _by_class(head, audited, accepted, right)
+        table, figures["classes"] = _by_class(final, accepted, audited, kept, right)
         tables = [table]
         lacking = [name for name, counts in figures["classes"].items() if not counts["accepted"]]
         if lacking and accepted.any():
@@ -127,16 +128,20 @@ def _for_precision(
             statements.append("The promise is for all accepted rows together, not for each class.")
     tone: Tone = "bad" if not accepted.any() else "same" if lacking else "good"
     parts = {"headline": headline, "statements": statements, "tables": tables, "curve": curve}
-    return Rule(threshold, tolerance), _decided(result, tone, **parts), figures
+    return Rule(threshold, tolerance), _decided(result, tone, audited, accepted, **parts), figures
 
 
 def _by_class(
-    head: Head, audited: Audited, accepted: np.ndarray, right: np.ndarray
+    final: Predictions,
+    accepted: np.ndarray,
+    audited: Audited,
+    passed: np.ndarray,
+    right: np.ndarray,
 ) -> tuple[Figures, dict[str, Any]]:
     rows, figures = [], {}
-    for label in head.classes.tolist():
-        called, name = audited.predicted[0] == label, str(label)
-        kept = (called & accepted)[audited.sample.rows]
+    for label in final.predictor.head.classes.tolist():
+        called, name = final.labels == label, str(label)
+        kept = passed & (audited.predicted[0][audited.sample.rows] == label)
         found = audited.sample.take(kept).share(right[kept])
         size, count = int(called.sum()), int(np.sum(called & accepted))
         figures[name] = {"predicted": size, "accepted": count, "precision": asdict(found)}
@@ -147,17 +152,16 @@ def _by_class(
 
 
 def _for_sensitivity(
-    code: int, wanted: float, head: Head, audited: Audited, result: Result
+    code: int, wanted: float, final: Predictions, audited: Audited, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
     sample, chances, label = (
         audited.sample,
         audited.uncertainty[:, code],
-        head.classes.tolist()[code],
+        final.predictor.head.classes.tolist()[code],
     )
     inside, name = audited.truth == label, quoted(str(label))
     threshold, possible = for_sensitivity(sample, chances[sample.rows], inside, wanted)
-    flagged = chances >= threshold
-    own = flagged[sample.rows]
+    flagged, own = final.uncertainty[:, code] >= threshold, chances[sample.rows] >= threshold
     found = {
         "sensitivity": sample.take(inside).share(own[inside]),
         "false_alarms": sample.take(~inside).share(own[~inside]),
@@ -167,7 +171,7 @@ def _for_sensitivity(
         f"Flag {percent(flagged.mean())} of rows, to find at least {100 * wanted:g}% of {name}"
     )
     statements = [
-        f"That holds {SURE}, for rows like the target's. A row is labelled {name} and sent for "
+        f"{_holds(audited)} A row is labelled {name} and sent for "
         f"review if its probability of that is {threshold:.3g} or more.",
         f"The price: {found['false_alarms'].as_percent()} of the other rows are false alarms, and "
         f"{found['precision'].as_percent()} of the flagged rows are {name}.",
@@ -175,17 +179,29 @@ def _for_sensitivity(
     figures: dict[str, Any] = {"class": str(label), "promised_sensitivity": wanted}
     if threshold == 0:
         headline = f"Only flagging every row is sure to find {100 * wanted:g}% of {name}"
-        statements = [f"The labels have {counted(inside.sum(), 'row')} of {name}."]
+        statements = [
+            f"So this model labels every row {name}. The labels have {inside.sum():,} of them."
+        ]
         figures["possible_sensitivity"] = possible = int(100 * possible) / 100
         if possible:
             least = for_sensitivity(sample, chances[sample.rows], inside, possible)[0]
-            share = percent(float(np.mean(chances >= least)))
+            share = percent(float(np.mean(final.uncertainty[:, code] >= least)))
             statements.append(f"They could promise {possible:.0%}, by flagging {share} of rows.")
     tone: Tone = "good" if threshold else "bad"
-    result = _decided(result, tone, headline=headline, statements=statements, tables=[], curve=None)
+    parts: dict[str, Any] = {"statements": statements, "tables": [], "curve": None}
+    result = _decided(result, tone, audited, ~flagged, headline=headline, **parts)
     return Rule(threshold, flagged=code), result, figures | {k: asdict(x) for k, x in found.items()}
 
 
-def _decided(result: Result, tone: Tone, **parts: Any) -> Result:
-    step, more = ("review", 0) if tone != "bad" else ("more labels", MORE_LABELS)
+def _holds(audited: Audited) -> str:
+    nearly = ", or nearly, since the labels taught the model too" * audited.cross_fitted
+    return f"That holds with {LEVEL:.0%} confidence for rows like the target's{nearly}."
+
+
+def _decided(
+    result: Result, tone: Tone, audited: Audited, accepted: np.ndarray, **parts: Any
+) -> Result:
+    more = min(MORE_LABELS, len(audited.uncertainty) - len(audited.sample)) * (tone == "bad")
+    step = "more labels" if more else "ask less" if tone == "bad" else "review"
+    step = "use" if accepted.all() else step
     return replace(result, tone=tone, step=step, more_labels=more, **parts)

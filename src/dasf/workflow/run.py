@@ -112,7 +112,7 @@ class Run:
             outdated.remove(run_folder.AUDIT)
             del contents[run_folder.MODEL]  # it is the same model, and knows its audit
             earlier = run_folder.report_in(folder)
-            summary = msgspec.structs.replace(summary, audit=earlier and earlier.audit)
+            summary.audit = earlier.audit if earlier else None
         contents[run_folder.REPORT] = render(summary, self._spelling).encode(errors="replace")
         gone = [folder / name for name in outdated if run_folder.is_ours(folder / name)]
         write_files({folder / name: content for name, content in contents.items()}, gone)

@@ -25,6 +25,9 @@ from dasf.utils.errors import InputError, Message, Option, listed, quoted
 
 ROW, LABEL = "row", "label"
 
+# The last columns of the rows that a decision leaves for review.
+REVIEWED = ("prediction", "confidence")
+
 # Spreadsheets keep about 15 digits, so a longer number comes back with zeros at its end.
 KEPT_PRECISION = Decimal("1e-12")
 
@@ -41,6 +44,7 @@ class Given:
     weights: np.ndarray
     origin: str
     blank: int  # the sheet's lines without a label
+    is_review: bool  # whether it is a decision's review.csv
 
 
 def make_sheet(
@@ -82,10 +86,10 @@ def make_sheet(
 
 
 def weights_in(sheet: Table) -> np.ndarray | None:
-    """Those of an audit's sheet. A line that someone added has none, and counts as a usual one."""
+    """Those of an audit's sheet. A line that someone added has none, and so counts for nothing."""
     if WEIGHT not in sheet or np.isnan(weights := _weights(sheet)).all():
         return None
-    return np.where(np.isnan(weights), np.nanmean(weights), weights)
+    return np.nan_to_num(weights)
 
 
 def _weights(sheet: Table) -> np.ndarray:
@@ -195,7 +199,9 @@ def _read_labels(
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     weights = np.full(len(target), np.nan)
     weights[list(matched.values())] = _weights(sheet)[list(matched)]
-    return Given(labels, weights, sheet.origin, len(sheet) - len(matched))
+    return Given(
+        labels, weights, sheet.origin, len(sheet) - len(matched), sheet.names[-2:] == REVIEWED
+    )
 
 
 def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
