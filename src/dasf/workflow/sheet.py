@@ -199,9 +199,8 @@ def _read_labels(
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     weights = np.full(len(target), np.nan)
     weights[list(matched.values())] = _weights(sheet)[list(matched)]
-    return Given(
-        labels, weights, sheet.origin, len(sheet) - len(matched), sheet.names[-2:] == REVIEWED
-    )
+    is_review = sheet.names[-2:] == REVIEWED and WEIGHT not in sheet
+    return Given(labels, weights, sheet.origin, len(sheet) - len(matched), is_review)
 
 
 def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
