@@ -3,11 +3,12 @@
 import warnings
 from collections import defaultdict
 from dataclasses import astuple
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.stats import binom, binomtest
+from scipy.special import betaincinv
+from scipy.stats import binom
 
 import dasf
 from benchmarks.cache import cached
@@ -24,9 +25,10 @@ WHOLE = {"accuracy": "Accuracy", "macro_f": "Macro F", "auc": "AUC", "gain": "Ga
 EACH = {"share": "Share", "sensitivity": "Sensitivity", "precision": "Precision"}
 
 
-@cache
 def exact_width(hits, count):
-    return np.ptp(binomtest(hits, count).proportion_ci(0.9)) if count else 1.0
+    """That of Clopper and Pearson's 90% interval."""
+    high = betaincinv(hits + 1, count - hits, 0.95) if hits < count else 1
+    return high - (betaincinv(hits, count - hits + 1, 0.05) if hits else 0)
 
 
 def figures(head, sample, truth, ours):
