@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import betaincinv
+from scipy import special
 from scipy.stats import binom
 
 import dasf
@@ -27,8 +27,8 @@ EACH = {"share": "Share", "sensitivity": "Sensitivity", "precision": "Precision"
 
 def exact_width(hits, count):
     """That of Clopper and Pearson's 90% interval."""
-    high = betaincinv(hits + 1, count - hits, 0.95) if hits < count else 1
-    return high - (betaincinv(hits, count - hits + 1, 0.05) if hits else 0)
+    high = special.betaincinv(hits + 1, count - hits, 0.95) if hits < count else 1
+    return high - (special.betaincinv(hits, count - hits + 1, 0.05) if hits else 0)
 
 
 def figures(head, sample, truth, ours):
