@@ -132,7 +132,7 @@ def test_one_file_holds_both_and_its_labelled_batches_are_sources(shell):
         sheet = pd.read_csv(name)
         assert set(sheet["run"]) == {"new"}
         sheet.assign(kind=table["kind"].to_numpy()[sheet["row"] - 1]).to_csv(name, index=False)
-    assert "100.0%" in shell.run("audit", "out", "all.csv", "--labels", "audit.csv")
+    assert "Accuracy 100%" in shell.run("audit", "out", "all.csv", "--labels", "audit.csv")
     shell.run("fit", "all.csv", *OPTIONS, "--target-labels", "few.csv", "--out", "next")
     assert json.loads(Path("next/summary.json").read_text())["target"]["given"] == 10
 

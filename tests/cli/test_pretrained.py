@@ -177,7 +177,7 @@ def test_folders_of_images_serve_every_command(shell, monkeypatch):
         sheet = pd.read_csv(name)
         assert sheet["label"].isna().all()
         sheet.assign(label=sheet["file"].str.split("/").str[0]).to_csv(name, index=False)
-    assert "is 100.0%" in shell.run("audit", "out", "blue", "--labels", "audit.csv")
+    assert "Accuracy 100%" in shell.run("audit", "out", "blue", "--labels", "audit.csv")
     again = shell.run("fit", "red", "blue", "--target-labels", "few.csv", "--out", "next")
     assert "2 target labels" in again
     model = dasf.load("out/model.dasf")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mapie.risk_control import BinaryClassificationController
 from scipy.stats import binom, binomtest
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
@@ -121,6 +122,25 @@ def test_a_promised_precision_fails_once_in_ten_at_most(slope):
         accepted.append(share)
     assert np.mean(failed) < 0.115
     assert slope < 0.5 or np.mean(accepted) > 0.03
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", ["bonferroni_holm", "fixed_sequence"])
+def test_it_accepts_no_fewer_rows_than_mapie(method):
+    """To MAPIE, a row is positive if it is right, and is called so if it is accepted."""
+    rng, ours, theirs = np.random.default_rng(0), [], []
+    for confidence in rng.random((20, 200)):
+        right = rng.random(200) < 0.7 + 0.3 * np.sqrt(confidence)
+        ours.append(min(for_precision(Sample.simple(200, 10**6), confidence, right, 0.9), 1))
+        peer = BinaryClassificationController(
+            lambda X: np.c_[1 - X, X],
+            "precision",
+            0.9,
+            list_predict_params=np.linspace(0, 0.8, 17),
+            fwer_method=method,
+        ).calibrate(confidence[:, None], right.astype(int))
+        theirs.append(min(peer.valid_predict_params, default=1))
+    assert np.mean(ours) <= np.mean(theirs) < 1
 
 
 def test_a_precision_takes_enough_right_labels_and_then_accepts_them_all():
