@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dasf.core.groups import assign_folds, splittable
+from dasf.core.groups import apart_from, assign_folds, splittable
 from dasf.core.rows import Rows, stack
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Domain:
     @property
     def untaught(self) -> np.ndarray:
         """Whether each row's group is without any label, so that it can test a model."""
-        return ~np.isin(self.group_codes, self.group_codes[self.has_label])
+        return apart_from(self.group_codes, self.has_label)
 
     @cached_property
     def batches(self) -> dict[str, np.ndarray]:

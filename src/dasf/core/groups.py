@@ -64,3 +64,8 @@ def splittable(groups: np.ndarray, labels: np.ndarray, used: np.ndarray) -> np.n
     pairs = np.unique(np.c_[labels, groups][used], axis=0)
     several = np.bincount(pairs[:, 0], minlength=labels.max() + 1) > 1
     return np.where(several[labels], groups, groups.max() + 1 + np.arange(len(groups)))
+
+
+def apart_from(groups: np.ndarray, rows: np.ndarray | list[int]) -> np.ndarray:
+    """Whether each row's group holds none of these `rows`."""
+    return ~np.isin(groups, groups[rows])

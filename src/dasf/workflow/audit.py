@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from dasf.core.domain import is_known
+from dasf.core.groups import apart_from
 from dasf.core.sampling import chances, draw
 from dasf.encode.outcome import WEIGHT
 from dasf.persist.model_file import model_bytes
@@ -17,7 +18,7 @@ from dasf.report.summary import Result
 from dasf.utils.errors import InputError, Option, Spelling
 from dasf.workflow import run_folder
 from dasf.workflow.layout import Layout
-from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure, untaught
+from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
 from dasf.workflow.opened_run import OpenedRun, open_run
 from dasf.workflow.run import Run
 from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT, Drawn
@@ -94,7 +95,8 @@ def _draw(opened: OpenedRun, request: AuditRequest, found: AuditResult) -> None:
     labels, weights = np.full(len(table), None, dtype=object), np.full(len(table), np.nan)
     if opened.given is not None:
         labels, weights = opened.given.labels, opened.given.weights
-    free, known = untaught(ours, opened.fitted), np.flatnonzero(is_known(labels))
+    free = apart_from(ours.domain.group_codes, opened.fitted.given_positions)
+    known = np.flatnonzero(is_known(labels))
     if not free.any():
         raise InputError(
             opened.name, "every target row's label, or its group's, went into the fit."

@@ -10,7 +10,7 @@ from dasf.report.verdict import result_lines
 from dasf.utils.errors import as_keyword, counted
 from dasf.workflow.audit import AuditRequest, AuditResult, run_audit
 from dasf.workflow.layout import Layout
-from dasf.workflow.request import as_labels, as_table, is_frame
+from dasf.workflow.request import as_labels, as_table, library_of
 from dasf.workflow.run import Run
 from dasf.workflow.sheet import sheet_frame
 
@@ -139,7 +139,3 @@ def as_run(run: Any) -> Run | Path:
 def as_target(target: Any) -> Any:
     # An index that was the fit's id is not a feature, so as a column it changes nothing else.
     return as_table(target, "target", getattr(getattr(target, "index", None), "name", None))
-
-
-def library_of(target: Any) -> Any:
-    return target.implementation.value if is_frame(target) else None

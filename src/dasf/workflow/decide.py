@@ -15,7 +15,6 @@ from dasf.core.inputs import as_frame_of, beside
 from dasf.core.sampling import LEVEL
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import ANOTHER_OUTPUT, write_files
-from dasf.read.columns import strings
 from dasf.report.page import render
 from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
@@ -24,8 +23,8 @@ from dasf.workflow import run_folder
 from dasf.workflow.layout import Layout
 from dasf.workflow.measure import evidence_of, known_of, measure
 from dasf.workflow.opened_run import OpenedRun, open_run
-from dasf.workflow.prediction_table import header_line, table_lines
-from dasf.workflow.request import is_frame
+from dasf.workflow.prediction_table import table_bytes
+from dasf.workflow.request import library_of
 from dasf.workflow.rules import Goal, find_rule
 from dasf.workflow.run import Run
 from dasf.workflow.sheet import REVIEWED, ROW, make_sheet, sheet_bytes, sheet_frame
@@ -63,9 +62,7 @@ class Decision:
             ids[table.spelling(opened.id_column)] = table.text(opened.id_column).tolist()
         elif opened.reader.match(table)[0].one_file:
             ids[ROW] = table.rows.tolist()
-        carried = [strings(list(map(str, cells))) for cells in ids.values()]
-        self._csv = header_line(own.predictor.output_names, list(ids), details=False)
-        self._csv += table_lines(own, carried, details=False)
+        self._csv = table_bytes(own, ids, details=False)
 
         rows = np.flatnonzero(~own.accepted)
         rows = rows[np.argsort(own.confidence[rows], kind="stable")]
@@ -77,7 +74,7 @@ class Decision:
         assert opened.given is not None
         shown = table.take(rows), opened.given.labels[rows], opened.reader.label, opened.id_column
         self._review = sheet_bytes(review := make_sheet(*shown, more))
-        library = target.implementation.value if is_frame(target) else None
+        library = library_of(target)
         self.review, columns = sheet_frame(review, library), own.columns(details=False)
         columns = {name: np.array(cells) for name, cells in ids.items()} | columns
         if library is None:

@@ -148,8 +148,8 @@ def idle_options(method: str, request: Request, data: Dataset) -> Iterator[Phras
     ):
         yield f"Nothing is learned from the {counted(unused, 'target label')} of those rows."
     if (name := data.roles.group) is not None:
-        source = pooled(data.sources)
-        if len(np.unique(source.groups)) <= max(len(data.outcome.head.classes), 1):
+        groups = np.concatenate([source.groups for source in data.sources])
+        if len(np.unique(groups)) <= max(len(data.outcome.head.classes), 1):
             yield (
                 f"Column {quoted(name)} has too few groups to hold one out of each class, so the "
                 "model may be too sure of new ones."
@@ -193,19 +193,14 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
         for name, rows in batches.items():
             encoding = _encoding_for(name, target := data.target.take(rows), data)
             *sources, target = (one.encoded_by(encoding) for one in (*data.sources, target))
-            own = clone(estimator).set_params(n_jobs=share)
+            source, own = pooled(sources), clone(estimator).set_params(n_jobs=share)
             if given := getattr(own, "class_proportions", None):
                 # A batch knows a new class only from its own labels.
-                known = {*pooled(sources).labels.tolist(), *as_list(target.labels)}
+                known = {*source.labels.tolist(), *as_list(target.labels)}
                 own.set_params(
                     class_proportions={c: p for c, p in given.items() if c in known} or None
                 )
-            yield (
-                own,
-                pooled(sources),
-                Domain(target.X, target.labels, groups=target.groups),
-                encoding,
-            )
+            yield own, source, Domain(target.X, target.labels, groups=target.groups), encoding
 
     size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
     models = parallel_map(_learn_batch, jobs(), n_jobs, "Adapting to batches", size, prefer)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dasf.core.domain import is_known
+from dasf.core.groups import apart_from
 from dasf.core.head import Audited, Figures, Head
 from dasf.core.predictor import Predictions
 from dasf.core.sampling import LEVEL, Sample
@@ -41,19 +42,10 @@ class Evidence:
     cautions: list[str]
 
 
-def untaught(predictions: Predictions, fitted: Target) -> np.ndarray:
-    """Whether each row's group gave the fit no label."""
-    groups = predictions.domain.group_codes
-    return ~np.isin(groups, groups[fitted.given_positions])
-
-
 def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evidence:
     """A row that taught the model counts only by its cross-fitted prediction."""
-    head, known, free = (
-        predictions.predictor.head,
-        is_known(given.labels),
-        untaught(predictions, fitted),
-    )
+    head, known = predictions.predictor.head, is_known(given.labels)
+    free = apart_from(predictions.domain.group_codes, fitted.given_positions)
     ours, uncertainty = predictions.labels.copy(), predictions.uncertainty.copy()
     theirs, unlearned = predictions.source_only or predictions, None
     taught, counts, rows = fitted.given_positions, free.copy(), free

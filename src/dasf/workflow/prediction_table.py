@@ -1,6 +1,6 @@
 """Predictions as lines of CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from dasf.persist.spreadsheet import csv_column, csv_lines, decimals, join_colum
 from dasf.read.cells import name_key
 from dasf.read.columns import Cells, strings
 from dasf.utils.errors import InputError, Option, quoted
+
+
+def table_bytes(predictions: Predictions, ids: Mapping[str, list], *, details: bool) -> bytes:
+    """The whole table, which starts with any `ids`."""
+    header = header_line(predictions.predictor.output_names, list(ids), details=details)
+    carried = [strings(list(map(str, cells))) for cells in ids.values()]
+    return header + table_lines(predictions, carried, details=details)
 
 
 def table_lines(predictions: Predictions, carried: Sequence[Cells], *, details: bool) -> bytes:

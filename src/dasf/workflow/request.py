@@ -78,6 +78,11 @@ def is_frame(given: Any) -> bool:
     return not isinstance(given, Path | Table)
 
 
+def library_of(given: Any) -> Any:
+    """The name of a frame's library, or None for any other input."""
+    return given.implementation.value if is_frame(given) else None
+
+
 def as_table(value: Any, name: str, id: str | None = None) -> Any:
     """`as_input` of what must be a table."""
     if (table := as_input(with_index(value, id), name)) is None:

@@ -17,14 +17,13 @@ from dasf.core.predictor import Predictions
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import write_files
 from dasf.read.cells import tidy
-from dasf.read.columns import strings
 from dasf.report.page import render
 from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import Spelling, as_keyword
 from dasf.workflow import run_folder
-from dasf.workflow.prediction_table import header_line, table_lines
-from dasf.workflow.request import Request, is_frame
+from dasf.workflow.prediction_table import table_bytes
+from dasf.workflow.request import Request, is_frame, library_of
 from dasf.workflow.sheet import ROW
 
 
@@ -55,20 +54,15 @@ class Run:
         self.inputs = [path.absolute() for path in request.files]
         self.audit_files: dict[str, bytes] = {}
 
-        names, details, self._spelling = (
-            predictions.predictor.output_names,
-            request.details,
-            spelling,
-        )
-        self._columns = predictions.columns(details=details)
-        self._csv = header_line(names, list(ids), details=details)
-        self._csv += table_lines(predictions, list(map(strings, ids.values())), details=details)
+        self._spelling = spelling
+        self._columns = predictions.columns(details=request.details)
+        self._csv = table_bytes(predictions, ids, details=request.details)
         summary.predictions_digest = hashlib.sha256(self._csv).hexdigest()
         self.summary = json.loads(json.dumps(msgspec.to_builtins(without_excerpts(summary))))
         rows = predictions.domain.table.rows
         # Only what `predictions` needs is kept of the user's frames, which may yet change.
         frames = [one for one in (request.target, *request.sources) if is_frame(one)]
-        self._library: Any = frames[0].implementation.value if frames else None
+        self._library: Any = library_of(frames[0]) if frames else None
         self._carried, self._ids = None, {name: np.array(cells) for name, cells in ids.items()}
         if request.roles.id is None and list(ids) == [ROW]:
             self._ids = {ROW: rows}
