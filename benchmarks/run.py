@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 from joblib import Parallel, delayed
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 import dasf
 from benchmarks.cache import EVERYTHING, cached
 from benchmarks.suite import Case, Task, suite_mean
+from dasf.core.rows import stack
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Result:
     brier: float | None = None
     gap: float | None = None
     overconfident: float | None = None
+    typical: float | None = None
 
 
 def arguments(description: str, *, data: bool = True) -> argparse.ArgumentParser:
@@ -99,4 +103,14 @@ def _measure(make: Callable[[], Any], task: Task) -> dict:
         }
         if task.frames is not None:
             found |= task.measures(model, X)
+        if hasattr(model, "predictor"):
+            found["typical"] = _typical(model, task.frames)
     return found
+
+
+def _typical(model: Any, frames: Any) -> float:
+    """The per cent of landmarks as near to a real row as 95% of real rows are to another."""
+    rows = stack([model.predictor.inputs.read(frame).X for frame in frames])
+    search = NearestNeighbors(n_neighbors=1).fit(rows)
+    usual = np.quantile(search.kneighbors()[0], 0.95)
+    return 100 * np.mean(search.kneighbors(model.landmarks_)[0] <= usual)

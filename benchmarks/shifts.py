@@ -60,11 +60,12 @@ def behind_the_forest(results):
     return [None if name == "Forest" else count for name, count in zip(NAMES, counts, strict=True)]
 
 
-def table_measures(results):
+def table_measures(results, awkward):
     return [
         ["AUC", *with_best(means(results, "auc"))],
         ["Brier score (lower is better)", *with_best(means(results, "brier"), min)],
         ["Tasks over 2 points behind the forest", *with_best(behind_the_forest(results), min, 0)],
+        ["The same, of the awkward tables", *with_best(behind_the_forest(awkward), min, 0)],
     ]
 
 
@@ -91,7 +92,7 @@ def main():
             results[suite] |= run(slow, chosen, options.data, options.jobs)
     scores = {suite: [title, *with_best(means(results[suite]))] for suite, title in SUITES.items()}
     publish("suites", ["Suite", *NAMES], scores.values())
-    measures = table_measures(results["tables"])
+    measures = table_measures(results["tables"], results["awkward"])
     publish("measures", ["On the raw tables", *NAMES], measures)
     rows = [
         [family, *beside_peers(means(results[suite], family=family))]
@@ -100,13 +101,14 @@ def main():
     ]
     publish("families", ["Family", "dasf", "Forest", "Best peer"], rows)
     sizes = costs("raw tables", results["tables"]) + costs("real shifts", results["shifts"])
-    publish("costs", ["", *NAMES], sizes)
+    typical = [*[""] * (len(NAMES) - 1), f"{mean(results['tables']['dasf'], 'typical'):.0f}"]
+    publish("costs", ["", *NAMES], [*sizes, ["Typical landmarks, raw tables, %", *typical]])
 
     shown = [
         0,
         *(1 + NAMES.index(name) for name in NAMES if name not in ("OT mapping", "Subspace")),
     ]
-    measures = [[f"&emsp;{title}", *cells] for title, *cells in measures]
+    measures = [[f"&emsp;{title}", *cells] for title, *cells in measures[:-1]]
     header, *rows = [["", *NAMES], scores["tables"], *measures, *map(scores.get, list(MAIN)[1:])]
     pick = lambda row: [row[at] for at in shown]  # noqa: E731
     publish("headline", pick(header), [*map(pick, rows), pick(scores["no-shift"])])

@@ -12,8 +12,8 @@ from sklearn.model_selection import GroupKFold, cross_validate
 
 import dasf
 from dasf.auto import ridge, views
-from dasf.auto.learners import LEARNERS
 from dasf.auto.settings import Settings
+from dasf.auto.source_only import LEARNERS
 from dasf.core.groups import assign_folds
 from dasf.estimators.inputs import gather_domains
 from tests.auto.test_steps import source_of
@@ -60,7 +60,10 @@ def test_no_learner_knows_a_rare_class_or_a_copy_that_it_should_not_have_seen(na
     rng, settings = np.random.default_rng(0), Settings(subsample_rows=rows)
     X, y = rng.normal(size=(200, 5)).repeat(3, axis=0), (np.arange(600) >= 564).astype(int)
     source = source_of(X, y, settings)
-    lead = np.diff(LEARNERS[name](source, settings).held_out)[:, 0]
+    if (fitted := LEARNERS[name](source, settings)) is None:
+        assert (name, rows) == ("boosting", 1000)
+        return
+    lead = np.diff(fitted.held_out)[:, 0]
     assert sklearn.metrics.roc_auc_score(source.subsample.y_source, lead) < 0.75
 
 

@@ -12,8 +12,9 @@ from sklearn.metrics import f1_score
 from dasf import AutoDASFClassifier
 from dasf.auto import beliefs, graph, ridge, self_training, shift, source_only, subsamples, views
 from dasf.auto.gaussian import TrainableGaussian
-from dasf.auto.learners import LEARNERS, Source
+from dasf.auto.learners import Source
 from dasf.auto.settings import Settings
+from dasf.auto.source_only import LEARNERS
 from dasf.core.metrics import class_f, macro_f
 from dasf.core.model import Projection
 from dasf.core.similarity import Similarity
@@ -160,8 +161,9 @@ def test_many_subsamples_adapt_alike_on_any_number_of_jobs(monkeypatch):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_held_out_scores_know_nothing_of_their_own_labels(name):
     rng = np.random.default_rng(0)
-    source = source_of(rng.normal(size=(400, 30)) / 8, rng.integers(2, size=400))
-    fitted = LEARNERS[name](source, SETTINGS)
+    settings, n_rows = Settings(subsample_rows=400), 800 if name == "boosting" else 400
+    source = source_of(rng.normal(size=(n_rows, 30)) / 8, rng.integers(2, size=n_rows), settings)
+    fitted = LEARNERS[name](source, settings)
     assert np.mean(fitted.held_out.argmax(axis=1) == source.subsample.y_source) < 0.57
 
 
@@ -204,19 +206,14 @@ def test_misfit_ignores_new_proportions_and_sees_moved_scores():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_the_gaussians_gradients_equal_finite_differences(form):
     rng = np.random.default_rng(0)
-    X, by_phi = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)).astype(np.float32)
+    X, by_K = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)).astype(np.float32)
     start = Projection.plain(Similarity("gaussian", gamma=0.3), form(X[:2] / 4))
-    settings = Settings(dense_columns=3 if form is np.asarray else 2)
-    gaussian = TrainableGaussian(start, form(X), settings, move=True)
-    point = [rng.normal(size=3) / 20, rng.normal(size=(2, len(gaussian.movable))) / 20]
-    phi, backward = gaussian.forward(*point)
-    assert gaussian.projection(*point)(form(X)) == pytest.approx(phi, abs=1e-4)
+    gaussian, rows = TrainableGaussian(start, form(X), SETTINGS, own=True, move=True), np.arange(60)
+    point = [rng.normal(size=part.shape) / 20 for part in gaussian.unchanged]
+    K, backward = gaussian.forward(point, rows)
+    assert gaussian.projection(point)(form(X)) == pytest.approx(K, abs=1e-4)
     steps = [rng.normal(size=part.shape) / 1000 for part in point]
-    up, down = (
-        np.sum(
-            by_phi * gaussian.forward(*(p + sign * s for p, s in zip(point, steps, strict=True)))[0]
-        )
-        for sign in (1, -1)
-    )
-    slope = sum(np.sum(g * s) for g, s in zip(backward(by_phi), steps, strict=True))
+    ends = ([p + sign * s for p, s in zip(point, steps, strict=True)] for sign in (1, -1))
+    up, down = (np.sum(by_K * gaussian.forward(end, rows)[0]) for end in ends)
+    slope = sum(np.sum(g * s) for g, s in zip(backward(by_K), steps, strict=True))
     assert slope == pytest.approx((up - down) / 2, rel=0.01)

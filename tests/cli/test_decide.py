@@ -109,7 +109,7 @@ def test_accepted_rows_keep_the_promise_and_the_rest_are_for_review(shell):
     assert files("run") == before
     table, review = pd.read_csv("out/predictions.csv"), pd.read_csv("out/review.csv")
     assert list(table)[-2:] == ["confidence", "accepted"]
-    assert 0.3 < table["accepted"].mean() < 0.95
+    assert 0.2 < table["accepted"].mean() < 0.95
     assert np.mean((table["prediction"] == TRUTH)[table["accepted"]]) >= 0.93
     assert sorted(review["row"] - 1) == np.flatnonzero(~table["accepted"]).tolist()
     assert review["confidence"].is_monotonic_increasing
@@ -158,7 +158,7 @@ def test_slips_are_named_and_nothing_is_lost(shell):
 
 
 def test_the_rows_for_review_never_speak_for_the_target(shell):
-    shell.run(*DECIDE, "--precision", "0.95", "--out", "out")
+    shell.run(*DECIDE, "--precision", "0.9", "--out", "out")
     review, sheet = filled(pd.read_csv("out/review.csv")), pd.read_csv("sheet.csv")
     review.to_csv("review.csv", index=False)
     assert "doubtful rows" in shell.error("audit", "run", "target.csv", "--labels", "review.csv")

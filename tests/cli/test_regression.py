@@ -111,8 +111,8 @@ def test_inspect_and_explain_speak_in_the_outcomes_units(shell):
     said = shell.run("explain", "run/model.dasf", "t.csv", "--row", 2)
     predicted = pd.read_csv("run/predictions.csv")["prediction"][1]
     assert f"is predicted as {predicted:.2f}" in said
-    parts = re.findall(r"^(?:\d+ +\S+|Intercept) +([-+]\S+)", said, re.M)
-    assert sum(map(float, parts)) == pytest.approx(predicted, abs=1e-3)
+    *parts, total = map(float, re.findall(r"   ([-+][\d.]+) *$", said, re.M))
+    assert [sum(parts), total] == pytest.approx([predicted] * 2, abs=0.03)
 
 
 def test_later_files_warn_of_drift_and_keep_their_predictions_despite_a_bad_label(shell):

@@ -87,7 +87,8 @@ def test_inspect_lists_columns_classes_and_landmarks(fit):
     assert ", ".join(sorted(set(source.kind))) in output
     for landmark in summary["landmarks"]:
         label, weight = next(iter(landmark["weights"].items()))
-        _, role, shown, _ = cells(output, landmark["number"])
+        _, role, shown, rows, _ = cells(output, landmark["number"])
+        assert rows.startswith(str(next(one["rows"] for one in landmark["members"] if one["rows"])))
         assert role == f'{"for" if weight > 0 else "against"} "{label}"'
         assert float(shown) == pytest.approx(abs(weight), rel=1e-3)
 
@@ -102,17 +103,28 @@ def test_inspect_shows_one_landmark_as_the_page_does(fit):
 
 
 @pytest.mark.parametrize("row", [1, 60])
-def test_contributions_and_intercept_sum_to_the_score(fit, row):
+def test_the_parts_of_an_explanation_sum_to_the_score(fit, row):
     folder, _, target, _ = fit
     output = run("explain", folder / "model.dasf", folder / "t.csv", "--row", row)
     model = dasf.load(folder / "model.dasf")
     assert f'Row {row} (id {target.id[row - 1]}) is "{model.predict(target)[row - 1]}"' in output
-    scores = np.sort(np.atleast_1d(model.decision_function(target)[row - 1]))[::-1][:2]
-    lines = [re.split(r"\s{3,}", line.strip()) for line in output.splitlines()]
-    parts = [line[2 : 2 + len(scores)] for line in lines if line[0].isdigit()]
-    parts.append(cells(output, "Intercept")[1:])
-    np.testing.assert_allclose(np.array(parts, dtype=float).sum(axis=0), scores, atol=1e-4)
-    np.testing.assert_allclose(np.array(cells(output, "Score")[1:], float), scores, atol=1e-6)
+    scores = np.sort(np.atleast_1d(model.decision_function(target)[row - 1]))
+    lead = abs(scores[0]) if len(scores) == 1 else scores[-1] - scores[-2]
+    *parts, total = map(float, re.findall(r"   ([-+][\d.]+) *$", output, re.MULTILINE))
+    assert total == pytest.approx(lead, abs=1e-3)
+    assert sum(parts) == pytest.approx(lead, abs=1e-2)
+    assert float(cells(output, "mass")[1]) == target.mass[row - 1]
+
+
+def test_each_value_of_a_linear_model_adds_its_slope_times_its_deviation(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
+    model = dasf.SFClassifier(similarity="linear", penalty=0.01).fit(X, X.a + X.b > 0)
+    dasf.save(model, tmp_path / "m.dasf")
+    X.assign(a=3.0, b=-1.0).to_csv(tmp_path / "x.csv", index=False)
+    output = run("explain", tmp_path / "m.dasf", tmp_path / "x.csv", "--row", 1)
+    for name, slope in zip(X, model.coef_[0] @ model.landmarks_, strict=True):
+        value, typical, adds = map(float, cells(output, name)[1:])
+        assert adds == pytest.approx(slope * (value - typical), abs=0.01)
 
 
 def test_a_row_past_the_end_is_named(fit):
@@ -140,8 +152,8 @@ def test_models_saved_from_python_are_read(tmp_path, similarity, penalty):
     assert f"with {model.n_landmarks_} landmark" in output
     assert r"Numbers: a\x1b[2J, b" in output
     output += run("explain", tmp_path / "m.dasf", tmp_path / "x.csv", "--row", 1)
-    score = float(cells(output, "Score")[1])
-    assert score == pytest.approx(model.decision_function(X)[0], abs=1e-6)
+    lead = float(cells(output, "Its lead in score")[1])
+    assert lead == pytest.approx(abs(model.decision_function(X)[0]), abs=1e-3)
     assert "\x1b" not in output
 
 

@@ -113,7 +113,8 @@ def test_projected_landmarks_are_columns(read):
     model = sf(similarity="projected").fit(source, y)
     column = model.landmarks_[np.abs(model.coef_[0]).argmax()]
     nearest = target[:, column].argmax()
-    assert f"in column {column} Nearest: target {nearest} " in read(model, source, y, target)
+    page = read(model, source, y, target).partition(f"in column {column} ")[2]
+    assert page.partition("Nearest: ")[2].startswith(f"target {nearest} ")
 
 
 @pytest.mark.parametrize("penalty", [0.02, 100])

@@ -61,7 +61,7 @@ def decision_weights(
     more often. The factors are the power of the classes' rarity that `beliefs` expect most of.
     """
     rarity = 1 / (np.average(beliefs, axis=0, weights=weights) + 0.01)
-    powers = np.linspace(0, 1, 9)
+    powers = np.linspace(0, 1, 33)
     scores = [
         expected_macro_f(beliefs, (probabilities * rarity**p).argmax(axis=1), weights)
         for p in powers

@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 from dasf.auto.beliefs import decision_weights, tilt
+from dasf.auto.gaussian import is_wide
+from dasf.auto.importance import with_importance
 from dasf.auto.landmarks import centres, find_clusters, medoids, standardised, within_gamma_range
 from dasf.auto.refit import CrossEntropy, LandmarkFit, fit_coefficients, fit_gaussian
 from dasf.auto.settings import Settings
@@ -63,35 +65,34 @@ def distil(
     rng: np.random.Generator,
 ) -> Predictor:
     """Fit the smallest model that gives the `training` beliefs nearly as well as a larger one."""
-    similarity, loss = choices.similarity, CrossEntropy(training, settings)
+    # Evidence for a landmark grows with the rows, though a sample will do to choose them.
+    price = settings.price * (settings.subsample_rows / len(training.labels)) ** 0.8
+    similarity, some = choices.similarity, training.thinned(3 * settings.subsample_rows, rng)
     if choices.learns_weights:
         with stage("Weighing the columns"):
-            similarity = _weigh_columns(training, loss, settings, rng)
+            similarity = _weigh_columns(some, settings, rng)
     with stage("Choosing landmarks"):
-        pool = _candidates(training, replace(choices, similarity=similarity), settings, rng)
-        fit = _select(pool, training, loss, settings, n_jobs)
+        pool = _candidates(some, replace(choices, similarity=similarity), settings, rng)
+        fit = _select(pool, some, price, settings, n_jobs)
+    loss = CrossEntropy(training, settings)
     with stage("Fitting the probabilities"):
         if not (choices.learns_weights and fit.projection.size):
             plain = replace(fit.projection, similarity=choices.similarity)
-            fit = fit_coefficients(plain, loss, settings.steps)
-        elif _is_wide(training, settings):  # each step is costly, and the weights hardly change
-            fit = fit_coefficients(fit.projection, loss, settings.steps)
-            fit = fit_gaussian(fit, loss, settings, settings.steps // 12)
-        else:
-            ours = choices.landmarks is None
-            fit = fit_gaussian(fit, loss, settings, settings.steps, move=ours)
-    return _decide(fit, training, class_weight)
-
-
-def _is_wide(training: TrainingSet, settings: Settings) -> bool:
-    return training.vectors.shape[1] > settings.dense_columns
+            fit = fit_coefficients(LandmarkFit.blank(plain, loss), loss, settings.steps)
+            return _decide(fit, training, class_weight)
+        if choices.landmarks is None:
+            fit = fit_gaussian(fit, loss, 0.6, settings, rng, own=True, move=True)
+        fit = fit_gaussian(fit, loss, 0.4, settings, rng, own=True)
+    learned = _decide(fit, training, class_weight)
+    return replace(learned, model=with_importance(learned.model, training.X))
 
 
 def _weigh_columns(
-    training: TrainingSet, loss: CrossEntropy, settings: Settings, rng: np.random.Generator
+    training: TrainingSet, settings: Settings, rng: np.random.Generator
 ) -> Similarity:
     """A Gaussian with a first weight for each column, from a rough fit on coarse clusters."""
     some = training.X[sample(len(training.labels), settings.subsample_rows // 2, rng)]
+    loss = CrossEntropy(training, settings)
     unit, fits = median_distance(squared_distances(some, some)), []
     for gamma, depth in zip(settings.gamma_range, (2, 3), strict=True):
         levels = settings.levels[:depth]
@@ -100,7 +101,7 @@ def _weigh_columns(
         similarity = Similarity("gaussian", gamma=gamma / unit)
         coarse = standardised(similarity, centres(training.X, clusters), training.X)
         start = LandmarkFit.blank(coarse, loss)
-        fits.append(fit_gaussian(start, loss, settings, settings.steps // 4))
+        fits.append(fit_gaussian(start, loss, 0.2, settings, rng))
         # Only classes of many small clusters need the second, finer start.
         if _divergence(fits[0], training) < _divergence(start, training) / 8:
             break
@@ -131,17 +132,15 @@ def _candidates(
 def _select(
     pool: Projection,
     training: TrainingSet,
-    loss: CrossEntropy,
+    price: float,
     settings: Settings,
     n_jobs: int | None,
 ) -> LandmarkFit:
     """Walk down the path of lambda until more landmarks cost more than they gain."""
     labels, n_classes = training.labels, training.beliefs.shape[1]
     features = np.ones((len(labels), pool.size + 1), dtype=np.float32)
-    features[:, 1:] = pool(training.X)
-    # Evidence for a landmark grows with the root of the rows.
-    price = settings.price * np.sqrt(settings.subsample_rows / len(labels))
-    if _is_wide(training, settings):
+    features[:, 1:], loss = pool(training.X), CrossEntropy(training, settings)
+    if is_wide(training.vectors, settings):
         price /= 3  # landmarks that cannot move need others beside them
     classes = [
         code for code in output_classes(n_classes) if 0 < np.sum(labels == code) < len(labels)
@@ -156,9 +155,8 @@ def _select(
         if price * len(used) >= lowest:
             break
         if len(used) > best.projection.size:
-            fit = fit_coefficients(
-                pool.take(used), loss, settings.steps // 4, features[:, used + 1]
-            )
+            start = LandmarkFit.blank(pool.take(used), loss)
+            fit = fit_coefficients(start, loss, settings.steps // 4, features[:, used + 1])
             if (cost := _divergence(fit, training) + price * len(used)) < lowest:
                 best, lowest = fit, cost
     return best
@@ -176,7 +174,9 @@ def _solve(
     inside = training.labels == code
     # A row counts by how sure its label is.
     sureness = np.abs(2 * tilted[:, code] - 1) + 0.01
-    weights = sureness * half_balanced(inside.astype(int), training.weights)
+    weights = sureness * training.weights
+    # The sides weigh alike, or a rare outcome that overlaps the rest would get no landmark.
+    weights /= np.bincount(inside, weights)[1 * inside]
     penalties = np.r_[0, np.full(features.shape[1] - 1, penalty)]
     return solve_hinge_l1(features, np.where(inside, 1, -1), penalties, weights, warm_start)
 
@@ -194,7 +194,7 @@ def _decide(fit: LandmarkFit, training: TrainingSet, class_weight: np.ndarray) -
     coef, intercept = fit.coef.T.astype(float), fit.intercept + raised
     if len(intercept) == 2:
         coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
-    return classifier(LandmarkModel(fit.projection, coef, intercept, fit.columns), 1.0, -raised)
+    return classifier(LandmarkModel(fit.projection, coef, intercept), 1.0, -raised)
 
 
 def with_doubt(learned: Predictor, fallback: np.ndarray, doubt: float) -> Predictor:

@@ -1,6 +1,7 @@
 """How much weight each explanation of the shift gets."""
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from dasf.auto import views
@@ -29,7 +30,9 @@ def weigh_hypotheses(
     apart = separation(evidence.source_model.held_out)
     moved = shift.beyond_chance * min(2 * apart, 1)
     if moved:
-        by_misfit = _by_misfit(misfit, proposals, settings)
+        by_misfit = _by_misfit(
+            misfit / (1 + 2 * _share_of_indicators(evidence)), proposals, settings
+        )
         moved *= max(by_misfit, _plain_offset(evidence, plain, proposals, settings))
     self_trained = (1 - settings.offset_share) * shift.support
     clusters = shift.certainty * shift.support * settings.cluster_share * apart
@@ -52,6 +55,15 @@ def _by_misfit(misfit: float, proposals: Proposals, settings: Settings) -> float
     )
     doubt = max(unaligned - aligned, 0) / settings.validation_step
     return float(expit(4 * np.log(misfit / settings.half_misfit + 1e-9) - doubt))
+
+
+def _share_of_indicators(evidence: Evidence) -> float:
+    """The importance of two-valued columns. A change in those is one of people, not instruments."""
+    X, importances = evidence.subsample.X, evidence.source_model.importances
+    if sparse.issparse(X):
+        return 0.0
+    between = (X.min(axis=0) < X) & (X.max(axis=0) > X)
+    return float(np.average(~between.any(axis=0), weights=importances))
 
 
 def _plain_offset(

@@ -69,6 +69,7 @@ class Findings:
 
 def label_target(
     vectors: Domains,
+    changed: float,
     proportions: np.ndarray,
     subsamples: list[Subsample],
     source: Source,
@@ -85,7 +86,8 @@ def label_target(
     first = subsamples[0]
     with stage("Testing for shift"):
         distances, each = views.as_given(first.X), source_model.each(vectors.target.X)
-        shift, plain = measure_shift(first, distances, settings), source_model.average(each)
+        shift = measure_shift(first, distances, settings).at_least(changed)
+    plain = source_model.average(each)
     # As far as the rows are alike, what did best on the source will do best on the target, and
     # EM can find new class priors. Under a shift it would take the model's errors for those.
     tuned = source_model.tuned(1 - shift.beyond_chance)
@@ -110,6 +112,7 @@ def label_target(
     found = parallel_map(partial(_propose, evidence, settings), candidates, n_jobs, "Labelling")
     proposals = {one: proposal for one, proposal in zip(candidates, found, strict=True) if proposal}
     weights = weigh_hypotheses(shift, gap, evidence, plain[first.target_rows], proposals, settings)
+    weights = {h: w + changed * ((h is Hypothesis.OFFSET) - w) for h, w in weights.items()}
     parts = [_average(proposals, weights, evidence, settings)]
     if len(subsamples) > 1:
         label = partial(_label, _best(parts[0].shares, settings), weights, evidence, settings)
@@ -164,11 +167,14 @@ def _average(
 
 
 def _best(shares: dict[Candidate, float], settings: Settings) -> list[Candidate]:
-    """The candidates for later subsamples: each hypothesis' best, and those with a real share."""
-    ranked = sorted(shares, key=lambda candidate: -shares[candidate])
-    leaders = {candidate.hypothesis: candidate for candidate in reversed(ranked)}.values()
-    least = settings.least_weight
-    return [one for one in shares if shares[one] > (least / 5 if one in leaders else 2 * least)]
+    """The candidates for later subsamples: the best of each hypothesis that has a real share."""
+    best = []
+    for hypothesis in Hypothesis:
+        own = {one: share for one, share in shares.items() if one.hypothesis is hypothesis}
+        if sum(own.values()) > settings.least_weight:
+            least = min(max(own.values()), 2 * settings.least_weight)
+            best += [one for one in own if own[one] >= least]
+    return best
 
 
 def _label(
@@ -179,7 +185,7 @@ def _label(
     job: tuple[Subsample, np.ndarray],
 ) -> Labelling:
     subsample, unadapted = job
-    if weights[Hypothesis.SAME_RULE] == 1:
+    if all(one.hypothesis is Hypothesis.SAME_RULE for one in candidates):
         return Labelling(unadapted, 0.0, {})
     evidence = replace(
         first, subsample=subsample, distances=views.as_given(subsample.X), unadapted=unadapted

@@ -17,6 +17,9 @@ from dasf.core.rows import Rows, dense, sample
 from dasf.core.similarity import Similarity, squared_distances
 from dasf.utils.parallel import one_openmp_thread
 
+# The centre of fewer rows would nearly be a single one.
+CLUSTER_ROWS = 3
+
 
 def find_clusters(
     points: Rows,
@@ -49,6 +52,14 @@ def medoids(points: Rows, clusters: list[np.ndarray]) -> np.ndarray:
     return np.unique([rows[gaps[rows, number].argmin()] for number, rows in enumerate(clusters)])
 
 
+def among_rows(projection: Projection, X: Rows, settings: Settings) -> Projection:
+    """With each landmark at the mean of its nearest rows, so that it describes real ones."""
+    distances = projection.similarity.squared_distances(X, projection.landmarks)
+    count = int(np.clip(X.shape[0] // (2 * projection.size), CLUSTER_ROWS, settings.group_rows))
+    nearest = np.argsort(distances, axis=0, kind="stable")[:count]
+    return replace(projection, landmarks=centres(X, list(nearest.T)))
+
+
 def within_gamma_range(similarity: Similarity, some: Rows, settings: Settings) -> Similarity:
     """The same Gaussian, widened or narrowed into `gamma_range` as `some` rows measure it."""
     unit = median_distance(similarity.squared_distances(some, some))
@@ -67,8 +78,7 @@ def _partitions(
     points: Rows, levels: tuple[int, ...], settings: Settings, rng: np.random.Generator
 ) -> dict[int, list[np.ndarray]]:
     """Ward's method on a sample finds the first centres, and k-means settles them on all rows."""
-    # With under three rows a cluster, the centres would be single rows.
-    wanted = [level for level in levels if level > 1 and points.shape[0] >= 3 * level]
+    wanted = [level for level in levels if level > 1 and points.shape[0] >= CLUSTER_ROWS * level]
     if not wanted:
         return {}
     some = points[sample(points.shape[0], settings.subsample_rows, rng)]

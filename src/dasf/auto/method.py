@@ -27,6 +27,7 @@ NOTABLE_MOVE = 0.05
 
 def fit_auto(
     domains: Domains,
+    changed: float,
     proportions: np.ndarray,
     choices: Choices,
     settings: Settings,
@@ -36,6 +37,7 @@ def fit_auto(
     """Label the target well, then fit one sparse model to those beliefs and one to unadapted ones.
 
     `proportions` are those that the user knows of the target's classes, with NaN for the others.
+    `changed` is what whole spectra showed of a new instrument, from 0 to 1.
     """
     require_room(domains, choices, settings)
     whole = as_vectors(domains, choices.similarity, settings, rng)
@@ -62,7 +64,9 @@ def fit_auto(
         return replace(copy(domains, None, settings), account=NO_TARGET, is_source_only=True)
     has_new = whole.n_classes > vectors.n_classes
     known = np.full(vectors.n_classes, np.nan) if has_new else proportions
-    findings = label_target(vectors, known, subsamples, source, source_model, settings, n_jobs)
+    findings = label_target(
+        vectors, changed, known, subsamples, source, source_model, settings, n_jobs
+    )
     if settings.adapt and len(vectors.labelled):
         with stage("Learning from the target's labels"):
             findings = with_labels(findings, vectors, subsamples, source, settings, n_jobs)

@@ -1,30 +1,41 @@
-"""Fit a landmark model with L-BFGS: to beliefs by cross-entropy, or to values by least squares.
+"""Fit a landmark model: to beliefs by cross-entropy, or to values by least squares.
 
     outputs = standardised(K) @ coef + intercept
 
-Any similarity gets its coefficients. A Gaussian also gets a weight for each column, and its
-landmarks may move within the range of the rows.
+Any similarity gets its coefficients, by L-BFGS. A Gaussian also gets its column weights and its
+landmarks' places, by Adam (Kingma and Ba, 2015), which on many rows gets much further in the time.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
-from dasf.auto.gaussian import WEIGHT_STEP, TrainableGaussian
+from dasf.auto.gaussian import TrainableGaussian, is_wide
+from dasf.auto.landmarks import among_rows
 from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
-from dasf.core.model import ColumnSummary, Projection
+from dasf.core.model import Projection
 from dasf.core.rows import Rows
 
 Parameters = list[np.ndarray]
 
+# The rows behind each of Adam's steps, and its step in a coefficient or in the log of a weight.
+BATCH_ROWS, RATE = 256, 0.05
+
+# A full fit makes this many passes over the rows, but with no fewer or more steps than these.
+PASSES, STEPS = 60, (600, 3000)
+
+# Landmarks move this much more slowly, in standard deviations.
+MOVE_RATE = 0.15
+
 
 class Loss(ABC):
     """The mean of some error on the rows `X`, plus a penalty on squared coefficients."""
+
+    size = 1.0  # of the outputs, roughly
 
     def __init__(
         self, X: Rows, weights: np.ndarray, best_constant: np.ndarray, settings: Settings
@@ -33,17 +44,9 @@ class Loss(ABC):
         self.shares = (weights / weights.sum()).astype(np.float32)[:, None]
         self.penalty = settings.shrinkage / len(self.shares)
 
-    def __call__(
-        self, phi: np.ndarray, coef: np.ndarray, intercept: np.ndarray
-    ) -> tuple[float, Parameters, np.ndarray]:
-        """The loss, its gradients in the coefficients and intercept, and that in the outputs."""
-        error, by_output = self.error(phi @ coef + intercept)
-        value = error + self.penalty * np.sum(coef**2) / 2
-        return value, [phi.T @ by_output + self.penalty * coef, by_output.sum(axis=0)], by_output
-
     @abstractmethod
-    def error(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
-        """The mean error, and its gradient in the outputs."""
+    def error(self, outputs: np.ndarray, rows: np.ndarray | slice) -> tuple[float, np.ndarray]:
+        """What some `rows` add to the mean error, and its gradient in their outputs."""
 
 
 class CrossEntropy(Loss):
@@ -53,12 +56,15 @@ class CrossEntropy(Loss):
         mean = np.average(training.beliefs, axis=0, weights=training.weights)
         weights = half_balanced(training.labels, training.weights)
         super().__init__(training.X, weights, np.log(mean + 1e-9), settings)
-        self.beliefs = training.beliefs.astype(np.float32)
+        self.beliefs = np.asfortranarray(training.beliefs, np.float32)
 
-    def error(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(outputs, axis=1)
-        error = -np.sum(self.shares * self.beliefs * logs, dtype=float)
-        return error, self.shares * (np.exp(logs) - self.beliefs)
+    def error(self, outputs: np.ndarray, rows: np.ndarray | slice) -> tuple[float, np.ndarray]:
+        # With a few classes, sums over them are far quicker in column order.
+        logs = np.asfortranarray(outputs)
+        logs = logs - logs.max(axis=1, keepdims=True)
+        logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+        shares, beliefs = self.shares[rows], self.beliefs[rows]
+        return -np.sum(shares * beliefs * logs, dtype=float), shares * (np.exp(logs) - beliefs)
 
 
 class SquaredError(Loss):
@@ -68,11 +74,11 @@ class SquaredError(Loss):
         self, X: Rows, values: np.ndarray, weights: np.ndarray, settings: Settings
     ) -> None:
         super().__init__(X, weights, np.average(values[:, None], 0, weights), settings)
-        self.values = values.astype(np.float32)[:, None]
+        self.values, self.size = values.astype(np.float32)[:, None], float(values.std()) / 2
 
-    def error(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
-        errors = outputs - self.values
-        return np.sum(self.shares * errors**2, dtype=float) / 2, self.shares * errors
+    def error(self, outputs: np.ndarray, rows: np.ndarray | slice) -> tuple[float, np.ndarray]:
+        errors, shares = outputs - self.values[rows], self.shares[rows]
+        return np.sum(shares * errors**2, dtype=float) / 2, shares * errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +89,6 @@ class LandmarkFit:
     coef: np.ndarray  # (landmarks, outputs)
     intercept: np.ndarray
     outputs: np.ndarray
-    columns: ColumnSummary | None = None
 
     @classmethod
     def blank(cls, projection: Projection, loss: Loss) -> "LandmarkFit":
@@ -94,61 +99,102 @@ class LandmarkFit:
 
 
 def fit_coefficients(
-    projection: Projection, loss: Loss, steps: int, features: np.ndarray | None = None
+    start: LandmarkFit, loss: Loss, steps: int, features: np.ndarray | None = None
 ) -> LandmarkFit:
     """Leave the landmarks as they are. `features` saves projecting again."""
-    phi = projection(loss.X) if features is None else features
-    start = LandmarkFit.blank(projection, loss)
+    phi = (start.projection(loss.X) if features is None else features).astype(np.float32)
 
-    def objective(parameters: Parameters) -> tuple[float, Parameters]:
-        return loss(phi, *parameters)[:2]
+    def unpack(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        both = x.astype(np.float32).reshape(-1, len(start.intercept))
+        return both[1:], both[0]
 
-    coef, intercept = _minimise(objective, [start.coef, start.intercept], steps)
-    return LandmarkFit(projection, coef, intercept, phi @ coef + intercept)
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        coef, intercept = unpack(x)
+        error, by_output = loss.error(phi @ coef + intercept, slice(None))
+        gradient = np.vstack([by_output.sum(axis=0), phi.T @ by_output + loss.penalty * coef])
+        return error + loss.penalty * np.sum(coef**2) / 2, gradient.ravel().astype(float)
+
+    x, options = np.vstack([start.intercept, start.coef]).ravel(), {"maxiter": steps, "ftol": 1e-7}
+    coef, intercept = unpack(minimize(objective, x, jac=True, method="L-BFGS-B", options=options).x)
+    return LandmarkFit(start.projection, coef, intercept, phi @ coef + intercept)
 
 
 def fit_gaussian(
-    start: LandmarkFit, loss: Loss, settings: Settings, steps: int, *, move: bool = False
+    start: LandmarkFit,
+    loss: Loss,
+    share: float,
+    settings: Settings,
+    rng: np.random.Generator,
+    *,
+    own: bool = False,
+    move: bool = False,
 ) -> LandmarkFit:
-    """Improve the coefficients and column weights of `start`, and if asked `move` its landmarks."""
-    gaussian = TrainableGaussian(start.projection, loss.X, settings, move=move)
-    n_rows, width = gaussian.X.shape
+    """Improve the coefficients and column weights of `start`, for this `share` of a full fit.
+
+    Each landmark may get its `own` weights, and may `move` to another stretch of real rows.
+    """
+    if is_wide(loss.X, settings):  # each step is costly, and the weights hardly change
+        share, own, move = share / 12, False, False
+    gaussian = TrainableGaussian(start.projection, loss.X, settings, own=own, move=move)
+    n_rows, width = loss.X.shape[0], len(gaussian.used)
     # With about as many columns as rows, free weights would fit these rows and no others.
-    firmness = (settings.shrinkage + (width / n_rows) ** 2) / n_rows
-    movable = start.projection.size, len(gaussian.movable)
+    firmness = loss.penalty + (width / n_rows) ** 2 / n_rows
+    mean, scale = (a.astype(np.float32) for a in (start.projection.mean, start.projection.scale))
+    scale = scale + 1e-3
 
-    def objective(parameters: Parameters) -> tuple[float, Parameters]:
-        coef, intercept, logs, moves = parameters
-        phi, backward = gaussian.forward(logs, moves)
-        value, gradients, by_output = loss(phi, coef, intercept)
-        by_log, by_move = backward(by_output @ coef.T)
-        spread = WEIGHT_STEP * (logs - logs.mean())
-        value += firmness * (spread @ spread) / 2
-        value += settings.shrinkage * np.sum(moves**2) / n_rows / 2
-        by_log += firmness * WEIGHT_STEP * spread
-        return value, [*gradients, by_log, by_move + settings.shrinkage * moves / n_rows]
+    def gradients(parameters: Parameters, rows: np.ndarray) -> Parameters:
+        coef, intercept, *changes = parameters
+        K, backward = gaussian.forward(changes, rows)
+        phi = (K - mean) / scale
+        by_output = loss.error(phi @ coef + intercept, rows)[1] * (n_rows / len(rows))
+        by_shared, by_own, by_move = backward(by_output @ (coef.T / scale))
+        return [
+            phi.T @ by_output + loss.penalty * coef,
+            by_output.sum(axis=0),
+            by_shared + firmness * (changes[0] - changes[0].mean()),
+            by_own + firmness * changes[1],
+            by_move + changes[2] / n_rows,
+        ]
 
-    first = [start.coef, start.intercept, np.zeros(width), np.zeros(movable)]
-    coef, intercept, logs, moves = _minimise(objective, first, steps)
-    projection = gaussian.projection(logs, moves)
-    outputs = projection(loss.X) @ coef + intercept
-    summary = gaussian.summary(logs, moves, coef, outputs)
-    return LandmarkFit(projection, coef, intercept, outputs, summary)
+    steps = int(share * np.clip(PASSES * n_rows / BATCH_ROWS, *STEPS)) + 1
+    size = min(BATCH_ROWS, n_rows)
+    order = np.concatenate([rng.permutation(n_rows) for _ in range(steps * size // n_rows + 1)])
+    batches = order[: steps * size].reshape(steps, size)
+    first = [start.coef * (scale / start.projection.scale)[:, None], start.intercept]
+    rates = RATE * np.array([loss.size, loss.size, 1, 1, MOVE_RATE])
+    coef, intercept, *changes = _adam(gradients, first + gaussian.unchanged, rates, batches)
+
+    plain = gaussian.projection(changes)
+    if len(gaussian.movable):
+        plain = among_rows(plain, loss.X, settings)
+    K = plain(loss.X)
+    projection = replace(plain, mean=K.mean(axis=0), scale=K.std(axis=0) + 1e-6)
+    coef = coef / scale[:, None]
+    intercept, coef = intercept + (projection.mean - mean) @ coef, coef * projection.scale[:, None]
+    moved = LandmarkFit(projection, coef, intercept, start.outputs)
+    return fit_coefficients(moved, loss, settings.steps // 4, projection.normalise(K))
 
 
-def _minimise(
-    objective: Callable[[Parameters], tuple[float, Parameters]], start: Parameters, steps: int
+def _adam(
+    gradients: Callable[[Parameters, np.ndarray], Parameters],
+    start: Parameters,
+    rates: np.ndarray,
+    batches: np.ndarray,
 ) -> Parameters:
-    ends = np.cumsum([part.size for part in start])[:-1]
-
-    def unpack(x: np.ndarray) -> Parameters:
-        parts = np.split(x.astype(np.float32), ends)
-        return [part.reshape(like.shape) for part, like in zip(parts, start, strict=True)]
-
-    def flat(x: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradients = objective(unpack(x))
-        return value, np.concatenate([part.ravel() for part in gradients], dtype=float)
-
-    x = np.concatenate([part.ravel() for part in start], dtype=float)
-    options = {"maxiter": steps, "ftol": 1e-7}
-    return unpack(minimize(flat, x, jac=True, method="L-BFGS-B", options=options).x)
+    """One step for each batch of rows. The rates fall to 0 over the second half."""
+    parameters = [part.astype(np.float32) for part in start]
+    means, squares = ([np.zeros_like(part) for part in parameters] for _ in range(2))
+    for step, rows in enumerate(batches, start=1):
+        pace = min(1, step / 10, 2 - 2 * (step - 1) / len(batches))
+        pace *= (1 - 0.98**step) ** 0.5 / (1 - 0.9**step)
+        found = gradients(parameters, rows)
+        for part, mean, square, gradient, rate in zip(
+            parameters, means, squares, found, rates.tolist(), strict=True
+        ):
+            if part.size:
+                mean += 0.1 * (gradient - mean)
+                # In part the mean square, or an idle column would change as fast as any.
+                own = gradient * gradient
+                square += 0.02 * (0.7 * own + 0.3 * own.mean() - square)
+                part -= pace * rate * mean / (np.sqrt(square) + 1e-9)
+    return parameters

@@ -29,16 +29,13 @@ class Settings:
 
     # --- The source-only model
 
-    learners: tuple[str, ...] = ("forest", "extra trees", "logistic", "kernel ridge")
+    learners: tuple[str, ...] = ("forest", "extra trees", "logistic", "kernel ridge", "boosting")
     trees: int = 100
     # Each tree goes without one fold, so more of them leave it more rows to learn from.
     tree_folds: int = 5
     # True labels bear narrower kernels and lighter ridges than pseudo-labels do.
     source_gammas: tuple[float, ...] = (0.5, 2.0, 6.0)
     source_ridges: tuple[float, ...] = (0.01, 0.1, 1.0)
-    # A learner's weight falls by e as its Brier score rises by this share of the best. It is mild,
-    # since the best on the source is often not the best on the target.
-    brier_step: float = 0.5
     # Each step of EM moves the class priors by at most the change in mean prediction. A strong
     # classifier needs few steps, and a weak one would run away with more.
     prior_steps: int = 5
@@ -117,12 +114,12 @@ class Settings:
     # Landmarks are chosen under a Gaussian that tells them apart, yet leaves no gaps between them.
     gamma_range: tuple[float, float] = (1.0, 8.0)
     # Lambda's path, from a landmark or two a class to nearly all that help.
-    penalties: tuple[float, ...] = (0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
+    penalties: tuple[float, ...] = (0.8, 0.4, 0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.003)
     # The cross-entropy that a landmark must save to be kept, on a subsample's worth of rows.
-    price: float = 0.003
+    price: float = 0.002
     # The penalty on squared parameters. Beliefs are smooth already, so it is light.
     shrinkage: float = 0.03
-    # Steps of L-BFGS for the final fit; the rough fits before it take a quarter as many.
+    # Steps of L-BFGS for the final coefficients; rough ones take a quarter as many.
     steps: int = 120
 
     # --- Regression
@@ -142,5 +139,3 @@ class Settings:
     disagreement: float = 2.5
     # As `price`. It is lower since landmarks are judged before they move.
     value_price: float = 0.001
-    # The times that the trend and the Gaussians are each fitted to what the other leaves.
-    turns: int = 3

@@ -4,7 +4,7 @@ The source's classes are mixed so as to come nearest the target in maximum mean 
 What is left is compared with what sampling alone would leave.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -30,6 +30,13 @@ class ShiftTest:
     beyond_chance: float  # from 0 to 1
     certainty: float  # the same, but lowered where class proportions explain most of the gap
     support: float  # from 0 to 1, as the target has the rows for self-training
+
+    def at_least(self, chance: float) -> "ShiftTest":
+        """Given other evidence of this weight that the measurements moved."""
+        beyond_chance, certainty = (
+            max(own, chance) for own in (self.beyond_chance, self.certainty)
+        )
+        return replace(self, beyond_chance=beyond_chance, certainty=certainty)
 
 
 def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Settings) -> ShiftTest:

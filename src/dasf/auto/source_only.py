@@ -1,6 +1,7 @@
 """The source-only model: an average of calibrated learners."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,12 +9,23 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
-from dasf.auto.learners import LEARNERS, Fitted, Source
+from dasf.auto.kernel_ridge import fit_kernel_ridge
+from dasf.auto.learners import Fitted, Source, fit_logistic
 from dasf.auto.settings import Settings
+from dasf.auto.trees import fit_boosting, fit_extra_trees, fit_forest
 from dasf.core.calibration import Softmax, fit_softmax
 from dasf.core.metrics import brier_score
 from dasf.core.rows import Rows
 from dasf.utils.parallel import parallel_map
+
+# Each gives None if it does not suit the source. `Settings` names those in use.
+LEARNERS: dict[str, Callable[[Source, Settings], Fitted | None]] = {
+    "boosting": fit_boosting,
+    "kernel ridge": fit_kernel_ridge,
+    "forest": fit_forest,
+    "extra trees": fit_extra_trees,
+    "logistic": fit_logistic,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +67,8 @@ def fit_source(source: Source, settings: Settings, n_jobs: int | None) -> Source
     fit = partial(_fit, source, settings)
     # A linear model that stops early is only penalised more.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = parallel_map(fit, settings.learners, n_jobs, "Learning from the source")
+        found = parallel_map(fit, settings.learners, n_jobs, "Learning from the source")
+    fitted = list(filter(None, found))
     calibrations = [fit_softmax(one.held_out, y, weights) for one in fitted]
     held_out = [
         calibrate(one.held_out) for one, calibrate in zip(fitted, calibrations, strict=True)
@@ -65,14 +78,16 @@ def fit_source(source: Source, settings: Settings, n_jobs: int | None) -> Source
     losses /= max(losses.min(), 0.01)
     known = [one.importances for one in fitted if one.importances is not None]
     importances = np.sum([np.full(source.X.shape[1], 1e-12), *known], axis=0)
+    n_groups = len(np.unique(source.subsample.source_groups))
     return SourceModel(
         list(zip(fitted, calibrations, strict=True)),
         losses,
-        softmax(-losses / settings.brier_step),
+        # Four standard errors a step, since the best on the source may not be so on the target.
+        softmax(-losses * np.sqrt(n_groups) / 4),
         importances / importances.mean(),
-        len(np.unique(source.subsample.source_groups)),
+        n_groups,
     )
 
 
-def _fit(source: Source, settings: Settings, name: str) -> Fitted:
+def _fit(source: Source, settings: Settings, name: str) -> Fitted | None:
     return LEARNERS[name](source, settings)

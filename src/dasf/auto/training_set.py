@@ -24,6 +24,12 @@ class TrainingSet:
     labels: np.ndarray  # the best for the macro F-measure, by those beliefs
     weights: np.ndarray
 
+    def thinned(self, n_rows: int, rng: np.random.Generator) -> "TrainingSet":
+        """At most so many rows, which stand for all."""
+        rows, drawn = sample_by_class(self.labels, n_rows, rng)
+        parts = self.X[rows], self.vectors[rows], self.beliefs[rows], self.labels[rows]
+        return TrainingSet(*parts, self.weights[rows] / drawn)
+
 
 def make_training_set(
     domains: Domains,
@@ -60,10 +66,12 @@ def make_training_set(
 
     beliefs = target[from_target]
     if len(from_source):
-        # Half is the model's belief, for the same reason.
         own = tilt(source_model.probabilities(source.X[from_source]), mix)
         own = np.pad(own, [(0, 0), (0, n_classes - len(prior))])
-        beliefs = np.vstack([(own + one_hot(source.y[from_source], n_classes)) / 2, beliefs])
+        # The model has seen these labels already, so they add half as much as the target's.
+        labels = one_hot(source.y[from_source], n_classes)
+        own += separation(source_model.held_out) / 2 * (labels - own)
+        beliefs = np.vstack([own, beliefs])
     weights = np.r_[weights[from_source], np.ones(len(from_target))] / drawn
     X, points = (
         stack([d.source.X[from_source], d.target.X[from_target]]) for d in (domains, vectors)

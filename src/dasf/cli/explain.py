@@ -1,6 +1,6 @@
 """`dasf explain`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import floor, log10
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dasf.core.predictor import Predictions
     from dasf.heads.classes import ClassHead
     from dasf.heads.values import ValueHead
+    from dasf.report.contributions import Contributions
+    from dasf.report.summary import Landmark
 
 
 def explain(
@@ -27,12 +29,12 @@ def explain(
     ignore: Ignore = None,
     layout: LayoutOptions,
 ) -> None:
-    """Show which values and landmarks gave one row its label or value."""
+    """Show what each of one row's values adds to its score."""
     from dasf.encode.drift import DriftTally
     from dasf.persist.model_file import load
+    from dasf.report.contributions import contributions
     from dasf.report.fields import FieldMap
-    from dasf.report.landmarks import drivers, list_landmarks, typical_row
-    from dasf.utils.wording import figure
+    from dasf.report.landmarks import list_landmarks, typical_row
     from dasf.workflow.model_reader import ModelReader
 
     reader = ModelReader.of(load(model).predictor, layout.checked(), id_column, ignore)
@@ -40,73 +42,70 @@ def explain(
     for [warning] in DriftTally(new_batches=DriftTally.of(whole).new_batches).warnings():
         warn(warning)
     own = next(iter(whole.batches.values()), whole)
-    predictor, X, scores = own.predictor, own.domain.X, own.scores
-    saved, likeness = predictor.model, predictor.model.projection(X)[0]
+    predictor, X, saved = own.predictor, own.domain.X, own.predictor.model
     known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
     words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, whole)
     if (rule := reader.model.rule) is not None and rule.flagged is None:
         say(f"The rule {'accepts it' if whole.accepted[0] else 'leaves it for review'}.")
     field_map = FieldMap.of_saved(predictor if whole.batches else reader.model)
     typical = typical_row(saved)
+    landmarks = [one for one, _ in list_landmarks(predictor, field_map, typical)]
+    say()
     has_values = field_map.size > len(field_map.opaque)
     if has_values and typical is not None and saved.projection.similarity.kind != "callable":
-        values = drivers(predictor, field_map, X, typical)
+        _by_column(contributions(predictor, field_map, X, typical), words)
+    else:
+        _by_landmark(own, landmarks, words)
+    nearness = saved.projection.nearness(X)[0]
+    if places := [one for one in landmarks if not one.trend]:
+        likest = max(places, key=lambda one: nearness[one.index])
         say()
-        show_table(
-            ["Column", "This row", "Typical", "Effect"],
-            [
-                (v.column, figure(v.value), figure(v.typical), words.effect(v.effect))
-                for v in values
-            ],
-            title=f"What drove it: {words.sides}",
-        )
-        say(f"An effect is {words.loss} that would be lost if that value alone were typical.")
-        say()
-    say(words.rule)
-    say("Each landmark adds its weight times the row's likeness to it.")
-    if saved.projection.mean.any():
-        say("A likeness below 0 means that the row is less like the landmark than most rows are.")
+        say(f"It is most like landmark {likest.number}: {likest.headline}.")
+        if likest.speaks_for:
+            say(f"That landmark speaks for {likest.speaks_for}.")
 
-    outputs, landmarks = (
-        list(words.outputs),
-        [one for one, _ in list_landmarks(predictor, field_map, typical)],
+
+def _by_column(found: "Contributions", words: "_Words") -> None:
+    from dasf.utils.wording import figure
+
+    lines = [("A typical row", "", "", words.part(found.typical))]
+    for one in found.largest:
+        lines.append((one.column, figure(one.value), figure(one.typical), words.part(one.effect)))
+    if found.n_others:
+        lines.append((counted(found.n_others, "other"), "", "", words.part(found.others)))
+    lines.append((words.total, "", "", words.part(found.total)))
+    show_table(["Column", "This row", "Typical", "Adds"], lines, title=words.title)
+
+
+def _by_landmark(row: "Predictions", landmarks: list["Landmark"], words: "_Words") -> None:
+    """For rows that have no values to show."""
+    import numpy as np
+
+    head, saved = row.predictor.head, row.predictor.model
+    terms = (saved.projection(row.domain.X)[0] * saved.coef).T
+    if row.predictor.gate is None:
+        total, constant, *parts = head.margins(np.vstack([row.scores, saved.intercept, terms]))
+    else:  # the gate is no sum
+        total, constant, *parts = np.r_[row.scores[0, 0], saved.intercept, terms[:, 0]]
+        words = replace(words, total="Its value if not")
+    used = sorted(
+        (one for one in landmarks if parts[one.index]), key=lambda m: -abs(parts[m.index])
     )
-    shares = likeness * saved.coef[outputs]
-    used = [landmark for landmark in landmarks if saved.coef[outputs, landmark.index].any()]
-    used.sort(key=lambda landmark: -abs(shares[:, landmark.index]).max())
-    lines = [
-        [
-            m.number,
-            f"{likeness[m.index]:.2f}",
-            *map(words.part, shares[:, m.index]),
-            "trend: " * m.trend + m.headline,
-        ]
-        for m in used
-    ]
-    lines.append(["Intercept", "", *map(words.part, saved.intercept[outputs]), ""])
-    lines.append([words.total, "", *map(words.part, scores[0, outputs]), ""])
-    say()
-    show_table(["Landmark", "Likeness", *words.outputs.values(), "What sets it apart"], lines)
-    if unused := len(landmarks) - len(used):
-        say(f"Not listed: {counted(unused, 'landmark')} with no weight in these classes.")
+    lines = [(m.number, words.part(parts[m.index]), "trend: " * m.trend + m.headline) for m in used]
+    ends = [("Intercept", words.part(constant), ""), (words.total, words.part(total), "")]
+    show_table(["Landmark", "Adds", "What sets it apart"], [*lines, *ends], title=words.title)
 
 
 @dataclass(frozen=True)
 class _Words:
     """How to speak of one row's scores."""
 
-    outputs: dict[int, str]  # those to show, with their headings
-    rule: str
-    sides: str
-    loss: str = "the lead in score"
-    total: str = "Score"
-    places: int = 6
+    title: str
+    total: str
+    places: int = 3
 
     def part(self, value: float) -> str:
-        return f"{value:+.{self.places}f}" if value else "0"
-
-    def effect(self, value: float) -> str:
-        return f"{value:+.{max(self.places - 4, 0)}f}"
+        return f"{value:+,.{self.places}f}"
 
 
 def _tell_class(subject: str, head: "ClassHead", row: "Predictions") -> _Words:
@@ -132,12 +131,8 @@ def _tell_class(subject: str, head: "ClassHead", row: "Predictions") -> _Words:
         say(
             "A rare class can be the label where it is not the likeliest, so that it is not missed."
         )
-    sides = f"above 0 is for {names[first]}, and below is for {names[second]}"
-    if len(names) == 2:
-        rule = f"A score above 0 means {names[1]}, and one below means {names[0]}."
-        return _Words({0: "Contribution"}, rule, sides)
-    outputs = {code: f"To {names[code]}" for code in (first, second)}
-    return _Words(outputs, "Each class has a score, and the highest wins.", sides)
+    title = f"What drove it: above 0 is for {names[first]}, and below is for {names[second]}"
+    return _Words(title, "Its lead in score")
 
 
 def _tell_value(subject: str, head: "ValueHead", row: "Predictions") -> _Words:
@@ -145,20 +140,16 @@ def _tell_value(subject: str, head: "ValueHead", row: "Predictions") -> _Words:
     from dasf.utils.wording import percent
 
     low, high = row.uncertainty[0]
-    places = 6 - floor(log10(head.precision))  # six digits of the interval's half-width
-    value, low, high = (f"{x:,.{max(places - 4, 0)}f}" for x in (row.labels[0], low, high))
+    places = max(2 - floor(log10(head.precision)), 0)  # three digits of the interval's half-width
+    value, low, high = (f"{x:,.{places}f}" for x in (row.labels[0], low, high))
     say(f"{subject} is predicted as {value} ({COVERAGE:.0%} interval: {low} to {high}).", "bold")
     if head.usual is not None:
         chance = percent(1 - row.scores[0, 1])
-        say(
-            f"It is {head.text(head.usual)} with a chance of {chance}. The sum is its value if not."
-        )
-    if not head.bounds[0] <= row.scores[0, 0] <= head.bounds[1]:
+        say(f"It is {head.text(head.usual)} with a chance of {chance}.")
+    elif not head.bounds[0] <= row.scores[0, 0] <= head.bounds[1]:
         say("The sum below lies beyond what the outcome can be, so it was clipped.")
-    total = "Prediction" if row.labels[0] == row.scores[0, 0] else "Sum"
-    rule = "The prediction is a sum. The trend's likeness is how far along it the row lies."
-    sides, loss = "above 0 raises the prediction", "the part of the prediction"
-    return _Words({0: "Contribution"}, rule, sides, loss, total, max(places, 0))
+        return _Words("What drove it", "Sum", places)
+    return _Words("What drove it", "Prediction", places)
 
 
 _TELL: dict[str, Any] = {"classification": _tell_class, "regression": _tell_value}

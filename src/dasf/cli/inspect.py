@@ -77,10 +77,16 @@ def inspect(
     if landmarks:
         say()
         show_table(
-            ["Landmark", "Effect", "Weight", "What sets it apart"],
-            [(m.number, m.effect, number(m.weight), m.headline) for m in landmarks],
+            ["Landmark", "Effect", "Weight", "Rows", "What sets it apart"],
+            [(m.number, m.effect, number(m.weight), _rows(m), m.headline) for m in landmarks],
             title="Landmarks, heaviest first (--landmark N shows one whole)",
         )
+
+
+def _rows(landmark: "Landmark") -> str:
+    """Those of the target that it speaks for, or else of the source."""
+    own = next((one for one in landmark.members if one.rows), None)
+    return "" if own is None else f"{own.rows:,}" + f": {own.labels}" * bool(own.labels)
 
 
 def _column_lines(saved: "Predictor", field_map: "FieldMap") -> Iterator[str]:
@@ -105,6 +111,8 @@ def _show_landmark(saved: "Predictor", field_map: "FieldMap", landmark: "Landmar
     from dasf.utils.wording import figure, number
 
     say(f"Landmark {landmark.number}: {landmark.headline}", "bold")
+    if landmark.speaks_for:
+        say(f"It speaks for {landmark.speaks_for}.")
     say()
     if landmark.trend:
         effects = [(column, figure(value)) for column, value in landmark.values.items()]

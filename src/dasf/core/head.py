@@ -136,6 +136,11 @@ class Head(Protocol):
     def weights(self, coef: np.ndarray) -> dict[str, float]:
         """One landmark's weights by what they are added to, the strongest first."""
 
+    def tally(self, labels: np.ndarray) -> np.ndarray:
+        """A row of numbers for each label, whose mean describes a set of them."""
+
+    def describe_tally(self, mean: np.ndarray) -> str: ...
+
     def as_labels(self, entries: np.ndarray, name: str) -> np.ndarray:
         """Check the labels of an argument `name`, and put None for those that are missing."""
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from dasf.core.domain import Domain, is_missing
 from dasf.core.head import Head
 from dasf.core.rows import Rows, check_objects
+from dasf.core.spectrum import FEWEST_POINTS, VERY_SMOOTH, Points, neighbour_correlation
 from dasf.utils.errors import InputError, listed, quoted
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ class Inputs(Protocol):
 
     def labels(self, y: Any, head: Head, name: str = "y") -> np.ndarray:
         """Labels as objects, spelled as the source's were, with None where one is missing."""
+
+    def spectra_in(self, X: Rows) -> list[Points]:
+        """The spectra among the features of dense rows."""
 
     def warn_of_drift(self, predictions: "Predictions") -> None:
         """Name the columns of the predicted rows that are unlike those of the fit."""
@@ -80,6 +84,12 @@ class ArrayInputs:
 
     def labels(self, y: Any, head: Head, name: str = "y") -> np.ndarray:
         return head.as_labels(label_entries(y, name), name)
+
+    def spectra_in(self, X: Rows) -> list[Points]:
+        """No names can be gone by, so it takes whole rows that vary very smoothly."""
+        if X.shape[1] < FEWEST_POINTS or neighbour_correlation(X[:200].T) < VERY_SMOOTH:
+            return []
+        return [Points(np.arange(X.shape[1]))]
 
     def warn_of_drift(self, predictions: "Predictions") -> None:
         """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from dasf.core.rows import Rows, blocks, dense
 from dasf.core.similarity import Similarity
+from dasf.core.spectrum import corrected
 
 # A score that no other falls to, and whose probability is 0 in floating point.
 NEVER = -1e4
@@ -51,15 +52,27 @@ class Projection:
         """The number of landmarks."""
         return len(self.mean)
 
+    @property
+    def direction(self) -> np.ndarray:
+        """That of the trend."""
+        return dense(self.landmarks[:1])[0]
+
     def __call__(self, X: Rows) -> np.ndarray:
         """Project `X`, a block of rows at a time."""
         features = np.empty((X.shape[0], self.size))
         for rows in blocks(X, self.size):
             values = self.similarity(X[rows], self.landmarks)
             if self.trend:
-                values[:, 0] = X[rows] @ dense(self.landmarks[:1])[0]
+                values[:, 0] = corrected(X[rows], self.similarity.spectra) @ self.direction
             features[rows] = self.normalise(values)
         return features
+
+    def nearness(self, X: Rows) -> np.ndarray:
+        """The more like a landmark a row is, the larger. Of a trend, it means nothing."""
+        # Not the Gaussian itself, which is 0 alike for all rows far enough away.
+        if self.similarity.kind in ("gaussian", "linear"):
+            return -self.similarity.squared_distances(X, self.landmarks)
+        return self.similarity(X, self.landmarks)
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
         """The projection of rows whose raw similarities are `values`."""
@@ -69,7 +82,7 @@ class Projection:
 
     def take(self, kept: np.ndarray) -> "Projection":
         """The projection on the landmarks with the indices `kept`."""
-        parts = self.similarity, self.landmarks[kept], self.mean[kept], self.scale[kept]
+        parts = self.similarity.take(kept), self.landmarks[kept], self.mean[kept], self.scale[kept]
         return Projection(*parts, self.clip, self.trend and list(kept[:1]) == [0])
 
 
@@ -90,6 +103,8 @@ class LandmarkModel:
     intercept: np.ndarray  # (outputs,)
     columns: ColumnSummary | None = None  # if the method weighs its columns
     captions: Sequence[str] = ()  # of embedded rows: the real one nearest to each landmark
+    # (target and source, landmarks, figures): the rows most like each, and `Head.tally` of them.
+    members: np.ndarray | None = None
 
     def scores(self, X: Rows) -> np.ndarray:
         """g, of shape (rows, outputs)."""

@@ -1,13 +1,14 @@
 """Similarity functions K(x, landmark)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.rows import Rows, dense, sample, stack
+from dasf.core.spectrum import Spectrum, with_components
 
 SimilarityFunction = Callable[[Any, Any], Any]
 
@@ -35,7 +36,10 @@ class Similarity:
     kind: str
     gamma: float | None = None
     function: SimilarityFunction | None = None
-    weights: np.ndarray | None = None  # of each column in a Gaussian's distance, with a mean of 1
+    # Of each feature in a Gaussian's distance, with a mean of 1. Each landmark may have a row.
+    weights: np.ndarray | None = None
+    spectra: tuple[Spectrum, ...] = ()  # which a Gaussian compares by their components
+    ignored: np.ndarray | None = None  # a direction of length 1 that a Gaussian does not measure
 
     def __call__(self, X: Rows, landmarks: Rows) -> np.ndarray:
         """A new float64 matrix with a row for each of `X` and a column for each landmark."""
@@ -58,10 +62,18 @@ class Similarity:
 
     def squared_distances(self, X: Rows, landmarks: Rows) -> np.ndarray:
         """The distances as the similarity weighs the columns."""
-        if self.weights is None:
-            return squared_distances(X, landmarks)
-        roots = np.sqrt(self.weights)
-        return squared_distances(scale_columns(X, roots), scale_columns(landmarks, roots))
+        X, landmarks = (with_components(rows, self.spectra) for rows in (X, landmarks))
+        distances = squared_distances(X, landmarks, self.weights)
+        if self.ignored is not None:
+            distances -= np.subtract.outer(X @ self.ignored, landmarks @ self.ignored) ** 2
+            np.maximum(distances, 0, out=distances)
+        return distances
+
+    def take(self, kept: np.ndarray) -> "Similarity":
+        """For only the landmarks with the indices `kept`."""
+        if self.weights is None or self.weights.ndim == 1:
+            return self
+        return replace(self, weights=self.weights[kept])
 
 
 def make_similarity(
@@ -80,15 +92,24 @@ def make_similarity(
     return Similarity("gaussian", gamma=float(gamma))
 
 
-def median_gamma(domains: list[Rows], rng: np.random.Generator) -> float:
+def median_gamma(
+    domains: list[Rows], rng: np.random.Generator, ignored: np.ndarray | None = None
+) -> float:
     """1 / the median squared distance between rows of the `domains`."""
     rows = stack([X[sample(X.shape[0], SCALE_ROWS, rng)] for X in domains])
-    return 1 / typical_distance(squared_distances(rows, rows))
+    return 1 / typical_distance(
+        Similarity("gaussian", ignored=ignored).squared_distances(rows, rows)
+    )
 
 
-def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
-    """Squared Euclidean distances in float64, exactly 0 between equal rows."""
+def squared_distances(X: Rows, landmarks: Rows, weights: np.ndarray | None = None) -> np.ndarray:
+    """Squared Euclidean distances in float64, exactly 0 between equal rows.
+
+    `weights` are those of the columns, for all landmarks or for each.
+    """
     X, landmarks = X.astype(float, copy=False), landmarks.astype(float, copy=False)
+    if weights is not None and weights.ndim == 1:
+        return squared_distances(*(scale_columns(one, np.sqrt(weights)) for one in (X, landmarks)))
     if not sparse.issparse(X):
         # The expansion below loses the digits that all rows share, so move the origin to them.
         landmarks = dense(landmarks)
@@ -103,7 +124,13 @@ def squared_distances(X: Rows, landmarks: Rows) -> np.ndarray:
             sparse.csr_array(rows) - origin[np.zeros(rows.shape[0], dtype=int)]
             for rows in (X, landmarks)
         )
-    norms = np.add.outer(squared_norms(X), squared_norms(landmarks))
+    if weights is None:
+        norms = np.add.outer(squared_norms(X), squared_norms(landmarks))
+    else:
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = X.power(2) if sparse.issparse(X) else X * X
+            norms = squares @ weights.T + np.sum(dense(landmarks) ** 2 * weights, axis=1)
+        landmarks = dense(landmarks) * weights
     if not np.isfinite(norms.max(initial=0)):
         raise ValueError("The values are too large: squared distances overflow. Rescale them.")
     distances = _products(X, landmarks)

@@ -18,6 +18,7 @@ from dasf.core.head import Head
 from dasf.core.inputs import as_frame, column_names, label_entries
 from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import Rows, dense
+from dasf.core.spectrum import FEWEST_POINTS, Points
 from dasf.encode.column import Column, Parsed
 from dasf.encode.compensation import compensated
 from dasf.encode.drift import DriftTally
@@ -118,6 +119,14 @@ class Encoding:
             empty={name: one.empty for name, one in parsed.items() if one.empty.any()},
             unseen={name: one.unseen for name, one in parsed.items() if one.unseen},
         )
+
+    def spectra_in(self, X: Rows) -> list[Points]:
+        found, pairs = [], list(zip(self.columns, self.spans, strict=True))
+        numbers = {c.name: (s.start, c.centre, c.scale) for c, s in pairs if type(c) is Number}
+        for names in self.spectra:
+            if len(own := [numbers[name] for name in names if name in numbers]) >= FEWEST_POINTS:
+                found.append(Points(*map(np.array, zip(*own, strict=True))))
+        return found
 
     def outcome(self, head: Head) -> Outcome:
         """What reads a fitted model's labels from cells again."""

@@ -75,7 +75,7 @@ def fit_encoding(
                 fitted = [Genes.fit("genes", tables, encoding.missing_in("genes"), notes, genes)]
         encoding = _with_codes(names, tables, roles, encoding, notes)
         for name, kind in _screen(names, tables, roles, encoding, notes).items():
-            fitted.append(_fit(name, kind, tables, roles, encoding.missing_in(name), notes))
+            fitted.append(_fit(name, kind, tables, roles, encoding, notes))
     if not (columns := list(filter(None, fitted))):
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
         remedy = Message("{} keeps a column.", AS_IS) if notes.screened else ""
@@ -189,11 +189,16 @@ def _fit(
     kind: type[Column],
     tables: list[Table],
     roles: Roles,
-    missing: frozenset[str],
+    encoding: Encoding,
     notes: ColumnNotes,
 ) -> Column | None:
-    if kind is Number and not roles.takes_as_is(name):
-        column = Number.fit(name, tables, missing, notes)
+    missing = encoding.missing_in(name)
+    if kind is Number:
+        # A spectrum is a sum of parts only on its own scale.
+        bend = not any(name in spectrum for spectrum in encoding.spectra)
+        column = Number.fit(name, tables, missing, notes, bend=bend)
+        if roles.takes_as_is(name):
+            return column
         values = np.concatenate([table.parsed(name, missing)[0] for table in tables])
         return column and replace(column, fences=code_fences(values))
     if kind is Sentences:

@@ -63,7 +63,13 @@ class Number(Column):
 
     @classmethod
     def fit(
-        cls, name: str, tables: list[Table], missing: frozenset[str], notes: ColumnNotes
+        cls,
+        name: str,
+        tables: list[Table],
+        missing: frozenset[str],
+        notes: ColumnNotes,
+        *,
+        bend: bool = True,
     ) -> Self | None:
         column = cls.unscaled(name, tables, missing)
         parts = [column.values(table, missing, NOT_NUMBERS) for table in tables]
@@ -77,7 +83,8 @@ class Number(Column):
             return None
         if telling and (source.max() < target.min() or target.max() < source.min()):
             notes.separating.append(name)
-        return column.scaled(np.concatenate(parts)[~name_far_cells(name, tables, parts, notes)])
+        far = name_far_cells(name, tables, parts, notes)
+        return column.scaled(np.concatenate(parts)[~far], bend=bend)
 
     @classmethod
     def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from dasf.core.spectrum import FEWEST_POINTS, SMOOTH, neighbour_correlation
 from dasf.read.columns import from_numpy
 from dasf.read.table import Table
-
-# Columns that make a spectrum: at least so many, and this well correlated with their neighbours.
-FEWEST_POINTS, SMOOTH = 10, 0.9
 
 # Nothing is interpolated across more steps than this, as where a band of water was cut out.
 WIDEST_GAP = 3
@@ -47,10 +45,9 @@ def _is_smooth(values: np.ndarray) -> bool:
     known = np.isfinite(values)
     with np.errstate(all="ignore"):
         means = np.sum(values, axis=1, where=known) / known.sum(axis=1)
-        centred, shape = np.where(known, values - means[:, None], 0), means - means.mean()
-        unit = np.nan_to_num(centred / np.linalg.norm(centred, axis=1, keepdims=True))
+        shape = means - means.mean()
         of_means = shape[1:] @ shape[:-1] / (shape @ shape)
-    return bool(np.median(np.sum(unit[1:] * unit[:-1], axis=1)) > SMOOTH or of_means > SMOOTH)
+    return bool(neighbour_correlation(values) > SMOOTH or of_means > SMOOTH)
 
 
 def with_numbered(table: Table, names: Sequence[str]) -> Table:
@@ -97,6 +94,12 @@ def on_grid(table: Table, spectrum: Sequence[str], missing: frozenset[str]) -> T
         low, high = (table.numbers(names[left[place] + side], missing) for side in (0, 1))
         columns[absent[place]] = from_numpy(low + shares[place] * (high - low))
     return table.with_columns(columns)
+
+
+def positions(names: Sequence[str]) -> list[float]:
+    """Where each of a spectrum's points lies: at the number in its name, or else in turn."""
+    points = next(iter(_families(names).values()), {})
+    return list(points.values() if len(points) == len(names) else map(float, range(len(names))))
 
 
 def _families(names: Iterable[str]) -> dict[str, dict[str, float]]:

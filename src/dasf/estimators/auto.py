@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import RegressorMixin
 
 from dasf.adaptation import adaptation_of
@@ -11,9 +12,11 @@ from dasf.auto.distil import Choices
 from dasf.auto.method import fit_auto
 from dasf.auto.regression.hurdle import fit_values
 from dasf.auto.settings import Settings
+from dasf.auto.spectra import on_components
 from dasf.core.domain import Domain, Domains
 from dasf.core.predictor import Predictor
 from dasf.core.similarity import make_similarity
+from dasf.core.spectrum import Points
 from dasf.estimators.base import LandmarkEstimator
 from dasf.estimators.classifier import SparseClassifier
 from dasf.estimators.inputs import code_values
@@ -30,6 +33,10 @@ class DefaultMethod(LandmarkEstimator):
     @property
     def _chosen_settings(self) -> Settings:
         return replace(self._settings, **self._steps)  # type: ignore[arg-type]
+
+    def _spectra(self, domains: Domains) -> list[Points]:
+        X = domains.source.X
+        return [] if sparse.issparse(X) else self._inputs.spectra_in(X)
 
     def _keep(self, predictor: Predictor, target: Domain) -> Predictor:
         predictions = predictor.predict(target)
@@ -129,7 +136,16 @@ class AutoDASFClassifier(SparseClassifier, DefaultMethod):
         proportions = check_proportions(self.class_proportions, labels, domains.target.y, origin)
         if self.class_proportions is not None and not domains.n_target:
             raise InputError(origin, "it describes the target, but no target rows were given.")
-        return fit_auto(domains, proportions, choices, self._chosen_settings, self.n_jobs, rng)
+        settings, ours = self._chosen_settings, choices.learns_weights and self.landmarks is None
+        return on_components(
+            lambda own, changed: fit_auto(
+                own, changed, proportions, choices, settings, self.n_jobs, rng
+            ),
+            domains,
+            self._spectra(domains) if ours else [],
+            settings,
+            rng,
+        )
 
 
 class AutoDASFRegressor(RegressorMixin, DefaultMethod):
@@ -199,5 +215,14 @@ class AutoDASFRegressor(RegressorMixin, DefaultMethod):
     def _fit(self, source: Domain, target: Domain, rng: np.random.Generator) -> Predictor:
         domains = code_values(source, target)
         self._warn_without_target(domains)
-        learned = fit_values(domains, self.max_landmarks, self._chosen_settings, self.n_jobs, rng)
+        settings = self._chosen_settings
+        learned = on_components(
+            lambda own, changed: fit_values(
+                own, changed, self.max_landmarks, settings, self.n_jobs, rng
+            ),
+            domains,
+            self._spectra(domains),
+            settings,
+            rng,
+        )
         return replace(learned, profile=make_profile(domains, rng))

@@ -18,6 +18,7 @@ from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, check_objects
 from dasf.estimators.inputs import holds_objects, split_samples
 from dasf.estimators.parameters import make_rng
+from dasf.estimators.profiling import with_members
 from dasf.exceptions import NoTargetWarning
 from dasf.utils.parallel import single_threaded
 from dasf.utils.progress import listening, print_step
@@ -103,8 +104,9 @@ class LandmarkEstimator(BaseEstimator, ABC):
         self._inputs, self._steps = inputs, steps
         with single_threaded(), listening(print_step) if self.verbose else nullcontext():
             learned = self._fit(source, target, make_rng(self.random_state))
-        name = type(self).__name__
-        baseline = learned.baseline and replace(learned.baseline, estimator=name)
+            name, baseline = type(self).__name__, learned.baseline
+            baseline = baseline and with_members(replace(baseline, estimator=name), source, target)
+            learned = with_members(learned, source, target)
         return replace(learned, inputs=inputs, estimator=name, baseline=baseline)
 
     def fitted_model(self) -> Model:

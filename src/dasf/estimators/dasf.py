@@ -4,13 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from dasf.core.domain import Domains
 from dasf.core.predictor import Predictor
 from dasf.estimators.parameters import check_count, check_number
 from dasf.estimators.sf import SimilarityClassifier
 from dasf.paper.algorithm import DENSE, SPARSE, Constraints, SolvedIteration, algorithm_1
+from dasf.paper.choice import shift_direction
 from dasf.paper.pairs import check_pairs
 from dasf.paper.sf import fit_sf
 from dasf.paper.space import Space
+
+# About two standard errors of an estimate of nu.
+LEAD = 0.04
 
 
 class DASFClassifier(SimilarityClassifier):
@@ -24,9 +29,9 @@ class DASFClassifier(SimilarityClassifier):
     similarity : str or callable, default="normalized"
         "normalized" is the paper's: the Gaussian, standardised for each landmark and clipped to
         [-1, 1]. "auto" is more accurate: it chooses between that and "gaussian", among three
-        widths, and whether to have an intercept. Also "linear", "cosine", a function
-        ``(A, B) -> matrix`` of rows by landmarks, or "projected" if the columns of `X` are already
-        similarities.
+        widths, whether to have an intercept, and whether to ignore the direction between the
+        domains' means. Also "linear", "cosine", a function ``(A, B) -> matrix`` of rows by
+        landmarks, or "projected" if the columns of `X` are already similarities.
     gamma : float, optional
         The Gaussian is ``exp(-gamma * squared distance)``. By default, 1 / the median squared
         distance.
@@ -69,6 +74,8 @@ class DASFClassifier(SimilarityClassifier):
         The similarity that was used, which is never "auto".
     gamma_ : float or None
         Its scale, if it is a Gaussian.
+    ignored_direction_ : ndarray of shape (n_features,) or None
+        A direction of length 1 that its distances leave out, if "auto" chose that.
     history_ : list of dasf.diagnostics.Iteration
         Each iteration's choices, estimate of nu and size, including the one that ended the loop.
         Empty without target rows.
@@ -111,6 +118,23 @@ class DASFClassifier(SimilarityClassifier):
         super()._check_parameters()
         check_number("pair_penalty", self.pair_penalty, zero=True, optional=True)
         check_count("max_iter", self.max_iter)
+
+    def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Predictor:
+        self.ignored_direction_: np.ndarray | None = None
+        plain = self._learn_ignoring(None, domains, rng)
+        if self.similarity != "auto" or (direction := shift_direction(domains, rng)) is None:
+            return plain
+        # The source's labels cannot tell which suits the target, so reverse validation does.
+        attributes, bar = dict(vars(self)), self._criterion() - LEAD
+        self.ignored_direction_, other = direction, self._learn_ignoring(direction, domains, rng)
+        if self._criterion() < bar:
+            return other
+        self.__dict__.update(attributes)
+        return plain
+
+    def _criterion(self) -> float:
+        kept = self.history_[self.n_iter_ - 1]
+        return kept.nu + (kept.label_error or 0)
 
     def _solve(self, space: Space, rng: np.random.Generator) -> Predictor:
         sizes = space.n_source, len(space.target)

@@ -1,4 +1,6 @@
-"""Summarise the rows of a fit, so that later rows can be compared with them."""
+"""Summarise the rows of a fit: to compare later rows with, and to describe its landmarks."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -6,9 +8,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from dasf.auto.landmarks import centres
-from dasf.core.domain import Domains
+from dasf.core.domain import Domain, Domains
+from dasf.core.predictor import Predictor
 from dasf.core.profile import Profile
-from dasf.core.rows import Rows, dense, sample, sample_by_class, stack, usual_range
+from dasf.core.rows import Rows, blocks, dense, sample, sample_by_class, stack, usual_range
 from dasf.core.similarity import squared_distances
 
 # Rows of each domain that are summarised. A target with fewer than the least cannot stand alone.
@@ -53,6 +56,25 @@ def make_profile(domains: Domains, rng: np.random.Generator) -> Profile:
     return Profile(
         len(values), features, cuts, shares, low, high, two_valued, means, new, float(radius)
     )
+
+
+def with_members(predictor: Predictor, source: Domain, target: Domain) -> Predictor:
+    """Count the rows that are most like each landmark, with their predicted or true labels."""
+    model, head, found = predictor.model, predictor.head, []
+    projection, first = model.projection, int(model.projection.trend)
+    if projection.size == first:
+        return predictor
+    predicted = head.predict(predictor.scores(target.X))
+    for X, labels in ((target.X, predicted), (source.X, source.labels)):
+        figures = np.c_[np.ones(X.shape[0]), head.tally(labels)]
+        sums = np.zeros((projection.size, figures.shape[1]))
+        for rows in blocks(X, projection.size):
+            likest = projection.nearness(X[rows])[:, first:].argmax(axis=1) + first
+            np.add.at(sums, likest, figures[rows])
+        # The labels of fewer rows could give one of them away.
+        sums[:, 1:] *= (sums[:, :1] >= CLUSTER_ROWS) / sums[:, :1].clip(1)
+        found.append(sums)
+    return replace(predictor, model=replace(model, members=np.array(found)))
 
 
 def _commonest(X: Rows) -> np.ndarray:

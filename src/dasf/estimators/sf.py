@@ -36,14 +36,21 @@ class SimilarityClassifier(SparseClassifier):
             )
 
     def _learn(self, domains: Domains, labels: np.ndarray, rng: np.random.Generator) -> Predictor:
+        return self._learn_ignoring(None, domains, rng)
+
+    def _learn_ignoring(
+        self, ignored: np.ndarray | None, domains: Domains, rng: np.random.Generator
+    ) -> Predictor:
         similarity, gamma, intercept = self.similarity, self.gamma, self.fit_intercept
         landmarks = Landmarks(self._landmarks(), self.max_landmarks, self._landmark_kind())
         rows = landmarks.draw(domains, rng)
         if similarity == "auto":
-            choice = choose_similarity(domains, gamma, intercept, landmarks, self.n_jobs, rng)
+            choice = choose_similarity(
+                domains, gamma, intercept, landmarks, ignored, self.n_jobs, rng
+            )
             similarity, gamma, intercept = astuple(choice)
         with stage("Measuring similarities"):
-            projection = candidate_projection(domains, similarity, gamma, rows, rng)
+            projection = candidate_projection(domains, similarity, gamma, rows, rng, ignored)
             if not self._adapts:  # the other target rows have done their part
                 domains = domains.labelled_only()
             space = project_domains(domains, projection, bool(intercept))

@@ -99,6 +99,13 @@ class ClassHead:
         order = np.argsort(-np.abs(coef), kind="stable")[: max(np.count_nonzero(coef), 1)]
         return {self._names[code]: float(coef[code]) for code in order}
 
+    def tally(self, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(labels, dtype=object).reshape(-1, 1) == self.classes.astype(object)
+
+    def describe_tally(self, mean: np.ndarray) -> str:
+        commonest = [code for code in np.argsort(-mean, kind="stable")[:2] if mean[code] >= 0.1]
+        return ", ".join(f'{percent(mean[c])} "{short(self._names[c])}"' for c in commonest)
+
     def as_labels(self, entries: np.ndarray, name: str) -> np.ndarray:
         return np.where(is_known(entries), entries, None)  # type: ignore[call-overload]
 

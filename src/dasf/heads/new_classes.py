@@ -72,7 +72,10 @@ def with_all_classes(predictor: Predictor, classes: np.ndarray) -> Predictor:
     assert isinstance(head, ClassHead)
     places = np.eye(len(classes))[:, np.searchsorted(classes, head.classes)]
     intercept = places @ class_scores(model.intercept[None])[0] + NEVER * (1 - places.sum(axis=1))
-    model = replace(model, coef=places @ class_scores(model.coef.T).T, intercept=intercept)
+    if (members := model.members) is not None:
+        members = np.dstack([members[..., :1], members[..., 1:] @ places.T])
+    coef = places @ class_scores(model.coef.T).T
+    model = replace(model, coef=coef, intercept=intercept, members=members)
     offsets, fallback = (None if a is None else places @ a for a in (head.offsets, head.fallback))
     head = replace(head, classes=classes, offsets=offsets, fallback=fallback)
     account = predictor.account

@@ -109,6 +109,12 @@ class ValueHead:
     def weights(self, coef: np.ndarray) -> dict[str, float]:
         return {"prediction": float(coef[0])}
 
+    def tally(self, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(labels, dtype=float).reshape(-1, 1)
+
+    def describe_tally(self, mean: np.ndarray) -> str:
+        return f"mean {self.text(mean[0])}"
+
     def as_labels(self, entries: np.ndarray, name: str) -> np.ndarray:
         values = as_values(entries, name)
         return np.where(np.isnan(values), None, values)  # type: ignore[call-overload]

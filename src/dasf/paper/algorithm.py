@@ -1,6 +1,6 @@
 """Algorithm 1, and the record of each pass through its loop."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -67,6 +67,11 @@ class Fractions:
     penalties: tuple[float, ...]
     pair_penalties: tuple[float, ...]
 
+    def for_rows(self, n_rows: int) -> "Fractions":
+        """The noise that a penalty must outweigh falls with the root of the rows."""
+        factor = min(VALIDATION_ROWS / n_rows, 1) ** 0.5
+        return Fractions(*(tuple(factor * x for x in grid) for grid in astuple(self)))
+
 
 # The paper's similarity gains little from more landmarks. That of "auto" does, and nu would favour
 # its sparsest candidates unduly, since they are easy to imitate.
@@ -95,6 +100,7 @@ def algorithm_1(
     coef = (space.costs[:1] > 0) / space.projection.size
     trial = space.thinned(VALIDATION_ROWS, rng)
     folds, lowest = make_folds(trial, coef, rng), np.inf
+    settings = replace(settings, fractions=settings.fractions.for_rows(space.n_source))
     grid = partial(candidates, settings, _given_pairs(space, settings.pairs), rng)
     for number in range(1, settings.max_iter + 1):
         grids = [grid(fold.space, fold.coef) for fold in folds]

@@ -1,6 +1,6 @@
 """The candidate landmarks R, and the similarity K to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -67,10 +67,11 @@ def candidate_projection(
     gamma: float | None,
     landmarks: Rows,
     rng: np.random.Generator,
+    ignored: np.ndarray | None = None,
 ) -> Projection:
     """phi^R, for R = `landmarks`."""
     both = [domains.source.X, domains.target.X]
-    function = make_similarity(similarity, gamma, both, rng)
+    function = replace(make_similarity(similarity, gamma, both, rng), ignored=ignored)
     if similarity != "normalized":
         return Projection.plain(function, landmarks)
     rows = stack([X[sample(X.shape[0], NORMALISING_ROWS, rng)] for X in both])

@@ -1,6 +1,6 @@
 """A model as the schema's records and some arrays, and back."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from dasf.core.predictor import Account, Predictor
 from dasf.core.profile import Profile
 from dasf.core.rule import Rule
 from dasf.core.similarity import Similarity, SimilarityFunction
+from dasf.core.spectrum import Spectrum
 from dasf.encode.encoding import encoding_of
 from dasf.heads.classes import ClassHead
 from dasf.heads.values import ValueHead
@@ -26,6 +27,7 @@ _OF_PROFILE = ("features", "cuts", "shares", "low", "high", "two_valued", "new")
 
 # These start the names of a part's arrays.
 SOURCE_ONLY, GATE, PROFILE, BATCH = "source_only_", "gate_", "profile_", "batch_{}_"
+SPECTRUM = "spectrum_{}_"
 
 
 def to_record(model: Predictor) -> tuple[schema.ModelRecord, Arrays]:
@@ -104,6 +106,10 @@ def _store_scorer(model: Predictor, prefix: str, arrays: Arrays) -> schema.Score
     if similarity.weights is not None and (summary := scorer.columns) is not None:
         by_feature = similarity.weights, summary.typical, summary.importance
         own |= dict(zip(_BY_FEATURE, by_feature, strict=True))
+    optional = {"members": scorer.members, "ignored": similarity.ignored}
+    own |= {name: array for name, array in optional.items() if array is not None}
+    for at, spectrum in enumerate(similarity.spectra):
+        own |= {SPECTRUM.format(at) + name: array for name, array in vars(spectrum).items()}
     arrays |= {prefix + name: array for name, array in own.items()}
     return schema.ScorerRecord(
         method=model.estimator,
@@ -111,6 +117,8 @@ def _store_scorer(model: Predictor, prefix: str, arrays: Arrays) -> schema.Score
             similarity.kind,  # type: ignore[arg-type]
             None if similarity.gamma is None else float(similarity.gamma),
             weighted="column_weights" in own,
+            spectra=len(similarity.spectra),
+            ignores="ignored" in own,
         ),
         clip=float(projection.clip) if np.isfinite(projection.clip) else None,
         **_store_head(head),
@@ -187,6 +195,22 @@ def _read_scorer(
         "scale": (size,),
     }
     shapes |= dict.fromkeys(_BY_FEATURE * record.similarity.weighted, (width or 0,))
+    spectra = tuple(
+        _read_spectrum(_part(arrays, SPECTRUM.format(at)), width or 0)
+        for at in range(record.similarity.spectra)
+    )
+    if spectra:
+        points = np.concatenate([one.features for one in spectra])
+        apart = len(np.unique(points)) == len(points) and record.landmarks.layout == "dense"
+        require(apart and kind == "gaussian", "spectra")
+    if record.similarity.weighted:
+        compared = (width or 0) + sum(one.filters.shape[1] - len(one.features) for one in spectra)
+        shapes["column_weights"] = (size, compared)[-arrays["column_weights"].ndim :]
+    if (ignored := arrays["ignored"] if record.similarity.ignores else None) is not None:
+        require(kind == "gaussian" and not spectra, "ignored")
+        shapes["ignored"] = (width or 0,)
+    if (members := arrays.get("members")) is not None:
+        shapes["members"] = 2, size, 2 if classes is None else 1 + len(classes)
     for name, shape in shapes.items():
         require(is_finite(arrays[name]) and arrays[name].shape == shape, name)
     require(arrays["scale"].all(), "scale")
@@ -196,19 +220,33 @@ def _read_scorer(
         weights = arrays["column_weights"]
         summary = ColumnSummary(arrays["typical"], arrays["importance"])
         require(kind == "gaussian" and weights.min() >= 0, "column_weights")
-    similarity = Similarity(kind, gamma, function if kind == "callable" else None, weights)
+    similarity = Similarity(
+        kind, gamma, function if kind == "callable" else None, weights, spectra, ignored
+    )
     clip, gate = record.clip or np.inf, None
     if record.gate is not None:
         gate = _read_scorer(record.gate, _part(arrays, GATE), np.arange(2), width, None)
     projection = Projection(
         similarity, landmarks, arrays["mean"], arrays["scale"], clip, record.trend
     )
+    weighted = arrays["coef"], arrays["intercept"]
     return Predictor(
-        LandmarkModel(projection, arrays["coef"], arrays["intercept"], summary, record.captions),
+        LandmarkModel(projection, *weighted, summary, record.captions, members),
         _read_head(record, classes),
         estimator=record.method,
         gate=gate,
     )
+
+
+def _read_spectrum(arrays: Arrays, width: int) -> Spectrum:
+    own = Spectrum(*(arrays[field.name] for field in fields(Spectrum)))
+    require(rows_fit(own.features, "projected", width) and own.filters.ndim == 2, "spectra")
+    require(own.centre.shape == own.scatter.shape == own.features.shape, "spectra")
+    require(
+        own.filters.shape == own.loadings.shape and len(own.filters) == len(own.centre), "spectra"
+    )
+    require(all(map(is_finite, (own.centre, own.scatter, own.filters, own.loadings))), "spectra")
+    return own
 
 
 def _store_profile(

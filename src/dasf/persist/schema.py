@@ -142,6 +142,8 @@ class SimilarityRecord(StrictRecord):
     kind: Literal["gaussian", "linear", "cosine", "projected", "callable"]
     gamma: Positive | None
     weighted: bool
+    spectra: Annotated[int, Meta(ge=0, le=10_000)] = 0
+    ignores: bool = False
 
 
 class LandmarksRecord(StrictRecord, omit_defaults=True):

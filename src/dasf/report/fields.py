@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 
 from dasf.core.domain import Domain
-from dasf.core.model import ColumnSummary
 from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows, dense
 from dasf.encode.column import Cell, Column
@@ -20,6 +19,9 @@ from dasf.encode.encoding import encoding_of
 from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.utils.wording import Worded, figure
+
+# The stretches that a spectrum is spoken of in.
+BANDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class FieldMap:
     spread: np.ndarray | None = None  # of each feature, unless they are standardised
     levels: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of two-valued numbers
     spans: Mapping[int, float] = field(default_factory=dict)  # 10th to 90th centile of a feature
+    spectra: Sequence[np.ndarray] = ()  # the features of each that the model reads as a whole
 
     @classmethod
     def of(cls, predictor: Predictor, X: Rows, first: int, *, vectors: bool) -> "FieldMap":
@@ -40,6 +43,8 @@ class FieldMap:
             fields = cls(encoding.columns, numbered=not encoding.header)
         else:
             fields = cls.of_rows(X, predictor.inputs.names, first=first, vectors=vectors)
+        spectra = predictor.model.projection.similarity.spectra
+        fields = replace(fields, spectra=[one.features for one in spectra])
         if (profile := predictor.profile) is None:
             return fields
         ends = zip(profile.features, profile.low, profile.high, profile.two_valued, strict=True)
@@ -93,6 +98,33 @@ class FieldMap:
         """The field of each feature."""
         grouped = self._each_feature([column.one_field for column in self.columns])
         return np.where(grouped, self._each_feature(self._starts), np.arange(len(grouped)))
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """As `owners`, but a band of a spectrum is one part, since no point matters by itself."""
+        parts = self.owners.copy()
+        for band in self._bands.values():
+            parts[band] = band[0]
+        return parts
+
+    def is_band(self, part: int) -> bool:
+        return part in self._bands
+
+    def part_name(self, part: int) -> str:
+        ends = self._bands[part][[0, -1]] if self.is_band(part) else [part]
+        return " to ".join(map(self.name, ends))
+
+    def one_of_each_part(self, fields: Iterable[int]) -> list[int]:
+        """The first of the `fields` in each."""
+        firsts: dict[int, int] = {}
+        for one in fields:
+            firsts.setdefault(self.parts[one], one)
+        return list(firsts.values())
+
+    @cached_property
+    def _bands(self) -> dict[int, np.ndarray]:
+        cut = (np.array_split(points, min(BANDS, len(points) // 2)) for points in self.spectra)
+        return {int(band[0]): band for bands in cut for band in bands}
 
     @cached_property
     def size(self) -> int:
@@ -164,7 +196,7 @@ class FieldMap:
         return np.unique(self.owners[self._features_of(row)])
 
     def telling(
-        self, row: Rows, typical: np.ndarray | None, limit: int, summary: ColumnSummary | None
+        self, row: Rows, typical: np.ndarray | None, limit: int, importance: np.ndarray | None
     ) -> list[int]:
         """Up to `limit` fields of a sample of one row: the unusual and important first."""
         if typical is None:
@@ -173,9 +205,9 @@ class FieldMap:
         values, features = flat(row), np.union1d(self._features_of(row), np.flatnonzero(typical))
         fields, owners = np.unique(self.owners[features], return_inverse=True)
         gaps = np.bincount(owners, (values[features] - typical[features]) ** 2, len(fields))
-        if summary is not None:
-            gaps = np.sqrt(gaps) * np.bincount(self.owners, summary.importance)[fields]
-        return fields[np.argsort(-gaps, kind="stable")[:limit]].tolist()
+        if importance is not None:
+            gaps = np.sqrt(gaps) * np.bincount(self.owners, importance)[fields]
+        return self.one_of_each_part(fields[np.argsort(-gaps, kind="stable")].tolist())[:limit]
 
     def _features_of(self, row: Rows) -> np.ndarray:
         return np.union1d(self._tabular, row.nonzero()[1]) if self.vectors else self._tabular

@@ -1,16 +1,14 @@
 """What the model is, in the user's own terms: its landmarks, and the columns that matter."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy import sparse
 
 from dasf.core.model import LandmarkModel
 from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows
-from dasf.encode.column import Cell
+from dasf.encode.column import FEWEST_ROWS
+from dasf.encode.spectra import positions
 from dasf.report.fields import FieldMap, flat, holds_vectors, mean_row
-from dasf.report.summary import Importance, Landmark
+from dasf.report.summary import Importance, Landmark, Members, SpectrumImportance
 from dasf.utils.wording import figure, short
 
 # Columns that describe a landmark. A table no wider than this is shown whole.
@@ -20,9 +18,6 @@ SHOWN_FIELDS = 15
 HEADLINE_COLUMNS, HEADLINE_WORDS = 3, 5
 
 LISTED_FIELDS = 10
-
-# The fields of a row whose effect is measured, each by a prediction of its own.
-TRIED_FIELDS = 200
 
 
 def ranks(model: LandmarkModel) -> np.ndarray:
@@ -61,6 +56,7 @@ def list_landmarks(
             words_against=[],
             trend=model.projection.trend and index == 0,
             nearest=[],
+            members=_members(predictor, index),
             excerpt=model.captions[index] if model.captions else None,
         )
         row, fields = model.projection.landmarks[index : index + 1], []
@@ -71,10 +67,34 @@ def list_landmarks(
             name = short(field_map.name(row[0]))
             landmark.description = f"the one whose similarities are in {name}"
         else:
-            telling = field_map.telling(row, typical, SHOWN_FIELDS, model.columns)
+            telling = field_map.telling(row, typical, SHOWN_FIELDS, _importance(model, index))
             fields = _describe(landmark, row, field_map.readable(telling), field_map, typical)
         found.append((landmark, fields))
     return found
+
+
+def _members(predictor: Predictor, index: int) -> list[Members]:
+    model = predictor.model
+    if model.members is None or index < model.projection.trend:
+        return []
+    return [
+        Members(
+            domain=domain,
+            rows=int(own[0]),
+            labels=predictor.head.describe_tally(own[1:]) if own[0] >= FEWEST_ROWS else "",
+        )
+        for domain, own in zip(("target", "source"), model.members[:, index], strict=True)
+    ]
+
+
+def _importance(model: LandmarkModel, index: int) -> np.ndarray | None:
+    """Of each feature to one landmark, which may heed it more or less than the others do."""
+    similarity = model.projection.similarity
+    if model.columns is None or (weights := similarity.weights) is None:
+        return None
+    if weights.ndim == 1 or similarity.spectra:
+        return model.columns.importance
+    return model.columns.importance * np.sqrt(weights[index] / (weights.mean(axis=0) + 1e-300))
 
 
 def _describe(
@@ -113,7 +133,9 @@ def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap)
     """By the columns that move it most, each from its 10th to its 90th centile."""
     shown = field_map.readable(field_map.spans)
     effects = {at: slopes[at] * field_map.spans[at] for at in shown}
-    fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))[:SHOWN_FIELDS]
+    fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))
+    bands = {at for points in field_map.spectra for at in points.tolist()}
+    fields = [at for at in fields if at not in bands][:SHOWN_FIELDS]
     landmark.values = {field_map.feature_name(at): float(f"{effects[at]:.3g}") for at in fields}
     first = [at for at in fields if abs(effects[at]) > abs(effects[fields[0]]) / 20][
         :HEADLINE_WORDS
@@ -123,6 +145,7 @@ def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap)
         for verb, sign in (("rises", 1), ("falls", -1))
     }
     parts = [f"{verb} with {', '.join(names)}" for verb, names in sides.items() if names]
+    parts += ["follows the spectrum"] * bool(bands)
     landmark.description = "; ".join(parts) or "a straight line through all the columns"
     landmark.effect = "trend"
 
@@ -144,38 +167,28 @@ def important_columns(model: LandmarkModel, field_map: FieldMap) -> list[Importa
     """The most important first; none if the method does not weigh its columns."""
     if model.columns is None or (field_map.opaque and field_map.size == 1):
         return []
-    shares = np.bincount(field_map.owners, model.columns.importance)
+    shares = np.bincount(field_map.parts, model.columns.importance)
     fields = np.argsort(-shares, kind="stable")[:LISTED_FIELDS]
     return [
-        Importance(column=field_map.name(f), share=float(shares[f]))
+        Importance(column=field_map.part_name(f), share=float(shares[f]))
         for f in fields
         if shares[f] > 1e-4
     ]
 
 
-@dataclass(frozen=True)
-class Driver:
-    """One of a row's values, and the lead or prediction that would be lost if it were typical."""
-
-    column: str
-    value: Cell
-    typical: Cell
-    effect: float
-
-
-def drivers(
-    predictor: Predictor, field_map: FieldMap, row: Rows, typical: np.ndarray
-) -> list[Driver]:
-    """The values of a sample of one row that most change its value, or its class's lead."""
-    model = predictor.model
-    fields, values = field_map.telling(row, typical, TRIED_FIELDS, model.columns), flat(row)
-    changed = [
-        sparse.csr_array(np.where(field_map.owners == f, typical, values)[None]) for f in fields
-    ]
-    scores = predictor.scores(sparse.vstack([sparse.csr_array(row), *changed], "csr"))
-    margins = predictor.head.margins(scores)
-    effects = margins[0] - margins[1:]
-    strongest = np.argsort(-np.abs(effects), kind="stable")[:LISTED_FIELDS]
-    shown = [fields[at] for at in strongest]
-    cells = field_map.cells(row, shown), field_map.cells(typical, shown)
-    return list(map(Driver, map(field_map.name, shown), *cells, effects[strongest].tolist()))
+def spectrum_importances(model: LandmarkModel, field_map: FieldMap) -> list[SpectrumImportance]:
+    """Along each spectrum, with the typical one in the user's units."""
+    if (summary := model.columns) is None:
+        return []
+    found = []
+    for points in field_map.spectra:
+        names = [field_map.locate(point)[0].name for point in points]
+        found.append(
+            SpectrumImportance(
+                columns=names,
+                positions=positions(names),
+                importance=[float(f"{share:.3g}") for share in summary.importance[points]],
+                typical=[float(field_map.in_units(at, summary.typical[at])) for at in points],
+            )
+        )
+    return found

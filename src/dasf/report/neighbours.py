@@ -37,11 +37,7 @@ def nearest_rows(
     for domain in domains if projection.size else ():
         for block in blocks(domain.X, projection.size):
             X = domain.X[block]
-            if projection.similarity.kind in ("gaussian", "linear"):
-                # Not the Gaussian itself, which is 0 alike for all rows far enough away.
-                far = projection.similarity.squared_distances(X, projection.landmarks)
-            else:
-                far = -projection.similarity(X, projection.landmarks)
+            far = -projection.nearness(X)
             if fields.opaque:  # an empty cell is the mean vector, which is near everything
                 far[np.all([is_zero(X[:, span]) for span in fields.opaque], axis=0)] = np.finfo(
                     float

@@ -13,7 +13,7 @@ from dasf.encode.column import FEWEST_ROWS
 from dasf.report import summary as schema
 from dasf.report.checks import choose_checks
 from dasf.report.fields import mean_row
-from dasf.report.landmarks import important_columns, list_landmarks
+from dasf.report.landmarks import important_columns, list_landmarks, spectrum_importances
 from dasf.report.neighbours import add_neighbours
 from dasf.report.picture import draw
 from dasf.report.shift import compare_domains
@@ -82,6 +82,7 @@ def _model(study: Study, batches: list[schema.Batch]) -> schema.ModelSummary:
             empty_cells=any(filled & one.empty.keys() for one in (*study.sources, study.target)),
         ),
         important_columns=important_columns(study.predictor.model, fields),
+        spectra=spectrum_importances(study.predictor.model, fields),
         n_landmarks=study.predictor.n_landmarks,
     )
 

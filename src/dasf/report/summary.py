@@ -12,6 +12,7 @@ from msgspec import Struct
 from dasf.core.head import Figures
 from dasf.heads.class_scores import ClassScores
 from dasf.heads.value_scores import ValueScores
+from dasf.utils.errors import counted
 
 Tone = Literal["good", "bad", "same", "unknown"]
 
@@ -158,6 +159,14 @@ class Neighbour(Part):
     excerpt: RowExcerpt | None = None
 
 
+class Members(Part):
+    """The rows of one domain that are more like a landmark than any other."""
+
+    domain: str
+    rows: int
+    labels: str  # the target's are predicted; those of under five rows are not kept
+
+
 class Landmark(Part):
     """Its `number` is its rank by weight, and `index` its place in `landmarks_`."""
 
@@ -173,11 +182,22 @@ class Landmark(Part):
     words_against: list[str]
     trend: bool
     nearest: list[Neighbour]
+    members: list[Members] = []
     excerpt: str | None = None  # if an encoder made the rows, the real one nearest to it
 
     @property
     def weight(self) -> float:
         return abs(next(iter(self.weights.values())))
+
+    @property
+    def speaks_for(self) -> str:
+        parts = (
+            counted(one.rows, f"{one.domain} row")
+            + f" ({'predicted: ' * (one.domain == 'target')}{one.labels})" * bool(one.labels)
+            for one in self.members
+            if one.rows
+        )
+        return " and ".join(parts) or "no fitted row" * bool(self.members)
 
     @property
     def headline(self) -> str:
@@ -191,6 +211,15 @@ class Importance(Part):
 
     column: str
     share: float
+
+
+class SpectrumImportance(Part):
+    """Each list has an entry for each point of a spectrum."""
+
+    columns: list[str]
+    positions: list[float]
+    importance: list[float]
+    typical: list[float]
 
 
 class Features(Part):
@@ -237,6 +266,7 @@ class ModelSummary(Part):
     shift: Shift
     features: Features
     important_columns: list[Importance]
+    spectra: list[SpectrumImportance]
     n_landmarks: int
 
 

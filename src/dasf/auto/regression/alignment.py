@@ -1,16 +1,12 @@
-"""Whether the target's mean moved because the instrument changed, or because the rows did.
-
-Other people or samples move along the directions in which the source already varies. Another
-instrument also moves in those in which it hardly does, as when each wavelength of a spectrum gets
-an offset of its own. Only then are the means aligned.
-"""
+"""Whether to move the target's mean onto the source's."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from dasf.auto.instrument import can_tell, instrument_change
 from dasf.auto.settings import Settings
-from dasf.core.rows import Rows, sample
+from dasf.core.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,28 +22,19 @@ def weigh_alignment(
     target: Rows,
     columns: np.ndarray,
     slopes: np.ndarray,
+    changed: float,
     settings: Settings,
     rng: np.random.Generator,
 ) -> Alignment | None:
-    """Judge the continuous `columns`, given a linear model's `slopes`. None if none can be."""
-    if len(columns) == 0 or min(source.shape[0], target.shape[0]) < 2 * settings.group_rows:
+    """Judge the continuous `columns`, given a linear model's `slopes`. None if none can be.
+
+    `changed` is what whole spectra showed of a new instrument.
+    """
+    if not can_tell(source, target, columns, settings):
         return None
     offset = np.zeros(len(slopes))
     offset[columns] = (target.mean(axis=0, dtype=float) - source.mean(axis=0, dtype=float))[columns]
-    some = [X[sample(len(X), settings.subsample_rows, rng)][:, columns] for X in (source, target)]
-    within = np.vstack([X - X.mean(axis=0, dtype=float) for X in some])
-    spread = within.std(axis=0) + 1e-6
-    _, sizes, axes = np.linalg.svd(within / spread, full_matrices=False)
-    moves = offset[columns] / spread
-    # In standard deviations, with a floor for directions that only round-off moves.
-    deviations = sizes / np.sqrt(len(within)) + 1e-4
-    along = axes @ moves / deviations
-    # The same for each column, from where the others predict it. One that has moved as far by
-    # itself may only continue a trend.
-    given_others = axes.T @ (along / deviations) / np.sqrt(deviations**-2 @ axes**2 + 1)
-    both = np.abs(along), np.abs(given_others) / np.maximum(np.abs(moves), 1)
-    ratio = min(np.quantile(each, 0.5, method="lower") for each in both)
-    trust = np.interp(ratio, settings.instrument_ratio, (0, 1))
+    trust = max(changed, instrument_change(source, target, columns, settings, rng))
     # Aligning also erases any real change in the outcome, which a change in its spread gives away.
     narrow, wide = sorted(np.std(X @ slopes) + 1e-12 for X in (source, target))
     trust *= np.interp(wide / narrow, settings.spread_ratio, (1, 0))

@@ -1,12 +1,13 @@
 """The landmark model of some values: a linear trend, and Gaussians for what it leaves."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import orthogonal_mp_gram
 
-from dasf.auto.gaussian import TrainableGaussian
+from dasf.auto.importance import with_importance
 from dasf.auto.landmarks import centres, find_clusters, standardised, within_gamma_range
 from dasf.auto.refit import LandmarkFit, SquaredError, fit_coefficients, fit_gaussian
 from dasf.auto.regression.ensemble import Linear, choose_penalty, fit_ridge
@@ -41,16 +42,17 @@ def distil_values(
     loss = left_by(fit_ridge(X, values, weights, penalty))
     similarity = Similarity("gaussian", gamma=1.0, weights=relevance / relevance.mean())
     coarse = _candidates(loss, similarity, settings.levels[:2], settings, rng)
-    rough = fit_gaussian(LandmarkFit.blank(coarse, loss), loss, settings, settings.steps // 4)
+    rough = fit_gaussian(LandmarkFit.blank(coarse, loss), loss, 0.2, settings, rng)
     # A second look, since the first trend may have bent to follow a curve.
     penalty = choose_penalty(X, values - rough.outputs[:, 0], settings)
     pool = _candidates(loss, rough.projection.similarity, settings.levels, settings, rng)
-    fit = fit_coefficients(_select(pool, loss, most - 1, settings), loss, settings.steps // 4)
-    wide = X.shape[1] > settings.dense_columns  # each step is then costly
-    for _ in range(settings.turns if fit.projection.size else 0):
-        steps = settings.steps // (12 if wide else 1) // settings.turns
-        fit = fit_gaussian(fit, left_by(trend_beside(fit)), settings, steps, move=True)
-    return _joined(X, trend_beside(fit), fit, settings)
+    start = LandmarkFit.blank(_select(pool, loss, most - 1, settings), loss)
+    fit = fit_coefficients(start, loss, settings.steps // 4)
+    for move in (True, True, False) if fit.projection.size else ():
+        fit = fit_gaussian(
+            fit, left_by(trend_beside(fit)), 1 / 3, settings, rng, own=True, move=move
+        )
+    return with_importance(_joined(X, trend_beside(fit), fit), X)
 
 
 def _candidates(
@@ -85,16 +87,17 @@ def _select(pool: Projection, loss: SquaredError, most: int, settings: Settings)
     return pool.take(np.flatnonzero(path[:, costs.argmin()]))
 
 
-def _joined(X: Rows, trend: Linear, gaussians: LandmarkFit, settings: Settings) -> LandmarkModel:
+def _joined(X: Rows, trend: Linear, gaussians: LandmarkFit) -> LandmarkModel:
     """One model, whose first landmark is the direction of the trend."""
     projection, along = gaussians.projection, X @ trend.slopes
-    trainable = TrainableGaussian(projection, X, settings, move=False)
-    still = np.zeros(len(trainable.used)), np.zeros((projection.size, 0))
-    summary = trainable.summary(*still, gaussians.coef, gaussians.outputs, trend.slopes)
+    similarity = projection.similarity
+    if similarity.weights is not None and similarity.weights.ndim == 2:
+        unused = similarity.weights.mean(axis=0)
+        similarity = replace(similarity, weights=np.vstack([unused, similarity.weights]))
     spread = along.std() or 1.0
     direction = trend.slopes[None] / spread
     projection = Projection(
-        projection.similarity,
+        similarity,
         stack(
             [sparse.csr_array(direction) if sparse.issparse(X) else direction, projection.landmarks]
         ),
@@ -103,4 +106,4 @@ def _joined(X: Rows, trend: Linear, gaussians: LandmarkFit, settings: Settings) 
         trend=True,
     )
     intercept = gaussians.intercept.astype(float) + trend.intercept + along.mean()
-    return LandmarkModel(projection, np.r_[spread, gaussians.coef[:, 0]][None], intercept, summary)
+    return LandmarkModel(projection, np.r_[spread, gaussians.coef[:, 0]][None], intercept)

@@ -23,7 +23,12 @@ FEWEST_LANDMARKS = 4
 
 
 def fit_values(
-    domains: Domains, most: int, settings: Settings, n_jobs: int | None, rng: np.random.Generator
+    domains: Domains,
+    changed: float,
+    most: int,
+    settings: Settings,
+    n_jobs: int | None,
+    rng: np.random.Generator,
 ) -> Predictor:
     """A regression with at `most` so many landmarks, in two parts if the outcome calls for that."""
     y, labels = domains.source.labels, domains.target.labels
@@ -31,7 +36,7 @@ def fit_values(
     others = np.flatnonzero(y != usual)
     enough = len(others) >= settings.group_rows and np.ptp(y[others]) and most >= FEWEST_LANDMARKS
     if not enough or len(others) >= len(y) / 2:
-        return fit_regression(domains, bounds, most, settings, n_jobs, rng)
+        return fit_regression(domains, bounds, most, settings, n_jobs, rng, changed)
 
     source = replace(domains.source, y=1 * (y != usual))
     target = replace(domains.target, y=np.where(np.isnan(labels), UNKNOWN, labels != usual))
@@ -39,7 +44,7 @@ def fit_values(
     choices = Choices(Similarity("gaussian", gamma=1.0), None, None, most // 2)
     # A regression takes a shift for other rows under the same rule, so the gate must too.
     steady = replace(settings, significance=(1e9, 2e9), prior_steps=0)
-    gate = fit_auto(binary, np.full(2, np.nan), choices, steady, n_jobs, rng)
+    gate = fit_auto(binary, changed, np.full(2, np.nan), choices, steady, n_jobs, rng)
     # Drawn by their chances, the target's rows are selected as the source's are.
     chances = gate.head.uncertainty(gate.scores(target.X), np.zeros(len(target)))[:, 1]
     chances[domains.labelled] = target.y[domains.labelled]
@@ -47,7 +52,7 @@ def fit_values(
     part = domains.take(others, np.flatnonzero(drawn))
     labels = np.where(part.target.labels == usual, np.nan, part.target.labels)
     part = with_ranges(part.source, replace(part.target, labels=labels))
-    sizes = fit_regression(part, bounds, most - most // 2, settings, n_jobs, rng)
+    sizes = fit_regression(part, bounds, most - most // 2, settings, n_jobs, rng, changed)
 
     def joined(sizes: Predictor, gate: Predictor) -> Predictor:
         head = sizes.head

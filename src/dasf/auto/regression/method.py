@@ -43,6 +43,7 @@ def fit_regression(
     settings: Settings,
     n_jobs: int | None,
     rng: np.random.Generator,
+    changed: float,
 ) -> Predictor:
     """Predict the target well, then fit one sparse model to that and one to unadapted values."""
     vectors, units = standardise(domains, settings, rng)
@@ -57,8 +58,11 @@ def fit_regression(
     given = {"weights": source_weights[source], "groups": groups, "settings": settings}
     learn = partial(fit_ensemble, X, n_jobs=n_jobs, rng=rng, **given)
     ensemble = without_source_offsets(learn, (y - centre) / size, domains.source.origin[source])
-    alignment = weigh_alignment(X, X_target, units.continuous, ensemble.slopes, settings, rng)
+    alignment = weigh_alignment(
+        X, X_target, units.continuous, ensemble.slopes, changed, settings, rng
+    )
     shift = _measure_shift(vectors, source_weights, settings, rng) if len(target) else None
+    shift = shift and shift.at_least(changed)
     # The source's rows only steady the model where the target has few.
     some = X[sample(len(y), max(settings.most_rows - len(target), settings.subsample_rows), rng)]
     rows, seed = stack([X_target, some]), int(rng.integers(2**31))
