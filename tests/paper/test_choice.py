@@ -6,8 +6,10 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.datasets import make_blobs
 
-from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier
+from dasf import AutoDASFClassifier, DASFClassifier, SFClassifier, load, save
+from dasf.core.domain import VALIDATION_ROWS
 from dasf.datasets import make_rotated_moons
+from dasf.paper.algorithm import DENSE
 from dasf.paper.choice import first_unless_beaten
 
 both = pytest.mark.parametrize("method", [SFClassifier, DASFClassifier])
@@ -82,3 +84,21 @@ def test_a_lead_within_chance_does_not_overturn_the_first_choice():
 def test_only_the_papers_methods_take_it():
     with pytest.raises(ValueError, match="similarity must be"):
         fit(AutoDASFClassifier, MOONS.X_source, MOONS.y_source, MOONS.X_target)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_dasf_ignores_a_drift_that_would_put_each_class_beside_another(container, tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    centres, drift = 3 * np.eye(3, 5), np.array([4.0, 0, 0, 8, 8])
+    X, X_target = (container(centres[y] + rng.normal(0, 0.6, (300, 5)) + k * drift) for k in (0, 1))
+    model = fit(DASFClassifier, X, y, X_target)
+    assert abs(model.ignored_direction_ @ drift) == pytest.approx(np.linalg.norm(drift), rel=0.01)
+    save(model, tmp_path / "model.dasf")
+    assert load(tmp_path / "model.dasf").score(X_target, y) > 0.95
+    assert fit(DASFClassifier, X, y, X).ignored_direction_ is None
+
+
+def test_the_penalties_of_four_times_the_rows_are_half_as_large():
+    assert DENSE.for_rows(VALIDATION_ROWS // 2) == DENSE
+    halved = DENSE.for_rows(4 * VALIDATION_ROWS)
+    assert halved.pair_penalties == pytest.approx(np.divide(DENSE.pair_penalties, 2))

@@ -178,8 +178,8 @@ def test_format_3_keeps_flags_calendars_spectra_and_conventions(path):
 
 
 @pytest.mark.filterwarnings("ignore::dasf.exceptions.DriftWarning")
-@pytest.mark.parametrize("name", ["claims", "doubts"])
-def test_format_3_keeps_gates_bounds_and_doubt(path, name):
+@pytest.mark.parametrize("name", ["claims", "doubts", "spectra"])
+def test_format_3_keeps_gates_bounds_doubt_and_components(path, name):
     file = FORMAT_1.with_name("format-3") / name
     first, rows = dasf.load(file.with_suffix(".dasf")), pd.read_csv(file.with_suffix(".csv"))
     expected = pd.read_csv(file.with_suffix(".expected.csv"))

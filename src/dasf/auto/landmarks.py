@@ -53,11 +53,16 @@ def medoids(points: Rows, clusters: list[np.ndarray]) -> np.ndarray:
 
 
 def among_rows(projection: Projection, X: Rows, settings: Settings) -> Projection:
-    """With each landmark at the mean of its nearest rows, so that it describes real ones."""
-    distances = projection.similarity.squared_distances(X, projection.landmarks)
-    count = int(np.clip(X.shape[0] // (2 * projection.size), CLUSTER_ROWS, settings.group_rows))
-    nearest = np.argsort(distances, axis=0, kind="stable")[:count]
-    return replace(projection, landmarks=centres(X, list(nearest.T)))
+    """With each landmark at the mean of its nearest rows, so that it describes real ones.
+
+    The mean of a few wide rows is noisy, so more are taken where that moves a landmark less.
+    """
+    measure, size = projection.similarity.squared_distances, projection.size
+    fewest = int(np.clip(X.shape[0] // (2 * size), CLUSTER_ROWS, settings.group_rows))
+    nearest = np.argsort(measure(X, projection.landmarks), axis=0, kind="stable").T
+    means = centres(X, [rows[: times * fewest] for times in (1, 2, 4) for rows in nearest])
+    moves = measure(means, projection.landmarks).reshape(-1, size, size).diagonal(0, 1, 2)
+    return replace(projection, landmarks=means[moves.argmin(axis=0) * size + np.arange(size)])
 
 
 def within_gamma_range(similarity: Similarity, some: Rows, settings: Settings) -> Similarity:

@@ -45,8 +45,6 @@ class Settings:
     # Standard deviations of sampling noise at which a shift starts to count, and counts in full.
     # The statistic's tail is as heavy as a chi-squared one, so 3 is still within chance.
     significance: tuple[float, float] = (3.0, 6.0)
-    # The same for the share of the gap that class proportions leave unexplained.
-    unexplained: tuple[float, float] = (0.3, 0.6)
     # The misfit at which "the measurements moved" has half of the weight.
     half_misfit: float = 0.17
     # Of that half, the share of a plain offset, which hedges self-training.
@@ -62,12 +60,7 @@ class Settings:
     # --- Self-training
 
     # Views and gammas: nearly linear kernels, and ones that follow clusters.
-    spaces: tuple[tuple[str, float], ...] = (
-        ("given", 0.5),
-        ("centred", 0.5),
-        ("centred", 2.0),
-        ("whitened", 2.0),
-    )
+    spaces: tuple[tuple[str, float], ...] = (("given", 0.5), ("centred", 2.0), ("whitened", 2.0))
     # Those that are tried with the predicted class priors, which moving the means would undo.
     unaligned_spaces: tuple[tuple[str, float], ...] = (("given", 0.5), ("weighted", 1.0))
     # As a share of the variance, for kernel ridge and for whitening. Pseudo-labels are noisy.

@@ -28,15 +28,11 @@ class ShiftTest:
 
     size: float  # what is left, as a multiple of sampling noise
     beyond_chance: float  # from 0 to 1
-    certainty: float  # the same, but lowered where class proportions explain most of the gap
     support: float  # from 0 to 1, as the target has the rows for self-training
 
     def at_least(self, chance: float) -> "ShiftTest":
         """Given other evidence of this weight that the measurements moved."""
-        beyond_chance, certainty = (
-            max(own, chance) for own in (self.beyond_chance, self.certainty)
-        )
-        return replace(self, beyond_chance=beyond_chance, certainty=certainty)
+        return replace(self, beyond_chance=max(self.beyond_chance, chance))
 
 
 def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Settings) -> ShiftTest:
@@ -62,13 +58,10 @@ def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Setting
     expected = max(load @ noise.diagonal(), _ROUND_OFF)
     noise[same[:n, :n]] = 0
     deviation = max(np.sqrt(2 * load @ noise**2 @ load), _ROUND_OFF)
-    excess, explained = max(left - expected, 0), subsample.prior @ gaps @ subsample.prior - left
 
-    beyond_chance = np.interp(excess / deviation, settings.significance, (0, 1))
-    unexplained = excess / (excess + max(explained, _ROUND_OFF))
-    certainty = float(beyond_chance * np.interp(unexplained, settings.unexplained, (0, 1)))
+    beyond_chance = np.interp((left - expected) / deviation, settings.significance, (0, 1))
     support = min((len(K) - n) / (settings.group_rows * subsample.n_classes), 1)
-    return ShiftTest(float(left / expected), float(beyond_chance), certainty, support)
+    return ShiftTest(float(left / expected), float(beyond_chance), support)
 
 
 def misfit(subsample: Subsample, held_out: np.ndarray, on_target: np.ndarray) -> float:
