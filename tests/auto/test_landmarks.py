@@ -56,3 +56,10 @@ def test_a_rare_outcome_that_overlaps_the_rest_keeps_its_ranking_in_a_large_tabl
     y = rng.random(9000) < expit(0.6 * X[:, 0] - 2.3)
     found = fit(X, y, 6000).predict_proba(X[6000:])[:, 1]
     assert roc_auc_score(y[6000:], found) > roc_auc_score(y[6000:], X[6000:, 0]) - 0.02
+
+
+def test_source_rows_are_not_counted_where_the_measurements_have_moved():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 2)) + 5 * (y + (np.arange(400) >= 200))[:, None]
+    target, source = fit(X, y, 200).fitted_model().predictor.model.members[:, :, 0].sum(axis=1)
+    assert (target, source) == (200, 0)

@@ -107,3 +107,38 @@ def test_each_number_of_components_is_validated_as_scikit_learn_would_fit_it():
         assert values[count - 1, :, 0] == pytest.approx(line.predict(X_test[:, :count]), abs=1e-6)
         lda = LinearDiscriminantAnalysis(solver="lsqr").fit(X[:, :count], y)
         assert chances[count - 1] == pytest.approx(lda.predict_proba(X_test[:, :count]), abs=1e-6)
+
+
+def test_an_empty_point_is_filled_from_its_neighbours(kinds):
+    run, target, _ = kinds
+    holed = target.assign(nm1000=np.nan, nm900=np.nan)
+    with pytest.warns(dasf.exceptions.DriftWarning, match="empty"):
+        assert np.mean(run.model.predict(holed) == run.model.predict(target)) >= 0.9
+
+
+def test_a_note_beside_the_spectrum_does_not_hide_it():
+    rng, y = np.random.default_rng(0), np.arange(42) % 3
+    notes = [" ".join(rng.choice(["wet", "dry", "late", "new", "old"], 3)) for _ in y]
+    source, target = (scan(y, rng).assign(note=notes) for _ in range(2))
+    run = dasf.fit(source.assign(y=y), target, label="y", text="note")
+    assert np.mean(run.predictions["prediction"] == y) >= 0.95
+
+
+@pytest.mark.parametrize(("share", "offset"), [(0.9, 0.002), (0.5, 0.05)])
+def test_a_slight_offset_leaves_new_class_proportions_and_a_large_one_is_undone(share, offset):
+    rng = np.random.default_rng(0)
+    y, truth = np.arange(100) % 2, 1 * (np.arange(100) < 100 * share)
+    X, X_target = (scan(one + rng.normal(0, 0.2, 100), rng).to_numpy() for one in (y, truth))
+    X_target += rng.normal(0, offset, len(NM))
+    model = dasf.AutoDASFClassifier(random_state=0).fit(X, y, X_target=X_target)
+    assert model.score(X_target, truth) >= 0.9
+
+
+def test_a_target_of_one_row_is_not_in_the_model():
+    rng, y = np.random.default_rng(0), np.arange(42) % 3
+    source = scan(y, rng).assign(age=rng.integers(20, 60, 42), y=y)
+    own = dasf.fit(source, scan([1], rng).assign(age=77), label="y").model.predictor
+    age = own.inputs.columns[-1]
+    assert age.in_units(0, own.model.columns.typical[-1]) < 60
+    assert age.in_units(0, np.median(own.profile.cuts[:, -1])) < 60
+    assert own.model.columns.importance.sum() == pytest.approx(1)

@@ -87,7 +87,7 @@ def test_the_shift_test_is_calibrated_under_new_proportions(width):
         )
         found.append(shift.measure_shift(subsample, views.as_given(subsample.X), SETTINGS))
     assert np.mean([each.size for each in found]) == pytest.approx(1, abs=0.3)
-    assert np.mean([each.beyond_chance for each in found]) < 0.05
+    assert np.mean([each.certainty for each in found]) < 0.05
 
 
 def test_proportions_are_recovered_from_true_posteriors():

@@ -35,7 +35,7 @@ def weigh_hypotheses(
         )
         moved *= max(by_misfit, _plain_offset(evidence, plain, proposals, settings))
     self_trained = (1 - settings.offset_share) * shift.support
-    clusters = shift.beyond_chance * shift.support * settings.cluster_share * apart
+    clusters = shift.certainty * shift.support * settings.cluster_share * apart
     return {
         Hypothesis.SAME_RULE: (1 - moved) * (1 - clusters),
         Hypothesis.CLUSTERS: (1 - moved) * clusters,

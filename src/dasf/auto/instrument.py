@@ -6,8 +6,10 @@ an offset of its own.
 """
 
 import numpy as np
+from scipy.linalg import orth
 
 from dasf.auto.settings import Settings
+from dasf.auto.shift import nearest_mixture
 from dasf.core.rows import Rows, sample
 
 
@@ -36,6 +38,20 @@ def instrument_change(
     both = np.abs(along), np.abs(given_others) / np.maximum(np.abs(moves), 1)
     ratio = min(np.quantile(each, 0.5, method="lower") for each in both)
     return float(np.interp(ratio, settings.instrument_ratio, (0, 1)))
+
+
+def beyond_classes(source: np.ndarray, y: np.ndarray, target: np.ndarray) -> float:
+    """From 0 to 1, as the target's mean lies past every mix of the classes, along their differences.
+
+    Short of that, new class proportions could have moved it, which centring would undo.
+    """
+    classes, y = np.unique(y, return_inverse=True)
+    means = np.array([source[y == code].mean(axis=0) for code in range(len(classes))])
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((source - means[y]).T)))
+    gaps = (means - target.mean(axis=0)) @ axes / np.sqrt(variances + 1e-8)
+    gaps = gaps @ orth((gaps[1:] - gaps[0]).T)
+    beyond = np.sum((nearest_mixture(gaps @ gaps.T) @ gaps) ** 2)
+    return float(min(beyond / (gaps[y].var(axis=0).sum() + 1e-12), 1))
 
 
 def can_tell(source: Rows, target: Rows, columns: np.ndarray, settings: Settings) -> bool:

@@ -92,11 +92,11 @@ def label_target(
     # EM can find new class priors. Under a shift it would take the model's errors for those.
     tuned = source_model.tuned(1 - shift.beyond_chance)
     unadapted = still = tuned.average(each)
-    if shift.beyond_chance < 1:
+    if shift.certainty < 1:
         priors = estimate_priors(still, first.prior, settings.prior_steps)
         priors = first.prior + mean_shift(tuned.held_out, still) * (priors - first.prior)
         corrected = tilt(still, priors / first.prior)
-        unadapted = shift.beyond_chance * still + (1 - shift.beyond_chance) * corrected
+        unadapted = shift.certainty * still + (1 - shift.certainty) * corrected
     unadapted, predicted = with_proportions(unadapted, proportions), plain.mean(axis=0)
     on_first = unadapted[first.target_rows]
     evidence = Evidence(first, distances, tuned, on_first, predicted, proportions)

@@ -45,6 +45,8 @@ class Settings:
     # Standard deviations of sampling noise at which a shift starts to count, and counts in full.
     # The statistic's tail is as heavy as a chi-squared one, so 3 is still within chance.
     significance: tuple[float, float] = (3.0, 6.0)
+    # The same for the share of the gap that class proportions leave unexplained.
+    unexplained: tuple[float, float] = (0.3, 0.6)
     # The misfit at which "the measurements moved" has half of the weight.
     half_misfit: float = 0.17
     # Of that half, the share of a plain offset, which hedges self-training.

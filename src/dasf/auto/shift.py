@@ -28,11 +28,15 @@ class ShiftTest:
 
     size: float  # what is left, as a multiple of sampling noise
     beyond_chance: float  # from 0 to 1
+    certainty: float  # the same, but lowered where class proportions explain most of the gap
     support: float  # from 0 to 1, as the target has the rows for self-training
 
     def at_least(self, chance: float) -> "ShiftTest":
         """Given other evidence of this weight that the measurements moved."""
-        return replace(self, beyond_chance=max(self.beyond_chance, chance))
+        beyond_chance, certainty = (
+            max(own, chance) for own in (self.beyond_chance, self.certainty)
+        )
+        return replace(self, beyond_chance=beyond_chance, certainty=certainty)
 
 
 def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Settings) -> ShiftTest:
@@ -42,7 +46,7 @@ def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Setting
     K = kernel(distances, 2.0).astype(float)
     means, gaps = _class_gaps(K, subsample)
     # Noise in the class means draws this towards equal shares, which steadies it under a shift.
-    mixture = _nearest_mixture(gaps)
+    mixture = nearest_mixture(gaps)
     left = max(mixture @ gaps @ mixture, 0)
 
     # With no shift, what is left is a quadratic form in the rows' noise about their class means.
@@ -58,10 +62,13 @@ def measure_shift(subsample: Subsample, distances: np.ndarray, settings: Setting
     expected = max(load @ noise.diagonal(), _ROUND_OFF)
     noise[same[:n, :n]] = 0
     deviation = max(np.sqrt(2 * load @ noise**2 @ load), _ROUND_OFF)
+    excess, explained = max(left - expected, 0), subsample.prior @ gaps @ subsample.prior - left
 
-    beyond_chance = np.interp((left - expected) / deviation, settings.significance, (0, 1))
+    beyond_chance = np.interp(excess / deviation, settings.significance, (0, 1))
+    unexplained = excess / (excess + max(explained, _ROUND_OFF))
+    certainty = float(beyond_chance * np.interp(unexplained, settings.unexplained, (0, 1)))
     support = min((len(K) - n) / (settings.group_rows * subsample.n_classes), 1)
-    return ShiftTest(float(left / expected), float(beyond_chance), support)
+    return ShiftTest(float(left / expected), float(beyond_chance), certainty, support)
 
 
 def misfit(subsample: Subsample, held_out: np.ndarray, on_target: np.ndarray) -> float:
@@ -73,7 +80,7 @@ def misfit(subsample: Subsample, held_out: np.ndarray, on_target: np.ndarray) ->
     spread = 2 * roots[: subsample.n_source].var(axis=0).sum() + _ROUND_OFF
     K = kernel(squared_distances(roots, roots) / spread, 1.0)
     gaps = _class_gaps(K, subsample)[1]
-    mixture, own = _nearest_mixture(gaps), K[subsample.n_source :, subsample.n_source :]
+    mixture, own = nearest_mixture(gaps), K[subsample.n_source :, subsample.n_source :]
     noise = (own.diagonal().mean() - own.mean()) * (1 / len(held_out) + 1 / len(on_target))
     return float(np.sqrt(max(mixture @ gaps @ mixture - noise, 0)))
 
@@ -96,7 +103,7 @@ def _class_gaps(K: np.ndarray, subsample: Subsample) -> tuple[np.ndarray, np.nda
     return means, between - to_target - to_target[:, None] + K[n:, n:].mean(dtype=float)
 
 
-def _nearest_mixture(gaps: np.ndarray) -> np.ndarray:
+def nearest_mixture(gaps: np.ndarray) -> np.ndarray:
     """Minimise `p @ gaps @ p` over proportions p."""
     values, vectors = np.linalg.eigh(gaps)
     root = (vectors * np.sqrt(np.maximum(values, 0))).T

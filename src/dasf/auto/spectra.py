@@ -16,14 +16,14 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from dasf.auto.importance import with_importance
-from dasf.auto.instrument import instrument_change
+from dasf.auto.instrument import beyond_classes, instrument_change
 from dasf.auto.regression.bounds import plausible_bounds
 from dasf.auto.settings import Settings
 from dasf.core.domain import Domain, Domains
 from dasf.core.groups import assign_folds
 from dasf.core.metrics import one_hot
 from dasf.core.predictor import Predictor
-from dasf.core.rows import sample_by_class
+from dasf.core.rows import FEWEST_ROWS, sample_by_class
 from dasf.core.spectrum import (
     Points,
     Spectrum,
@@ -65,14 +65,17 @@ def on_components(
         return fit(domains, 0.0)
     both, points = (domains.source.X, domains.target.X), [one.features for one in spectra]
     changed = instrument_change(*both, np.concatenate(points), settings, rng)
-    learned = fit(domains.with_rows(*(with_components(X, spectra) for X in both)), changed)
-    return _of_points(learned, spectra, domains)
+    rows = [with_components(X, spectra) for X in both]
+    if changed and domains.source.labels is None:
+        count = sum(one.filters.shape[1] for one in spectra)
+        changed *= beyond_classes(rows[0][:, -count:], domains.source.y, rows[1][:, -count:])
+    return _of_points(fit(domains.with_rows(*rows), changed), spectra, domains)
 
 
 def _of_points(learned: Predictor, spectra: tuple[Spectrum, ...], domains: Domains) -> Predictor:
     """A predictor of components, as one of whole rows."""
     projection, head = learned.model.projection, learned.head
-    X = (domains.target if domains.n_target else domains.source).X
+    X = (domains.target if domains.n_target >= FEWEST_ROWS else domains.source).X
     landmarks, mean = with_points(projection.landmarks, spectra), projection.mean.copy()
     if projection.trend:
         landmarks[0] = point_slopes(projection.landmarks[:1], spectra)[0]

@@ -49,7 +49,7 @@ def make_training_set(
         labels = one_hot(domains.target.y[known], n_classes)
         target[known] += separation(target) ** 2 * (labels - target[known])
         mix = (target.sum(axis=0)[: len(prior)] / prior + len(prior)) / (len(target) + len(prior))
-        alike *= 1 - max(findings.shift.beyond_chance * findings.shift.support, findings.trust)
+        alike *= 1 - max(findings.shift.certainty * findings.shift.support, findings.trust)
         # A class that no target row was given is still known from the source.
         absent = ~np.isin(np.arange(len(prior)), _labels(target))
         alike[absent] = np.maximum(alike[absent], settings.least_weight)

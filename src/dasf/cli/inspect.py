@@ -117,7 +117,8 @@ def _show_landmark(saved: "Predictor", field_map: "FieldMap", landmark: "Landmar
     if landmark.trend:
         effects = [(column, figure(value)) for column, value in landmark.values.items()]
         title = "The trend's largest effects, from a column's 10th to its 90th centile"
-        show_table(["Column", "Effect"], effects, title)
+        if effects:
+            show_table(["Column", "Effect"], effects, title)
         return
     weights = [(name, number(weight)) for name, weight in landmark.weights.items()]
     show_table(["Added to", "Weight"], weights)

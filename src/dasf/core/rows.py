@@ -12,6 +12,10 @@ Rows: TypeAlias = Any
 # Cells in a block of rows: 8 MB of doubles, which stays in cache and amortises Python's overhead.
 BLOCK_CELLS = 2**20
 
+# A category, a word or a mean of fewer rows than this could identify them, so no model holds one.
+# It is the usual threshold for small cells in published health tables.
+FEWEST_ROWS = 5
+
 
 def as_objects(items: Any) -> np.ndarray:
     """One object a row, even where the objects are lists of equal length."""

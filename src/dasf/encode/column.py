@@ -9,15 +9,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from dasf.core.rows import FEWEST_ROWS
 from dasf.read.table import Table
 from dasf.utils.errors import Message, Option, Phrase, listed, quoted
 
 # With fewer rows than this, values that all differ or two files that never overlap may be chance.
 TELLING_ROWS = 20
-
-# A category or a word in fewer rows than this could identify them, so no model holds it. It is
-# the usual threshold for small cells in published health tables.
-FEWEST_ROWS = 5
 
 # Features are held to this, so that their squares are finite even in single precision.
 LARGEST = 1e15

@@ -26,7 +26,7 @@ from dasf.encode.embedding import Images
 from dasf.encode.labels import Classes
 from dasf.encode.number import Number
 from dasf.encode.outcome import Outcome
-from dasf.encode.spectra import UNCOVERED, on_grid, with_numbered
+from dasf.encode.spectra import UNCOVERED, on_grid, with_numbered, without_gaps
 from dasf.encode.values import Values
 from dasf.exceptions import DriftWarning
 from dasf.read.cells import MISSING, NO_LABEL, is_missing, name_key, tidy
@@ -120,12 +120,19 @@ class Encoding:
             unseen={name: one.unseen for name, one in parsed.items() if one.unseen},
         )
 
+    @cached_property
+    def spectral_columns(self) -> list[list[int]]:
+        """The places among `columns` of each spectrum's points, in order along its axis."""
+        numbers = {c.name: at for at, c in enumerate(self.columns) if type(c) is Number}
+        found = ([numbers[name] for name in names if name in numbers] for names in self.spectra)
+        return [places for places in found if len(places) >= FEWEST_POINTS]
+
     def spectra_in(self, X: Rows) -> list[Points]:
-        found, pairs = [], list(zip(self.columns, self.spans, strict=True))
-        numbers = {c.name: (s.start, c.centre, c.scale) for c, s in pairs if type(c) is Number}
-        for names in self.spectra:
-            if len(own := [numbers[name] for name in names if name in numbers]) >= FEWEST_POINTS:
-                found.append(Points(*map(np.array, zip(*own, strict=True))))
+        columns: list[Any] = self.columns
+        starts, found = [span.start for span in self.spans], []
+        for places in self.spectral_columns:
+            own = [(starts[at], columns[at].centre, columns[at].scale) for at in places]
+            found.append(Points(*map(np.array, zip(*own, strict=True))))
         return found
 
     def outcome(self, head: Head) -> Outcome:
@@ -200,6 +207,12 @@ class Encoding:
     def encode(self, parsed: Sequence[Parsed]) -> Rows:
         """The features of all columns, side by side."""
         blocks = [c.encode(one.values) for c, one in zip(self.columns, parsed, strict=True)]
+        for places in self.spectral_columns:
+            if any(parsed[at].empty.any() for at in places):
+                empty = np.column_stack([parsed[at].empty for at in places])
+                filled = without_gaps(np.hstack([blocks[at] for at in places]), empty)
+                for at, values in zip(places, filled.T, strict=True):
+                    blocks[at] = values[:, None]
         if not self.sparse:
             return np.hstack([dense(b) for b in blocks])
         joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")

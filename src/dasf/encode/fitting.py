@@ -32,6 +32,7 @@ from dasf.utils.errors import InputError, Message, listed, quoted
 
 # With more indicators than this, categories take far less memory in a sparse matrix.
 DENSE_INDICATORS = 1000
+DENSE_BESIDE_SPECTRA = 5_000
 
 Kinds = dict[str, type[Column]]
 
@@ -213,6 +214,8 @@ def _with_columns(encoding: Encoding, columns: list[Column], tables: list[Table]
     is_sparse = indicators > DENSE_INDICATORS or any(column.is_sparse for column in columns)
     used = {column.name for column in columns}
     spectra = [kept for own in encoding.spectra if (kept := [n for n in own if n in used])]
+    # A spectrum is read as one only in dense rows.
+    is_sparse &= not spectra or sum(c.width for c in columns if c.width > 1) > DENSE_BESIDE_SPECTRA
     latest = tables[-1] if len(tables[-1]) else tables[0]
     filled = (column for column in columns if column.fills_empty)
     empty = {

@@ -13,6 +13,9 @@ from dasf.read.table import Table
 # Nothing is interpolated across more steps than this, as where a band of water was cut out.
 WIDEST_GAP = 3
 
+# An empty cell is filled from points up to this many steps away.
+REACH = 8
+
 # Rows by which smoothness is judged.
 SAMPLE_ROWS = 200
 
@@ -94,6 +97,24 @@ def on_grid(table: Table, spectrum: Sequence[str], missing: frozenset[str]) -> T
         low, high = (table.numbers(names[left[place] + side], missing) for side in (0, 1))
         columns[absent[place]] = from_numpy(low + shares[place] * (high - low))
     return table.with_columns(columns)
+
+
+def without_gaps(points: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    """Standardised points, with each `empty` one at the mean of its nearest neighbour on each side.
+
+    A column's median would make a spike, which a derivative magnifies. In the middle of a wide gap
+    a point takes the mean of its whole row.
+    """
+    own = np.where(empty, np.nan, points)
+    padded, sides = np.pad(own, [(0, 0), (REACH, REACH)], constant_values=np.nan), []
+    for sign in (-1, 1):
+        nearest = own
+        for start in REACH + sign * np.arange(1, REACH + 1):
+            nearest = np.where(np.isnan(nearest), padded[:, start : start + own.shape[1]], nearest)
+        sides.append(nearest)
+    near = (np.fmin(*sides) + np.fmax(*sides)) / 2
+    whole = np.nansum(own, axis=1) / np.maximum(np.sum(~empty, axis=1), 1)
+    return np.where(np.isnan(near), whole[:, None], near)
 
 
 def positions(names: Sequence[str]) -> list[float]:

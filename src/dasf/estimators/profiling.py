@@ -11,7 +11,16 @@ from dasf.auto.landmarks import centres
 from dasf.core.domain import Domain, Domains
 from dasf.core.predictor import Predictor
 from dasf.core.profile import Profile
-from dasf.core.rows import Rows, blocks, dense, sample, sample_by_class, stack, usual_range
+from dasf.core.rows import (
+    FEWEST_ROWS,
+    Rows,
+    blocks,
+    dense,
+    sample,
+    sample_by_class,
+    stack,
+    usual_range,
+)
 from dasf.core.similarity import squared_distances
 
 # Rows of each domain that are summarised. A target with fewer than the least cannot stand alone.
@@ -26,9 +35,6 @@ QUANTILES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 # share of the rows have it.
 OUTLYING, COMMON = 10.0, 0.05
 
-# The fewest rows that make a cluster.
-CLUSTER_ROWS = 5
-
 
 def make_profile(domains: Domains, rng: np.random.Generator) -> Profile:
     """Of the target, which later rows should be like. A tiny one shares the source's clusters."""
@@ -37,7 +43,7 @@ def make_profile(domains: Domains, rng: np.random.Generator) -> Profile:
     if domains.n_target < LEAST_ROWS:
         rows = stack([domains.source.X[sample(domains.n_source, MOST_ROWS, rng)], target])
     features = _commonest(rows)
-    own = target if domains.n_target else rows
+    own = target if domains.n_target >= FEWEST_ROWS else rows
     values, in_source = (dense(X[:, features]).astype(float) for X in (own, source))
     low, high, two_valued = map(np.array, zip(*map(_range, values.T, in_source.T), strict=True))
     # Cuts lie just off the values, so that a file's rounding cannot move rows across them.
@@ -72,8 +78,10 @@ def with_members(predictor: Predictor, source: Domain, target: Domain) -> Predic
             likest = projection.nearness(X[rows])[:, first:].argmax(axis=1) + first
             np.add.at(sums, likest, figures[rows])
         # The labels of fewer rows could give one of them away.
-        sums[:, 1:] *= (sums[:, :1] >= CLUSTER_ROWS) / sums[:, :1].clip(1)
+        sums[:, 1:] *= (sums[:, :1] >= FEWEST_ROWS) / sums[:, :1].clip(1)
         found.append(sums)
+    # If the measurements moved, the source's rows lie elsewhere than their classes' landmarks.
+    found[1] *= predictor.account.trust < 0.5
     return replace(predictor, model=replace(model, members=np.array(found)))
 
 
@@ -104,6 +112,6 @@ def _range(own: np.ndarray, source: np.ndarray) -> tuple[float, float, bool]:
 def _clusters(distances: np.ndarray, most: int) -> list[np.ndarray]:
     """The rows of each cluster by Ward's method, less those too few to be one."""
     tree = linkage(squareform(np.sqrt(distances), checks=False), method="ward")
-    labels = fcluster(tree, np.clip(len(distances) // (2 * CLUSTER_ROWS), 1, most), "maxclust")
+    labels = fcluster(tree, np.clip(len(distances) // (2 * FEWEST_ROWS), 1, most), "maxclust")
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return [rows for rows in clusters if len(rows) >= min(CLUSTER_ROWS, len(distances))]
+    return [rows for rows in clusters if len(rows) >= min(FEWEST_ROWS, len(distances))]

@@ -4,14 +4,13 @@ The values replace those of a typical row one at a time, and each is credited wi
 it makes. That is averaged over many orders, in each of which the changes add up exactly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from dasf.core.predictor import Predictor
 from dasf.core.rows import Rows
-from dasf.core.spectrum import with_components, with_points
 from dasf.encode.column import Cell
 from dasf.report.fields import FieldMap, flat
 from dasf.report.landmarks import LISTED_FIELDS
@@ -25,7 +24,7 @@ FEWEST_PARTS, MOST_PARTS, MOST_CELLS = 30, 200, 2_000_000
 
 @dataclass(frozen=True)
 class Contribution:
-    """What one of a row's values adds, beside a typical one. A band of a spectrum shows neither."""
+    """What one of a row's values adds, beside a typical one. A spectrum shows neither."""
 
     column: str
     value: Cell
@@ -49,9 +48,8 @@ def contributions(
 ) -> Contributions:
     """To the prediction for a sample of one row, or to its class's lead over the runner-up."""
     model, own = predictor.model, predictor.scores(row)
-    if spectra := model.projection.similarity.spectra:
-        # Scatter and noise would credit each band with a large effect that the others cancel.
-        row = with_points(with_components(row, spectra), spectra)
+    # A spectrum's bands cannot change apart, and would get large effects that cancel.
+    field_map = replace(field_map, bands=1)
     most = int(np.clip(MOST_CELLS // len(typical), FEWEST_PARTS, MOST_PARTS))
     importance = None if model.columns is None else model.columns.importance
     parts = field_map.parts[field_map.telling(row, typical, most, importance)]

@@ -20,9 +20,6 @@ from dasf.encode.number import Number
 from dasf.encode.sparse import SparseFeatures
 from dasf.utils.wording import Worded, figure
 
-# The stretches that a spectrum is spoken of in.
-BANDS = 12
-
 
 @dataclass(frozen=True, eq=False)
 class FieldMap:
@@ -35,6 +32,7 @@ class FieldMap:
     levels: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of two-valued numbers
     spans: Mapping[int, float] = field(default_factory=dict)  # 10th to 90th centile of a feature
     spectra: Sequence[np.ndarray] = ()  # the features of each that the model reads as a whole
+    bands: int = 12  # the stretches that each is spoken of in
 
     @classmethod
     def of(cls, predictor: Predictor, X: Rows, first: int, *, vectors: bool) -> "FieldMap":
@@ -123,7 +121,7 @@ class FieldMap:
 
     @cached_property
     def _bands(self) -> dict[int, np.ndarray]:
-        cut = (np.array_split(points, min(BANDS, len(points) // 2)) for points in self.spectra)
+        cut = (np.array_split(points, min(self.bands, len(points) // 2)) for points in self.spectra)
         return {int(band[0]): band for bands in cut for band in bands}
 
     @cached_property

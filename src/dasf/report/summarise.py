@@ -9,7 +9,7 @@ import numpy as np
 
 from dasf import __version__
 from dasf.core.domain import is_known
-from dasf.encode.column import FEWEST_ROWS
+from dasf.core.rows import FEWEST_ROWS
 from dasf.report import summary as schema
 from dasf.report.checks import choose_checks
 from dasf.report.fields import mean_row

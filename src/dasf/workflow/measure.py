@@ -11,8 +11,8 @@ from dasf.core.domain import is_known
 from dasf.core.groups import apart_from
 from dasf.core.head import Audited, Figures, Head
 from dasf.core.predictor import Predictions
+from dasf.core.rows import FEWEST_ROWS
 from dasf.core.sampling import LEVEL, Sample
-from dasf.encode.column import FEWEST_ROWS
 from dasf.read.cells import tidy
 from dasf.read.table import Table
 from dasf.report.summary import Result, Target
