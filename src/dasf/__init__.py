@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dasf.estimators.sf import SFClassifier
     from dasf.estimators.suggestion import suggest
     from dasf.estimators.transformer import LandmarkTransformer
+    from dasf.exporting.api import export
     from dasf.persist.model_file import load, save
     from dasf.report.write import write_report
     from dasf.workflow.api import fit
@@ -27,6 +28,7 @@ __all__ = [
     "TableEncoder",
     "audit",
     "decide",
+    "export",
     "fit",
     "load",
     "save",
@@ -44,6 +46,7 @@ _HOMES = {
     "TableEncoder": "dasf.encode.transformer",
     "audit": "dasf.workflow.audit_api",
     "decide": "dasf.workflow.decide_api",
+    "export": "dasf.exporting.api",
     "fit": "dasf.workflow.api",
     "load": "dasf.persist.model_file",
     "save": "dasf.persist.model_file",

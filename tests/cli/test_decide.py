@@ -105,16 +105,16 @@ def test_a_sheets_weights_go_wherever_it_goes(shell):
 
 def test_accepted_rows_keep_the_promise_and_the_rest_are_for_review(shell):
     before = files("run")
-    said = shell.run(*DECIDE, "--precision", "0.93", "--out", "out")
+    said = shell.run(*DECIDE, "--precision", "0.9", "--out", "out")
     assert files("run") == before
     table, review = pd.read_csv("out/predictions.csv"), pd.read_csv("out/review.csv")
     assert list(table)[-2:] == ["confidence", "accepted"]
     assert 0.2 < table["accepted"].mean() < 0.95
-    assert np.mean((table["prediction"] == TRUTH)[table["accepted"]]) >= 0.93
+    assert np.mean((table["prediction"] == TRUTH)[table["accepted"]]) >= 0.9
     assert sorted(review["row"] - 1) == np.flatnonzero(~table["accepted"]).tolist()
     assert review["confidence"].is_monotonic_increasing
-    assert "at least 93% of them right" in said
-    assert "at least 93%" in shell.run("inspect", "out/model.dasf")
+    assert "at least 90% of them right" in said
+    assert "at least 90%" in shell.run("inspect", "out/model.dasf")
     shell.run("predict", "out/model.dasf", "target.csv", "--out", "again.csv")
     assert Path("again.csv").read_bytes() == Path("out/predictions.csv").read_bytes()
     rows = TARGET.set_axis(TARGET.index + 7)

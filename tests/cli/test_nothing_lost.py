@@ -138,8 +138,9 @@ def test_an_option_of_one_value_is_refused_twice(shell, twice):
 
 def test_an_output_is_what_its_name_says(shell):
     shell.fit()
-    for name in ("p.h5ad", "p.fcs", "p.html", "p.xml", "p.csv.gz"):
-        assert "the output is a CSV file" in shell.error(*PREDICT, name)
+    for name in ("p.fcs", "p.html", "p.xml", "p.csv.gz"):
+        assert "the output is a CSV or" in shell.error(*PREDICT, name)
+    assert "must be an .h5ad file too" in shell.error(*PREDICT, "p.h5ad")
     assert "a folder of files" in shell.error(
         "fit", "source.csv", "target.csv", *ROLES, "--out", "p.csv"
     )

@@ -66,4 +66,4 @@ def test_a_runs_folder_is_not_its_model(shell):
 )
 def test_csv_is_not_written_under_another_formats_name(shell, command):
     shell.fit()
-    assert "ends in .csv" in shell.error(*command.split(), "target.csv", "--out", "sheet.xlsx")
+    assert "ends in .csv" in shell.error(*command.split(), "target.csv", "--out", "sheet.ods")

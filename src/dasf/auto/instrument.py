@@ -41,7 +41,7 @@ def instrument_change(
 
 
 def beyond_classes(source: np.ndarray, y: np.ndarray, target: np.ndarray) -> float:
-    """From 0 to 1, as the target's mean lies past every mix of the classes, along their differences.
+    """From 0 to 1, as the target's mean lies past every mix of the classes, in their directions.
 
     Short of that, new class proportions could have moved it, which centring would undo.
     """

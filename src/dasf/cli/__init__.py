@@ -14,6 +14,7 @@ from dasf.cli.compare import compare
 from dasf.cli.decide import decide
 from dasf.cli.demo import demo
 from dasf.cli.explain import explain
+from dasf.cli.export import export
 from dasf.cli.fit import fit
 from dasf.cli.inspect import inspect
 from dasf.cli.predict import predict
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for function in (demo, fit, audit, decide, predict, inspect, explain, compare, suggest):
+for function in (demo, fit, audit, decide, predict, export, inspect, explain, compare, suggest):
     app.command(cls=Command, epilog=EPILOGS.get(function.__name__))(command(function))
 
 

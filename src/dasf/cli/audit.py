@@ -16,7 +16,7 @@ def audit(
     target: Annotated[Path, Argument(metavar="TARGET", help="The target of that fit, unchanged.")],
     *,
     out: Annotated[
-        Path | None, Option(metavar="CSV", help="Draw rows to label, into this.")
+        Path | None, Option(metavar="SHEET", help="Draw rows to label into this .csv or .xlsx.")
     ] = None,
     labels: Annotated[
         Path | None, Option(metavar="SHEET", help="The filled sheet. A new --out keeps its labels.")

@@ -43,7 +43,8 @@ def explain(
         warn(warning)
     own = next(iter(whole.batches.values()), whole)
     predictor, X, saved = own.predictor, own.domain.X, own.predictor.model
-    known_as = "".join(f" ({name} {cells[0]})" for name, cells in reader.ids(table).items())
+    table, name = reader.with_id(table)
+    known_as = "" if name is None else f" ({name} {table.cell(name, 0)})"
     words = _TELL[predictor.head.task](f"Row {row}{known_as}", predictor.head, whole)
     if (rule := reader.model.rule) is not None and rule.flagged is None:
         say(f"The rule {'accepts it' if whole.accepted[0] else 'leaves it for review'}.")
@@ -115,7 +116,7 @@ def _tell_class(subject: str, head: "ClassHead", row: "Predictions") -> _Words:
     first, second = top_two(row.scores[0])
     chances, names = row.uncertainty[0], [f'"{label}"' for label in head.classes]
     if (own := row.predictor.rule) is not None and own.flagged is not None:
-        reaches = "is under" if row.accepted[0] else "reaches"
+        reaches = "is under" if row.passes[0] else "reaches"
         say(
             f'{subject} is "{row.labels[0]}" by the rule: its probability of {names[own.flagged]}, '
             f"{chances[own.flagged]:.3g}, {reaches} the threshold of {own.threshold:.3g}.",

@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from dasf.cli.console import progress_bars, say, warn
 from dasf.cli.options import Details, IdColumn, Ignore, Jobs, LayoutOptions, ModelFile, Scheduler
+from dasf.utils.errors import InputError
+
+# 1 is an error, and 2 a mistake in the command.
+DRIFT_STATUS = 3
 
 
 def predict(
@@ -15,7 +19,18 @@ def predict(
         Path, Argument(metavar="FILE", help="The file to label, or a folder of Parquet or images.")
     ],
     *,
-    out: Annotated[Path, Option(metavar="CSV", help="Where to write the predictions.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Where to write: .csv, .parquet, .xlsx or .h5ad.")
+    ],
+    keep: Annotated[
+        bool, Option("--keep", help="Put the input's columns beside the predictions.")
+    ] = False,
+    status: Annotated[
+        Path | None, Option(metavar="JSON", help="Write how these rows compare with the fit's.")
+    ] = None,
+    fail_on_drift: Annotated[
+        bool, Option("--fail-on-drift", help="Write everything, then exit with 3 on drift.")
+    ] = False,
     id_column: IdColumn = None,
     ignore: Ignore = None,
     details: Details = False,
@@ -24,23 +39,30 @@ def predict(
     layout: LayoutOptions,
 ) -> None:
     """Label a file of any length with a saved model."""
+    from dasf.persist.model_file import load
+    from dasf.workflow.model_reader import ModelReader
     from dasf.workflow.predict import predict_files
+    from dasf.workflow.prediction_output import Output
 
+    reader = ModelReader.of(load(model).predictor, layout.checked(), id_column, ignore)
+    if fail_on_drift and reader.model.profile is None:
+        cause = "it has no summary of its fitted rows, so it cannot notice drift."
+        raise InputError(model, cause, "Run dasf fit for a model that can.")
     with progress_bars("Predicting") as bars:
-        lines, warnings = predict_files(
+        found = predict_files(
+            reader,
             model,
             file,
-            out,
-            layout.checked(),
-            id_column=id_column,
-            ignore=ignore,
-            details=details,
+            Output(out, keep, details),
+            status,
             jobs=jobs,
             scheduler=scheduler,
             on_rows=lambda count: bars.status(f"Predicted {count:,} rows"),
         )
-    for warning in warnings:
+    for warning in found.warnings:
         warn(warning)
-    for line in lines:
+    for line in found.lines:
         say(line)
-    say(f"Wrote {out}.")
+    say(f"Wrote {out}{f' and {status}' if status else ''}.")
+    if fail_on_drift and found.drifted:
+        raise Exit(DRIFT_STATUS)

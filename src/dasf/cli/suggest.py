@@ -14,7 +14,7 @@ def suggest(
     model: ModelFile,
     file: DataFile,
     *,
-    out: Annotated[Path, Option(metavar="CSV", help="Where to write the sheet.")],
+    out: Annotated[Path, Option(metavar="SHEET", help="Where to write it: .csv or .xlsx.")],
     count: Annotated[int, Option(min=1, metavar="N", help="How many rows to choose.")] = 10,
     target_labels: Annotated[
         Path | None,

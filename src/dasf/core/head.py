@@ -130,6 +130,9 @@ class Head(Protocol):
     ) -> np.ndarray:
         """The probability that each prediction is right, or within a `tolerance`."""
 
+    def outlook(self, predicted: np.ndarray, uncertainty: np.ndarray) -> tuple[np.ndarray, float]:
+        """The `predicted` and `sureness` of an `Outlook`."""
+
     def margins(self, scores: np.ndarray) -> np.ndarray:
         """How far each row is towards what the first one is predicted as."""
 

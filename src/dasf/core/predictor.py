@@ -11,6 +11,7 @@ from dasf.core.domain import Domain
 from dasf.core.head import Head
 from dasf.core.inputs import ArrayInputs, Inputs
 from dasf.core.model import LandmarkModel, class_scores
+from dasf.core.outlook import Outlook
 from dasf.core.profile import Profile
 from dasf.core.rows import Rows
 from dasf.core.rule import Rule
@@ -65,6 +66,7 @@ class Predictor:
     gate: "Predictor | None" = None  # of an outcome that is mostly one value: whether it is another
     rule: Rule | None = None
     known: Sequence[str] = ()  # sentences on how good it is, for whoever has only its file
+    outlook: Outlook | None = None  # on the target of its fit
 
     @property
     def method(self) -> str:
@@ -95,7 +97,7 @@ class Predictor:
             return self
         own = self if self.is_source_only or self.batches is not None else self.baseline
         shared: dict[str, Any] = {"inputs": self.inputs, "profile": self.profile, "known": ()}
-        shared |= {"batches": None, "rule": None}
+        shared |= {"batches": None, "rule": None, "outlook": None}
         return own and replace(own, account=NO_ADAPTING, is_source_only=True, **shared)
 
     def scores(self, X: Rows) -> np.ndarray:
@@ -146,8 +148,10 @@ class Predictions:
     def labels(self) -> np.ndarray:
         head, rule = self.predictor.head, self.predictor.rule
         if rule is None or rule.flagged is None:
+            if self.batches:  # each has bounds of its own
+                return _in_order(self.domain, [one.labels for one in self.batches.values()])
             return head.predict(self.scores)
-        scores, flagged = class_scores(self.scores).copy(), ~self.accepted
+        scores, flagged = class_scores(self.scores).copy(), ~self.passes
         scores[:, rule.flagged] = np.where(flagged, np.inf, -np.inf)
         return head.classes[scores.argmax(axis=1)]
 
@@ -159,12 +163,37 @@ class Predictions:
 
     @cached_property
     def accepted(self) -> np.ndarray:
-        """By the predictor's rule."""
+        """By the predictor's rule, whose promise says nothing of unfamiliar rows."""
+        return self.passes & self.familiar
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        """Whether each row is on the safe side of the rule's threshold."""
         rule = self.predictor.rule
         assert rule is not None
         if rule.flagged is None:
             return self.confidence >= rule.threshold
         return self.uncertainty[:, rule.flagged] < rule.threshold
+
+    @property
+    def familiar(self) -> np.ndarray:
+        kinds = self.unfamiliarity
+        return np.ones(len(self.scores), dtype=bool) if kinds is None else kinds == 0
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        """None without rows."""
+        own, n_rows = self.predictor, len(self.scores)
+        if n_rows == 0:
+            return None
+        others = (p for name, p in self.batches.items() if name not in (own.batches or {}))
+        return Outlook(
+            n_rows,
+            *own.head.outlook(self.labels, self.uncertainty),
+            accepted=None if own.rule is None else float(self.accepted.mean()),
+            unfamiliar=None if self.unfamiliarity is None else float(np.mean(~self.familiar)),
+            unadapted=sum(len(one.scores) for one in others) / n_rows,
+        )
 
     def columns(self, *, details: bool) -> dict[str, np.ndarray]:
         """The table of predictions."""

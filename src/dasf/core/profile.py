@@ -111,17 +111,17 @@ class Profile:
         shares = counts.below / counts.n_rows
         gaps = np.abs(shares - self.shares)
         for at in np.argsort(-gaps.max(axis=0), kind="stable"):
-            if gaps[:, at].max() > self.least_gap(counts):
+            if gaps[:, at].max() > self.least_gap(counts.n_rows):
                 cut = gaps[:, at].argmax(), at
                 found.append(
                     Drift(self.features[at], self.cuts[cut], shares[cut], self.shares[cut])
                 )
         return found
 
-    def least_gap(self, counts: Counts) -> float:
-        """The change in a share of these rows that counts as drift."""
+    def least_gap(self, n_rows: int) -> float:
+        """The change in a share of so many rows that counts as drift."""
         surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
-        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / counts.n_rows) / 2), LEAST_GAP)
+        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / n_rows) / 2), LEAST_GAP)
 
     def remoteness(self, X: Rows) -> np.ndarray:
         """Each row's distance from the nearest fitted cluster, where the radius is 1."""
@@ -141,9 +141,15 @@ class Profile:
         whole = len(self.features) == X.shape[1] and not sparse.issparse(X)
         return X if whole else dense(X[:, self.features])
 
-    def _is_far(self, values: np.ndarray) -> np.ndarray:
+    @property
+    def far_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """Beyond these a value is far."""
         margin = np.where(self.high > self.low, FENCE * (self.high - self.low), np.inf)
-        return (values < self.low - margin) | (values > self.high + margin)
+        return self.low - margin, self.high + margin
+
+    def _is_far(self, values: np.ndarray) -> np.ndarray:
+        low, high = self.far_limits
+        return (values < low) | (values > high)
 
 
 def _count_in_columns(flags: np.ndarray) -> np.ndarray:

@@ -81,7 +81,7 @@ class Category(Column):
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         texts, cells = distinct(table[self.name])
-        known = [NO_VALUE if is_missing(text, missing) else self._place(text) for text in texts]
+        known = [NO_VALUE if is_missing(text, missing) else self.place(text) for text in texts]
         codes = np.array(known, dtype=np.intp)[cells]
         return Parsed(codes, codes == NO_VALUE, int(np.count_nonzero(codes == UNSEEN)))
 
@@ -104,7 +104,8 @@ class Category(Column):
         best = int(features.argmax())
         return self.categories[best] if features[best] >= 1 - features.sum() else ""
 
-    def _place(self, text: str) -> int:
+    def place(self, text: str) -> int:
+        """That of a filled cell among the categories, or UNSEEN."""
         key = value_key(text, fold=self.fold_case)
         return self._places.get(key, self._places.get(_flag_key(key), UNSEEN))
 

@@ -72,8 +72,7 @@ class Date(Number):
                     raise self._fault(table, int(np.argmax(codes == at)), remedy)
                 each[at] = found.pop()
             days = each[codes]
-        none = [day for text in missing for day in _readings(text, *how)]
-        return np.where(np.isin(days, none), np.nan, days)
+        return np.where(np.isin(days, missing_days(missing, *how)), np.nan, days)
 
     def _fault(self, table: Table, at: int, remedy: Phrase) -> InputError:
         if not _readings(table.cell(self.name, at)):
@@ -136,6 +135,11 @@ class Time(Number):
     def text(self, value: float) -> str:
         hours, minutes = divmod(round(60 * abs(value)), 60)
         return f"{'-' if value < 0 else ''}{hours}:{minutes:02d}"
+
+
+def missing_days(missing: frozenset[str], order: str | None, first_year: int | None) -> list[float]:
+    """The dates that mean no value, such as 1900-01-01."""
+    return [day for text in missing for day in _readings(text, order, first_year)]
 
 
 def _stamped(cells: Cells) -> np.ndarray | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from dasf.core.predictor import Predictions, Predictor
 from dasf.core.profile import LEAST_GAP, Counts, Drift, FarValues
@@ -24,6 +25,14 @@ UNLIKE = (
     "sure it is."
 )
 CHECK = "Check their units and their codes for no value. If those are right, fit"
+
+
+class DriftedColumn(Struct):
+    """A column that is unlike the fit's, in a batch if the model has those."""
+
+    column: str
+    batch: str | None
+    cause: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +61,14 @@ class DriftTally:
             batches, frozenset(sorted(self.new_batches | other.new_batches)[:MAX_BATCHES])
         )
 
+    def columns(self) -> list[DriftedColumn]:
+        """All that have drifted, in every batch."""
+        return [
+            DriftedColumn(name, batch or None, cause)
+            for batch, seen in self.batches.items()
+            for name, cause in _causes(*seen).items()
+        ]
+
     def warnings(self) -> Iterator[list[str]]:
         """The sentences of each."""
         if names := sorted(self.new_batches):
@@ -68,8 +85,8 @@ class DriftTally:
             yield found[drifted[0]] + others
 
 
-def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) -> list[str]:
-    """A sentence for each column that drifted, then what to do."""
+def _causes(model: Predictor, counts: Counts, empty: Counter[str]) -> dict[str, str]:
+    """How each column has drifted, if it has."""
     encoding: Any = model.inputs
     columns, profile = encoding.columns, model.profile
     assert profile is not None
@@ -77,7 +94,7 @@ def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) 
     causes: dict[str, str] = {}
     for name, share in encoding.empty.items():
         # An empty cell is filled with a usual value, so the features may not show it.
-        if (blank := empty.get(name, 0) / counts.n_rows) - share > profile.least_gap(counts):
+        if (blank := empty.get(name, 0) / counts.n_rows) - share > profile.least_gap(counts.n_rows):
             causes[name] = f"it is empty in {blank:.0%} of these rows"
     for found in profile.drift(counts):
         at = int(np.searchsorted(starts, found.feature, side="right")) - 1
@@ -94,6 +111,13 @@ def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) 
         else:
             cause = _moved(column, place, found)
         causes.setdefault(column.name, cause)
+    return causes
+
+
+def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) -> list[str]:
+    """A sentence for each column that drifted, then what to do."""
+    encoding: Any = model.inputs
+    columns, causes = encoding.columns, _causes(model, counts, empty)
     where = f" in batch {quoted(batch)}" if batch else ""
     lines = [f"Column {quoted(name)} has drifted{where}: {why}." for name, why in causes.items()]
     if others := list(causes)[DESCRIBED_COLUMNS:]:

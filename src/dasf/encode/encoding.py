@@ -15,7 +15,7 @@ from scipy import sparse
 from dasf.core.domain import Domain
 from dasf.core.groups import joined
 from dasf.core.head import Head
-from dasf.core.inputs import as_frame, column_names, label_entries
+from dasf.core.inputs import Inputs, as_frame, column_names, label_entries
 from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import Rows, dense
 from dasf.core.spectrum import FEWEST_POINTS, Points
@@ -35,7 +35,7 @@ from dasf.read.conventions import UNKNOWN, Conventions
 from dasf.read.frames import from_arrays, from_frame
 from dasf.read.images import images_at
 from dasf.read.single_cell import from_anndata, is_anndata, with_markers
-from dasf.read.table import Table
+from dasf.read.table import Table, positions
 from dasf.utils.errors import InputError, counted, listed
 
 # What reads the label column for each task.
@@ -68,6 +68,12 @@ class Encoding:
     spectra: list[list[str]] = field(default_factory=list)  # the columns of each
     empty: dict[str, float] = field(default_factory=dict)  # each column's share of empty cells
 
+    @classmethod
+    def of_numbers(cls, inputs: Inputs) -> "Encoding":
+        """For a model that was fitted on an array, and takes numbers as they are."""
+        layout = inputs.names or list(positions(inputs.n_columns or 0))
+        return cls([Number(str(name)) for name in layout], layout)
+
     @property
     def width(self) -> int:
         """The number of features."""
@@ -78,6 +84,11 @@ class Encoding:
         """The features of each column."""
         ends = accumulate(column.width for column in self.columns)
         return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
+
+    @cached_property
+    def kinds(self) -> dict[str, type[Column]]:
+        """Of each column, by `name_key`."""
+        return {name_key(column.name): type(column) for column in self.columns}
 
     @property
     def takes_images(self) -> bool:

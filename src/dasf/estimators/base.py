@@ -93,7 +93,9 @@ class LandmarkEstimator(BaseEstimator, ABC):
             X_target = _check_target(inputs, X, X_target)
         source, target = split_samples(X, y, X_target, y_target, sample_domain, groups)
         self._check_labels(source, target)
-        self._model = Model(self._keep(self.learn(source, target, inputs), target))
+        learned = self.learn(source, target, inputs)
+        learned = replace(learned, outlook=learned.predict(target).outlook)
+        self._model = Model(self._keep(learned, target))
         return self
 
     def learn(self, source: Domain, target: Domain, inputs: Inputs, **steps: bool) -> Predictor:

@@ -84,6 +84,11 @@ class ClassHead:
     ) -> np.ndarray:
         return uncertainty[np.arange(len(predicted)), self.places(predicted)]
 
+    def outlook(self, predicted: np.ndarray, uncertainty: np.ndarray) -> tuple[np.ndarray, float]:
+        codes = self.places(predicted)
+        shares = np.bincount(codes, minlength=len(self.classes)) / len(codes)
+        return shares, float(uncertainty[np.arange(len(codes)), codes].mean())
+
     def places(self, predicted: np.ndarray) -> np.ndarray:
         """`codes` of the model's own labels, but quickly."""
         order = np.argsort(self.classes)

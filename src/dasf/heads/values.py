@@ -92,6 +92,9 @@ class ValueHead:
         reach = ndtri((1 + COVERAGE) / 2) * (tolerance or 0) / widths
         return ndtr(reach).sum(axis=1) - 1
 
+    def outlook(self, predicted: np.ndarray, uncertainty: np.ndarray) -> tuple[np.ndarray, float]:
+        return predicted.mean(keepdims=True), float(np.ptp(uncertainty, axis=1).mean())
+
     def margins(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0] if self.usual is None else self.predict(scores)
 

@@ -51,10 +51,10 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a temporary file, which takes the place of `path` only if the block succeeds."""
-    with _staged([path], []) as [draft], _writing(draft, path) as file:
-        yield file
+def replacing(*paths: Path) -> Iterator[list[BinaryIO]]:
+    """Write temporary files, which take the places of `paths` only if the block succeeds."""
+    with _staged(paths, []) as drafts, ExitStack() as files:
+        yield [files.enter_context(_writing(*pair)) for pair in zip(drafts, paths, strict=True)]
 
 
 def write_files(contents: Mapping[Path, bytes], outdated: Sequence[Path] = ()) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from dasf import __version__
 from dasf.core.head import Head
 from dasf.core.model import ColumnSummary, LandmarkModel, Projection, output_classes
+from dasf.core.outlook import Outlook
 from dasf.core.predictor import Account, Predictor
 from dasf.core.profile import Profile
 from dasf.core.rule import Rule
@@ -53,6 +54,9 @@ def to_record(model: Predictor) -> tuple[schema.ModelRecord, Arrays]:
         record.source_only = "same"
     elif model.baseline is not None:
         record.source_only = _store_scorer(model.baseline, SOURCE_ONLY, arrays)
+    if (outlook := model.outlook) is not None:
+        means = vars(outlook) | {"predicted": outlook.predicted.tolist()}
+        record.outlook = schema.OutlookRecord(**means)
     record.profile = _store_profile(model.profile, PROFILE, arrays)
     return record, arrays
 
@@ -77,8 +81,14 @@ def from_record(
     if rule is not None:
         require((rule.tolerance is None) != (classes is None), "rule")
         require(rule.flagged is None or rule.flagged < len(own.head.classes), "rule")
+    outlook = None
+    if (means := record.outlook) is not None:
+        require(len(means.predicted) == max(len(own.head.classes), 1), "outlook")
+        rows, predicted, *others = msgspec.structs.astuple(means)
+        outlook = Outlook(rows, np.array(predicted), *others)
     return replace(
         own,
+        outlook=outlook,
         rule=rule,
         known=record.known,
         inputs=read_inputs(record, arrays),

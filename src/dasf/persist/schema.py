@@ -190,6 +190,15 @@ class RuleRecord(StrictRecord):
     flagged: Annotated[int, Meta(ge=0)] | None
 
 
+class OutlookRecord(StrictRecord):
+    rows: Annotated[int, Meta(gt=0, lt=2**53)]
+    predicted: list[Finite]
+    sureness: Finite
+    accepted: Share | None
+    unfamiliar: Share | None
+    unadapted: Share
+
+
 class ModelRecord(ScorerRecord, kw_only=True):
     written_by: str
     n_features: Annotated[int, Meta(gt=0, lt=2**31)] | None
@@ -200,3 +209,4 @@ class ModelRecord(ScorerRecord, kw_only=True):
     batches: dict[str, "ModelRecord"] | None = None
     rule: RuleRecord | None = None
     known: list[str] = []
+    outlook: OutlookRecord | None = None

@@ -17,7 +17,11 @@ FLAG_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 FLAGS = FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 
 # Word processors and spreadsheets curl quotes and lengthen dashes as people type.
-_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--")
+CURLY = dict(zip("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--", strict=True))
+_STRAIGHT = str.maketrans(CURLY)
+
+# What `tidy` takes from around a text.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff"
 
 # Spreadsheets take these, and their full-width forms, for the start of a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
@@ -41,6 +45,18 @@ def tidy(text: str) -> str:
 def name_key(name: str) -> str:
     """What two spellings of one column's name have in common."""
     return tidy(name).translate(_STRAIGHT).casefold()
+
+
+def titled(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """A title for each of a user's columns: its name, with "(data)" after it if that is `taken`."""
+    keys, found = set(map(name_key, taken)), {}
+    for name in names:
+        title = name
+        while name_key(title) in keys:
+            title += " (data)"
+        keys.add(name_key(title))
+        found[title] = name
+    return found
 
 
 def value_key(text: str, *, fold: bool = True) -> str:

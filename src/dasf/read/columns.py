@@ -1,5 +1,6 @@
 """Columns of cells, as Arrow arrays of their own type, so that few cells become Python objects."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -70,11 +71,11 @@ def is_number(cells: Cells) -> bool:
     return any(test(cells.type) for test in (types.is_integer, types.is_floating, types.is_decimal))
 
 
-def strings(texts: Sequence[str]) -> Cells:
+def strings(texts: Sequence[str | None]) -> Cells:
     try:
         return pa.array(texts, pa.string())
     except UnicodeError:  # a lone surrogate
-        return pa.array([text.encode(errors="replace") for text in texts], pa.string())
+        return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 
 
 def as_text(cells: Cells) -> Cells:
@@ -88,6 +89,29 @@ def as_text(cells: Cells) -> Cells:
             cells.cast(pa.string()).fill_null("") if cells.null_count else cells.cast(pa.string())
         )
     return strings(list(map(cell_text, cells.to_pylist())))
+
+
+def spelled_out(cells: Cells) -> Cells:
+    """As `as_text`, but of any type that a file stores: with time zones, and JSON if nested."""
+    if cells.type != MIXED and types.is_nested(cells.type):
+        values = cells.to_pylist()
+        return strings(["" if value is None else _json(value) for value in values])
+    if types.is_floating(cells.type) or types.is_timestamp(cells.type):  # quickly
+        texts = cells.cast(pa.string()).fill_null("")
+        return pc.replace_substring_regex(texts, r"\.0+($|Z|[+-])|^nan$", r"\1")
+    return as_text(cells)
+
+
+def as_stored(values: Sequence[Any]) -> Cells | None:
+    """Python's values in a form that `from_values` does not keep, if they have one."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds & {dict, list} or (kinds == {str} and None in values):
+        return strings([v if v is None or isinstance(v, str) else _json(v) for v in values])
+    return pa.array(values, pa.bool_()) if kinds == {bool} else None
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=cell_text)
 
 
 def without_blanks(texts: Cells) -> Cells:

@@ -85,8 +85,17 @@ def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     yield kept
 
 
+def has_types(path: Path) -> bool:
+    """Whether the format tells the text 12 from the number."""
+    return is_parquet(path) or _suffix(path) in (*WORKBOOK, *JSON_LINES, ".h5ad")
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if is_parquet(path):
         yield from parquet_tables(path)
     elif suffix in WORKBOOK:
@@ -120,8 +129,10 @@ def _by_format(path: Path, options: ReadOptions) -> Iterator[Table]:
 def _joined(chunks: list[Table]) -> Table:
     if len(chunks) == 1:
         return chunks[0]
+    names = [name for name in chunks[0].stored if all(name in one.stored for one in chunks)]
     return replace(
         chunks[-1],
+        stored={name: joined([chunk.stored[name] for chunk in chunks]) for name in names},
         columns=tuple(map(joined, zip(*(chunk.columns for chunk in chunks), strict=True))),
         rows=np.concatenate([chunk.rows for chunk in chunks]),
         blank_rows=sum(chunk.blank_rows for chunk in chunks),

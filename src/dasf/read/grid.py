@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dasf.read.cells import cell_text, is_plain_number, tidy
-from dasf.read.columns import Cells, from_values, strings, with_numbers
+from dasf.read.columns import Cells, as_stored, from_values, strings, with_numbers
 from dasf.read.options import NO_HEADER, ReadOptions
 from dasf.read.table import Table, check_names, check_width, positions
 from dasf.utils.errors import Message, Option, counted, quoted
@@ -117,11 +117,11 @@ def _from_rows(layout: Table, batch: list[Row], done: int) -> Table:
         for number, (line, cells) in enumerate(rows, start=1)
         if not least <= len(cells) <= width
     }
-    cells = zip_longest([""] * width, *(row.cells[:width] for row in rows), fillvalue="")
-    columns, numbers = tuple(_column(own[1:]) for own in cells), done + np.arange(1, len(rows) + 1)
-    return replace(
-        layout, columns=columns, rows=numbers, blank_rows=len(batch) - len(rows), uneven=uneven
-    )
+    padded = zip_longest([""] * width, *(row.cells[:width] for row in rows), fillvalue="")
+    cells, numbers = [own[1:] for own in padded], done + np.arange(1, len(rows) + 1)
+    table = replace(layout, columns=tuple(map(_column, cells)), rows=numbers, uneven=uneven)
+    table = table.as_stored(as_stored([None if c == "" else c for c in own]) for own in cells)
+    return replace(table, blank_rows=len(batch) - len(rows))
 
 
 def _column(cells: tuple[Any, ...]) -> Cells:

@@ -52,7 +52,7 @@ def parse_numbers(
     else:
         point, comma, status = _under_each_mark(cells, missing)
         values = _choose_mark(point, comma, status, shown, expected, thousands)
-    if coded := _codes(missing):
+    if coded := missing_numbers(missing):
         empty = np.isin(values, coded) & (status == NUMBER)
         values[empty], status[empty] = np.nan, EMPTY
     return values, status
@@ -103,7 +103,7 @@ def _choose_mark(
 
 
 @lru_cache
-def _codes(missing: frozenset[str]) -> list[float]:
+def missing_numbers(missing: frozenset[str]) -> list[float]:
     """The numbers that mean no value, such as -999."""
     return [value for text in missing for value in number_readings(text).values()]
 

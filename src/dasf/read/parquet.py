@@ -49,8 +49,10 @@ def parquet_tables(path: Path) -> Iterator[Table]:
             for group in range(file.num_row_groups):
                 for batch in file.iter_batches(size, [group], use_threads=False):
                     rows, done = done + np.arange(1, len(batch) + 1), done + len(batch)
-                    columns = map(from_arrow, batch.columns)
-                    yield named_table(str(path), batch.schema.names, columns, rows)
+                    columns = list(map(from_arrow, batch.columns))
+                    pairs = zip(batch.columns, columns, strict=True)
+                    table = named_table(str(path), batch.schema.names, columns, rows)
+                    yield table.as_stored(None if a.type == b.type else a for a, b in pairs)
         except (pa.ArrowException, OSError) as error:
             raise InputError(path, f"it cannot be read as Parquet: {error}") from error
 

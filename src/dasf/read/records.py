@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dasf.read.columns import from_values
+from dasf.read.columns import as_stored, from_values
 from dasf.read.delimited import open_text
 from dasf.read.table import Table, check_width, named_table
 from dasf.utils.errors import InputError
@@ -22,8 +22,10 @@ def json_tables(path: Path, encoding: str | None) -> Iterator[Table]:
     check_width(str(path), len(names))
     records, done = _objects(path, encoding), 0
     while chunk := list(islice(records, CHUNK_CELLS // max(len(names), 5))):
-        columns = (from_values([record.get(name) for record in chunk]) for name in names)
-        yield named_table(str(path), names, columns, done + np.arange(1, len(chunk) + 1))
+        values = [[record.get(name) for record in chunk] for name in names]
+        rows = done + np.arange(1, len(chunk) + 1)
+        table = named_table(str(path), names, map(from_values, values), rows)
+        yield table.as_stored(map(as_stored, values))
         done += len(chunk)
 
 

@@ -83,6 +83,7 @@ class Table:
     unchecked_numbering: bool = False  # whether its features may count from either 0 or 1
     index: np.ndarray | None = None  # what a frame's user calls each row
     types: Mapping[str, type] = field(default_factory=dict)  # of a frame's columns, where known
+    stored: Mapping[str, Cells] = field(default_factory=dict)  # where the file has another type
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  # of slow parsing
 
     def __len__(self) -> int:
@@ -235,16 +236,24 @@ class Table:
 
     def take(self, kept: np.ndarray | slice) -> "Table":
         """Some of the rows, which keep their numbers."""
+
+        def of(cells: Cells) -> Cells:
+            return cells[kept] if isinstance(kept, slice) else cells.take(kept)
+
         return replace(
             self,
-            columns=tuple(
-                c[kept] if isinstance(kept, slice) else c.take(kept) for c in self.columns
-            ),
+            columns=tuple(map(of, self.columns)),
+            stored={name: of(cells) for name, cells in self.stored.items()},
             rows=self.rows[kept],
             matrix=None if self.matrix is None else self.matrix[kept],
             index=None if self.index is None else self.index[kept],
             images=None if self.images is None else self.images[kept],
         )
+
+    def as_stored(self, columns: Iterable[Cells | None]) -> "Table":
+        """The same table, which knows those `columns` that are not None as the file has them."""
+        own = zip(self.names, columns, strict=True)
+        return replace(self, stored={name: c for name, c in own if c is not None})
 
     def select(self, names: Sequence[str]) -> "Table":
         """Some of the columns."""

@@ -16,7 +16,7 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
     """The rows of one sheet as it shows them, and the columns with formulas that have no value."""
     try:
         import openpyxl  # noqa: F401
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError as error:
         remedy = "Run pip install 'dasf[excel]', or save the sheet as CSV."
         raise InputError(path, "reading a workbook needs the excel extra.", remedy) from error
@@ -24,7 +24,11 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             if options.sheet is None:
-                filled = [name for name in names if book.get_sheet_by_name(name).height]
+                # A hidden one serves the others, as with the choices of a drop-down list.
+                shown = (
+                    s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+                )
+                filled = [name for name in shown if book.get_sheet_by_name(name).height]
                 if len(filled) > 1:
                     choose = Message("Choose one with {}.", Option("sheet"))
                     raise InputError(path, f"it has the sheets {listed(filled)}.", choose)

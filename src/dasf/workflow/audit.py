@@ -13,6 +13,7 @@ from dasf.core.sampling import chances, draw
 from dasf.encode.outcome import WEIGHT
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import check_outputs, write_files
+from dasf.persist.workbook import XLSX
 from dasf.report.page import render
 from dasf.report.summary import Result
 from dasf.utils.errors import InputError, Option, Spelling
@@ -20,9 +21,10 @@ from dasf.workflow import run_folder
 from dasf.workflow.layout import Layout
 from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
 from dasf.workflow.opened_run import OpenedRun, open_run
+from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.run import Run
 from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT, Drawn
-from dasf.workflow.sheet import Sheet, check_table_output, make_sheet, sheet_bytes
+from dasf.workflow.sheet import Sheet, make_sheet, sheet_file
 
 # Half an hour's labelling.
 COUNT = 40
@@ -60,7 +62,7 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         raise InputError(Option("by"), "it needs labels to measure.")
     opened = open_run(run, request.target, request.labels, request.layout)
     if request.out is not None:
-        check_table_output(request.out, opened.inputs, opened.reader.label)
+        check_table_output(request.out, opened.inputs, opened.reader.label, [XLSX])
     found, model = AuditResult(opened.reader.outcome.instructions()), opened.reader.model
     if opened.given is not None:
         evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
@@ -73,7 +75,8 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         model = replace(model, known=known_of(found.result.headline, *found.result.statements))
     if request.draws:
         _draw(opened, request, found)
-    sheet = {request.out: sheet_bytes(found.sheet)} if request.out and found.sheet else {}
+    out, shown = request.out, (model.head.classes.tolist(), opened.table.decimal)
+    sheet = {out: sheet_file(found.sheet, out, *shown)} if out and found.sheet else {}
     if isinstance(run, Run):
         write_files(sheet)
         run.audit_files |= found.files

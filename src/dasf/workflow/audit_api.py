@@ -78,7 +78,7 @@ def audit(
     labels : data frame or path, optional
         The filled sheet.
     out : path, optional
-        A CSV file to write the sheet in.
+        A CSV or .xlsx file to write the sheet in.
     count : int, optional
         The rows to draw, 40 by default. With `labels`, this or `out` asks for a sheet that holds
         them and more rows: by default, as many as should decide.

@@ -20,8 +20,8 @@ from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.learn import METHODS, make_estimator
+from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.request import Request, only_classifies
-from dasf.workflow.sheet import check_table_output
 
 
 @dataclass(frozen=True, eq=False)

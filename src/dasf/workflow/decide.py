@@ -122,10 +122,11 @@ def run_decide(
     evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
     audit, _ = measure(model.head, evidence, opened.table)
     rule, result, figures = find_rule(
-        goal, opened.predictions, opened.reader.outcome, evidence.audited, audit
+        goal, opened.predictions, opened.reader.outcome, evidence, audit
     )
     model = replace(model, rule=rule, known=known_of(result.headline, *result.statements))
     predictions = replace(opened.predictions, predictor=model)
+    predictions = replace(predictions, predictor=replace(model, outlook=predictions.outlook))
     figures = {
         "threshold": rule.threshold,
         "tolerance": rule.tolerance,

@@ -30,7 +30,7 @@ from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.learn import METHODS, cross_fitted, idle_options, learn, without_idle_labels
 from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
-from dasf.workflow.prediction_table import header_line
+from dasf.workflow.prediction_table import check_carried
 from dasf.workflow.reading import reading_line, reading_summary
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run import Run
@@ -56,9 +56,7 @@ def run_fit(
         with stage("Reading"):
             data = read_dataset(request)
         ids = _ids(data)
-        header_line(
-            data.outcome.head.output_names, list(ids), details=request.details
-        )  # may refuse the id
+        check_carried(data.outcome.head.output_names, list(ids), details=request.details)
         data.notes.warnings += idle_options(method, request, data)
         for warning in data.notes.warnings:
             warn(warning)
@@ -100,7 +98,7 @@ def run_fit(
         if not summary.result.measured:
             summary.result = result
     run = Run(predictions, summary, ids, facts, request, spelling)
-    run.model.predictor = replace(predictor, known=known)
+    run.model.predictor = replace(predictor, known=known, outlook=predictions.outlook)
     run.audit_files |= audit_files
     if out is not None:
         run.write(out)

@@ -12,11 +12,9 @@ from dasf.core.predictor import Predictions, Predictor
 from dasf.core.similarity import scale_columns
 from dasf.encode.column import ID, IGNORE
 from dasf.encode.encoding import OUTCOMES, Encoding, encoding_of
-from dasf.encode.number import Number
 from dasf.encode.outcome import Outcome
 from dasf.encode.sparse import SparseFeatures
 from dasf.read.cells import NO_LABEL, is_plain_number, name_key
-from dasf.read.columns import Cells, as_text
 from dasf.read.files import read_chunks
 from dasf.read.matrices import check_numbering
 from dasf.read.options import NO_HEADER, ReadOptions
@@ -96,15 +94,16 @@ class ModelReader:
             table, named = table.take(rest), named.take(rest)
         covered = not table.header and len(named.names) == len(table.names)
         shown = named if covered and self.id_column is None else table
-        return table, shown, next((name for name in self.ids(table) if name in shown), None)
+        name = self.with_id(table)[1]
+        return table, shown, name if name is not None and name in shown else None
 
-    def ids(self, table: Table) -> dict[str, Cells]:
+    def with_id(self, table: Table) -> tuple[Table, str | None]:
         """The column to carry to the output, if any: the one named, or else that of the fit."""
         name, own = self.id_column, encoding_of(self.model)
         if name is None and own is not None and own.id_column is not None:
             table = self.match(table)[1]
             name = own.id_column if own.id_column in table else None
-        return {} if name is None else {table.spelling(name): as_text(table[name])}
+        return table, None if name is None else table.spelling(name)
 
     def read_row(self, path: Path, row: int) -> Table:
         """Read no further than the row, since the file may be larger than memory."""
@@ -136,8 +135,7 @@ class ModelReader:
             table = _numbered(table, width)
         elif names is not None and len(set(map(name_key, names))) < width:
             raise InputError(table.origin, "the model has columns that differ only by letter case.")
-        layout = names or list(positions(width))
-        encoding = Encoding([Number(name) for name in layout], layout)
+        encoding = Encoding.of_numbers(self.model.inputs)
         return encoding, encoding.align(table)
 
 

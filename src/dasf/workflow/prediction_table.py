@@ -51,10 +51,14 @@ def _flags(values: np.ndarray) -> Cells:
 
 def header_line(outputs: Sequence[str], carried: Sequence[str], *, details: bool) -> bytes:
     """The first line of the table, which starts with the `carried` columns."""
-    own = [*outputs, *DETAILS * details]
-    taken = set(map(name_key, own))
+    check_carried(outputs, carried, details=details)
+    return csv_lines([[*carried, *outputs, *DETAILS * details]])
+
+
+def check_carried(outputs: Sequence[str], carried: Sequence[str], *, details: bool) -> None:
+    """Refuse an id that has the name of another column."""
+    taken = set(map(name_key, [*outputs, *DETAILS * details]))
     for name in carried:
         if name_key(name) in taken:
             raise InputError(Option("id"), f"the output has a column {quoted(name)} of its own.")
         taken.add(name_key(name))
-    return csv_lines([[*carried, *own]])

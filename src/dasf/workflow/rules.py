@@ -17,6 +17,7 @@ from dasf.report.curve import precision_curve
 from dasf.report.summary import Result, Tone
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
 from dasf.utils.wording import number, percent
+from dasf.workflow.measure import Evidence
 
 PRECISION, SENSITIVITY, TOLERANCE = map(Option, ("precision", "sensitivity", "tolerance"))
 
@@ -61,14 +62,14 @@ def _within(value: Any, most: float) -> bool:
 
 
 def find_rule(
-    goal: Goal, final: Predictions, outcome: Outcome, audited: Audited, result: Result
+    goal: Goal, final: Predictions, outcome: Outcome, evidence: Evidence, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
     """The rule, the audit's `result` with the rule's in front, and the rule's figures.
 
-    Thresholds come from the `audited` predictions, and counts of rows from the `final` ones.
+    Thresholds come from the audited predictions, and counts of rows from the `final` ones.
     """
     if goal.precision is not None:
-        return _for_precision(goal, final, audited, result)
+        return _for_precision(goal, final, evidence, result)
     [(name, share)] = goal.sensitivity.items()
     classes = final.predictor.head.classes.tolist()
     [label] = outcome.read_entries(np.array([name], dtype=object), "sensitivity", UNKNOWN)
@@ -77,20 +78,22 @@ def find_rule(
             f"there is no class {quoted(name)}. The classes are {listed(classes, len(classes))}."
         )
         raise InputError(SENSITIVITY, cause)
-    return _for_sensitivity(classes.index(label), float(share), final, audited, result)
+    return _for_sensitivity(classes.index(label), float(share), final, evidence.audited, result)
 
 
 def _for_precision(
-    goal: Goal, final: Predictions, audited: Audited, result: Result
+    goal: Goal, final: Predictions, evidence: Evidence, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
-    head = final.predictor.head
+    head, audited = final.predictor.head, evidence.audited
     sample, predicted, wanted = audited.sample, audited.predicted[0], float(goal.precision)
     tolerance = None if goal.tolerance is None else float(goal.tolerance)
-    confidence = head.confidence(predicted, audited.uncertainty, tolerance)
+    # No unfamiliar row is accepted, so the promise is for the others.
+    familiar = final.familiar[evidence.rows]
+    confidence = head.confidence(predicted, audited.uncertainty, tolerance) * familiar
     right = head.is_right(audited.truth, predicted[sample.rows], tolerance)
     own = sample, confidence[sample.rows], right
-    threshold = for_precision(*own, wanted)
-    sureness = head.confidence(final.labels, final.uncertainty, tolerance)
+    threshold = max(for_precision(*own, wanted), 1e-300)
+    sureness = head.confidence(final.labels, final.uncertainty, tolerance) * final.familiar
     accepted, kept = sureness >= threshold, confidence[sample.rows] >= threshold
     good = "right" if tolerance is None else f"off by at most {number(tolerance)}"
     found, curve = sample.take(kept).share(right[kept]), precision_curve(confidence, sample, right)
@@ -101,7 +104,8 @@ def _for_precision(
             f"Accept {percent(accepted.mean())} of rows, at least {100 * wanted:g}% of them {good}"
         )
         statements = [
-            f"{_holds(audited)} A row is accepted if its confidence is {threshold:.3f} or more.",
+            f"{_holds(audited)} A row is accepted if its confidence is {threshold:.3f} or more, "
+            "unless it is unfamiliar.",
             f"By {counted(kept.sum(), 'label')} of such rows, {found.as_percent()} are {good}.",
         ]
     else:
@@ -189,7 +193,7 @@ def _for_sensitivity(
             statements.append(f"They could promise {possible:.0%}, by flagging {share} of rows.")
     tone: Tone = "good" if threshold else "bad"
     parts: dict[str, Any] = {"statements": statements, "tables": [], "curve": None}
-    result = _decided(result, tone, audited, ~flagged, headline=headline, **parts)
+    result = _decided(result, tone, audited, ~flagged & final.familiar, headline=headline, **parts)
     return Rule(threshold, flagged=code), result, figures | {k: asdict(x) for k, x in found.items()}
 
 

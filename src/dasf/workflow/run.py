@@ -4,6 +4,7 @@ import hashlib
 import html
 import json
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,8 @@ class Run:
         self.inputs = [path.absolute() for path in request.files]
         self.audit_files: dict[str, bytes] = {}
 
-        self._spelling = spelling
+        self._spelling, theirs = spelling, predictions.source_only
+        self._source_only = theirs and replace(theirs.predictor, outlook=theirs.outlook)
         self._columns = predictions.columns(details=request.details)
         self._csv = table_bytes(predictions, ids, details=request.details)
         summary.predictions_digest = hashlib.sha256(self._csv).hexdigest()
@@ -97,8 +99,8 @@ class Run:
             + b"\n",
             **self.audit_files,
         }
-        if predictor.source_only is not None:
-            contents[run_folder.SOURCE_ONLY] = model_bytes(predictor.source_only)
+        if theirs := predictor if predictor.is_source_only else self._source_only:
+            contents[run_folder.SOURCE_ONLY] = model_bytes(theirs)
         outdated = {run_folder.SOURCE_ONLY, run_folder.AUDIT, run_folder.REVIEW} - set(contents)
         if run_folder.AUDIT in outdated and run_folder.has_audit_of(
             folder, predictor, summary.target

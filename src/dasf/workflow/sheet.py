@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dasf.core.inputs import as_frame_of
-from dasf.encode.outcome import WEIGHT, Outcome
-from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, check_suffix
+from dasf.encode.outcome import OTHER, WEIGHT, Outcome
 from dasf.persist.spreadsheet import csv_lines
-from dasf.read.cells import MISSING, inert, is_plain_number, name_key, tidy, value_key
-from dasf.read.columns import distinct
+from dasf.persist.workbook import XLSX, check_workbook, write_workbook
+from dasf.read.cells import MISSING, inert, is_plain_number, name_key, tidy, titled, value_key
+from dasf.read.columns import strings
 from dasf.read.conventions import Conventions
-from dasf.read.files import read_chunks
-from dasf.read.options import ReadOptions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.workflow.kept_columns import exact_numbers
 
 ROW, LABEL = "row", "label"
 
@@ -69,13 +69,10 @@ def make_sheet(
 
     sheet[heading], more = marked(known), more or {}
     shown = {name_key(name) for name in (id_column, label or rows.label) if name is not None}
-    taken = set(map(name_key, [*sheet, *more]))
-    for name in (name for name in rows.names if name_key(name) not in shown):
-        title = name
-        while name_key(title) in taken:
-            title += " (data)"
-        taken.add(name_key(title))
-        sheet[title] = rows.text(name).tolist()
+    names = (name for name in rows.names if name_key(name) not in shown)
+    sheet |= {
+        title: rows.text(name).tolist() for title, name in titled(names, [*sheet, *more]).items()
+    }
     if (matrix := rows.matrix) is not None and rows.genes:
         sheet["top genes"] = [_top_genes(matrix[[at]], rows.genes) for at in range(len(rows))]
     elif matrix is not None:
@@ -126,27 +123,21 @@ def sheet_bytes(sheet: Sheet) -> bytes:
     )
 
 
-def check_table_output(out: Path, inputs: list[Path], label: str | None) -> None:
-    """Refuse to write over an input, or over labels that someone has filled in."""
-    check_outputs([out], inputs)
-    check_suffix(out, "a CSV file", ".csv", ".txt")
-    # A spreadsheet may have saved it in any of these.
-    if any(_holds_labels(out, label, name) for name in ("utf-8", "utf-16", "cp1252")):
-        raise InputError(out, "it holds labels, which would be lost.", ANOTHER_OUTPUT)
-
-
-def _holds_labels(path: Path, label: str | None, encoding: str) -> bool:
-    """Whether `path` is a table in which someone has started to fill in labels."""
-    options = ReadOptions(skip_after_header=0, skip_footer=0, encoding=encoding)
-    with suppress(InputError):
-        for sheet in read_chunks(path, options):
-            heading = _heading(sheet, label) or _heading(sheet, LABEL)
-            ours = "prediction" in sheet and heading in ("prediction", sheet.names[0])
-            if heading is None or ours:
-                break
-            if any(map(tidy, distinct(sheet[heading])[0])):
-                return True
-    return False
+def sheet_file(sheet: Sheet, out: Path, classes: Sequence[Any], decimal: str | None) -> bytes:
+    """As CSV, unless `out` names a workbook. There its labels have a list of the `classes`."""
+    if out.suffix.lower() != XLSX:
+        return sheet_bytes(sheet)
+    columns, file = list(sheet.values()), BytesIO()
+    check_workbook(out, len(columns[0]), len(columns))
+    labels = next(at for at, cells in enumerate(columns) if None in cells)
+    for at, cells in enumerate(columns):
+        if all(isinstance(cell, str) for cell in cells):
+            numbers = exact_numbers(strings(cells), decimal).tolist()
+            if all(x == x or not text for x, text in zip(numbers, cells, strict=True)):
+                columns[at] = numbers
+    choices = (labels, [*map(str, classes), OTHER]) if classes else None
+    write_workbook(file, list(sheet), zip(*columns, strict=True), choices)
+    return file.getvalue()
 
 
 def read_labels(
@@ -158,7 +149,7 @@ def read_labels(
         return _read_labels(sheet, target, outcome, label, id_column, by_id=True)
     except InputError:
         # Ids may repeat, or lose digits in a spreadsheet, while the row numbers still hold.
-        if _heading(sheet, id_column) not in (None, _heading(sheet, ROW)) and ROW in sheet:
+        if heading_in(sheet, id_column) not in (None, heading_in(sheet, ROW)) and ROW in sheet:
             with suppress(InputError):
                 return _read_labels(sheet, target, outcome, label, id_column, by_id=False)
         raise
@@ -173,7 +164,7 @@ def _read_labels(
     *,
     by_id: bool,
 ) -> Given:
-    heading = _heading(sheet, label) or _heading(sheet, LABEL)
+    heading = heading_in(sheet, label) or heading_in(sheet, LABEL)
     if heading is None:
         wanted = " or ".join(map(quoted, dict.fromkeys([label or LABEL, LABEL])))
         cause = f"it needs a column of labels, named {wanted}. It has {listed(sheet.names)}."
@@ -194,7 +185,7 @@ def _read_labels(
         labels[places[0]], matched[line] = found, places[0]
     if all(value is None for value in labels):
         raise InputError(sheet.origin, f"no label is filled in, in column {quoted(heading)}.")
-    if key != _heading(sheet, id_column):
+    if key != heading_in(sheet, id_column):
         rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
         _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
     weights = np.full(len(target), np.nan)
@@ -238,16 +229,16 @@ class _Index:
         return self._exact.get(tidy(name)) or self._loose.get(value_key(name), [])
 
 
-def _heading(sheet: Table, name: str | None) -> str | None:
+def heading_in(sheet: Table, name: str | None) -> str | None:
     """The column of `sheet` that holds `name`, as typed or as we write it."""
     spellings = () if name is None else (name, inert(name))
     return next((sheet.spelling(one) for one in spellings if one in sheet), None)
 
 
 def _matcher(sheet: Table, target: Table, id_column: str | None) -> tuple[str, _Index]:
-    if id_column is not None and (key := _heading(sheet, id_column)):
+    if id_column is not None and (key := heading_in(sheet, id_column)):
         return key, _Index(target.text(id_column).tolist())
-    if key := _heading(sheet, ROW):
+    if key := heading_in(sheet, ROW):
         hint = f" Its rows are numbered from 1 to {target.rows[-1]}, below the header."
         return key, _Index([str(row) for row in target.rows.tolist()], hint)
     raise InputError(

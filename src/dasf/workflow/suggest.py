@@ -11,15 +11,16 @@ from dasf.encode.outcome import OTHER
 from dasf.estimators.suggestion import suggest
 from dasf.persist.model_file import load
 from dasf.persist.output import write_files
+from dasf.persist.workbook import XLSX
 from dasf.read.files import read_table
 from dasf.utils.errors import InputError
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
+from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.sheet import (
-    check_table_output,
     make_sheet,
     read_labels,
-    sheet_bytes,
+    sheet_file,
 )
 
 
@@ -42,7 +43,7 @@ def write_suggestions(
     given = target_labels is not None
     reader = ModelReader.of(load(model_file).predictor, layout, id_column, ignore, with_sheet=given)
     classes, label = reader.model.head.classes.tolist(), reader.label
-    check_table_output(out, [model_file, file, *filter(None, [target_labels])], label)
+    check_table_output(out, [model_file, file, *filter(None, [target_labels])], label, [XLSX])
     table, shown, id_column = reader.target_in(read_table(file, reader.options))
     known = np.full(len(shown), None, dtype=object)
     if target_labels is not None:
@@ -60,5 +61,6 @@ def write_suggestions(
     model = Model(replace(reader.model, inputs=encoding))
     chosen = suggest(model, table, count=count, y_target=stand_ins, random_state=seed)
     rows = np.concatenate([chosen, labelled])
-    write_files({out: sheet_bytes(make_sheet(shown.take(rows), known[rows], label, id_column))})
+    chosen_sheet = make_sheet(shown.take(rows), known[rows], label, id_column)
+    write_files({out: sheet_file(chosen_sheet, out, classes, shown.decimal)})
     return count, reader.outcome.instructions()

@@ -1,0 +1,91 @@
+"""Dates and times from their text, by arithmetic that every engine has. Other text gives empty."""
+
+from calendar import month_abbr
+
+from dasf.exporting.terms import (
+    EMPTY,
+    Spellings,
+    Term,
+    choose,
+    contains,
+    floor,
+    look_up,
+    parse,
+    part,
+    where,
+)
+
+MONTHS = Spellings({name: month for month, name in enumerate(month_abbr) if name}, loose=False)
+
+# What may follow a time: the hours to add to it on a 12-hour clock, or else -1.
+ENDINGS = Spellings({"": -1, "UTC": -1, "GMT": -1, "am": 0, "pm": 12}, loose=False)
+
+# The days from year 0 to 1970. Years are counted from March, so that a leap day ends one.
+EPOCH = 719_468
+
+
+def days(text: Term, order: str | None, first_year: int) -> Term:
+    """Since 1970 in UTC, of ISO 8601, or of a date such as 31/12/2026 or 31-Dec-26 and any time."""
+    first, second, third, fourth = (part(text, " ", place) for place in range(4))
+    iso = contains(first, "T") & second.equals("") & contains(first, ":")
+    date, clock = where(iso, part(first, "T", 0), first), where(iso, part(first, "T", 1), second)
+    time = part(part(part(clock, "Z", 0), "+", 0), "-", 0)
+    offset = _zone(part(clock, "+", 1)) - _zone(part(clock, "-", 1))
+    of_day = where(clock.equals(""), 0, _hours(time, third) - offset)
+    return where(fourth.equals(""), _whole_days(date, order, first_year) + of_day / 24, EMPTY)
+
+
+def hours(text: Term) -> Term:
+    """Of a time such as 14:30, 14:30:05 or 2:30 pm."""
+    found = _hours(part(text, " ", 0), part(text, " ", 1))
+    return where(part(text, " ", 2).equals(""), found, EMPTY)
+
+
+def month_of(whole_days: Term) -> Term:
+    """From 1, by Hinnant's civil_from_days."""
+    day = (whole_days + EPOCH) % 146_097
+    year = floor((day - floor(day / 1460) + floor(day / 36_524) - floor(day / 146_096)) / 365)
+    return (floor(((day - _start_of(year)) * 5 + 2) / 153) + 2) % 12 + 1
+
+
+def _start_of(year: Term) -> Term:
+    return year * 365 + floor(year / 4) - floor(year / 100) + floor(year / 400)
+
+
+def _whole_days(text: Term, order: str | None, first_year: int) -> Term:
+    marks = [(contains(text, mark), mark) for mark in "/."]
+    texts = [
+        choose([(has, part(text, mark, place)) for has, mark in marks], part(text, "-", place))
+        for place in range(3)
+    ]
+    a, b, c = map(parse, texts)
+    named, full = look_up(texts[1], MONTHS), where(c < 100, (c - first_year) % 100 + first_year, c)
+    day_first, month_first = (full, b, a), (full, a, b)
+    forms = [
+        ((a > 1e7) & texts[1].equals(""), (floor(a / 1e4), floor(a / 100) % 100, a % 100)),
+        (a >= 1000, (a, b.otherwise(named), where(texts[2].equals(""), 1, c))),
+        (named > 0, (full, named, a)),
+    ]
+    if order is None:
+        forms += [((a > 12) | a.equals(b), day_first), (b > 12, month_first)]
+    else:
+        forms.append((a > 0, day_first if order == "day-first" else month_first))
+    year, month, day = (choose([(c, own[at]) for c, own in forms], EMPTY) for at in range(3))
+    before = floor((((month + 9) % 12) * 153 + 2) / 5)
+    found = _start_of(where(month <= 2, year - 1, year)) + before + day - (EPOCH + 1)
+    return where(month_of(found).equals(month) & (day <= 31), found, EMPTY)
+
+
+def _hours(text: Term, ending: Term) -> Term:
+    hour, minute, second = (part(text, ":", place) for place in range(3))
+    half, whole = look_up(ending, ENDINGS), parse(hour)
+    seconds = where(second.equals(""), 0, parse(second))
+    found = where(half < 0, whole, whole % 12 + half) + parse(minute) / 60 + seconds / 3600
+    return where(contains(text, "-"), EMPTY, found)
+
+
+def _zone(text: Term) -> Term:
+    """The hours in 01, 0130 or 01:30."""
+    first, minutes = parse(part(text, ":", 0)), parse(part(text, ":", 1)).otherwise(0)
+    found = where(first > 24, floor(first / 100) + first % 100 / 60, first + minutes / 60)
+    return where(text.equals(""), 0, found)
