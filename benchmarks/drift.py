@@ -1,4 +1,4 @@
-"""False and true alarms of the warnings about drift."""
+"""False and true alarms of `predict --fail-on-drift`."""
 
 import warnings
 from dataclasses import astuple
@@ -14,12 +14,13 @@ from benchmarks.run import arguments
 from benchmarks.suite import GIVEN_ROWS, cases
 from benchmarks.tables import publish
 from dasf.encode.drift import DriftTally
+from dasf.workflow.status import status_of
 
 SIZES, FILES = (1, 10, 100, 1000), 20
 
 
 def drift(case, data):
-    """The share of files that warn. Half of the target is fitted, and files are of the rest."""
+    """The share of files that have drifted. Half of the target is fitted, and files are of the rest."""
     source, whole = (
         raw.read(data, case.suite, case.family, name, 2 * GIVEN_ROWS, 0)
         for name in case.name.split(">")
@@ -36,7 +37,8 @@ def drift(case, data):
 
     def warned(rows, size):
         files = (rows.take(rng.permutation(len(rows))[:size]) for _ in range(FILES))
-        return np.mean([any(DriftTally.of(model.predict(one)).warnings()) for one in files])
+        each = map(model.predict, files)
+        return np.mean([status_of(model, p.outlook, DriftTally.of(p)).drifted for p in each])
 
     marked = np.mean(model.predict(model.inputs.read(fresh)).unfamiliarity > 0)
     return [

@@ -10,11 +10,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import dasf
+from benchmarks import raw
 from benchmarks.engines import ENGINES, exported, postgres
-from benchmarks.regression import frames_of_tasks
+from benchmarks.regression import PAIRS, load
 from benchmarks.run import arguments
 from benchmarks.streaming import DASF, measure, write_rows
-from benchmarks.suite import cases
+from benchmarks.suite import Case, cases
 from benchmarks.tables import publish
 
 TITLES = ("ONNX Runtime", "DuckDB", "PostgreSQL", "SQLite")
@@ -60,7 +61,10 @@ def main():
     options = arguments(__doc__).parse_args()
     seconds = speeds()  # first, since a child's memory starts from its parent's
     loaded = (case.load(options.data) for s in ("tables", "awkward") for case in cases(s, [0]))
-    tasks = [(*task.frames, task.options) for task in loaded] + frames_of_tasks(options.data)
+    tasks = [(*task.frames, task.options) for task in loaded]
+    for family, pair in ((family, pair) for family in PAIRS for pair in PAIRS[family]):
+        source, target, _ = load(Case("regression", family, pair, 0), options.data)
+        tasks.append((source, target, raw.options(family, source) | {"task": "regression"}))
     found = Parallel(options.jobs)(delayed(agreement)(*task) for task in tasks)
     each = [[one for one in own if one is not None] for own in zip(*found, strict=True)]
     rows = [

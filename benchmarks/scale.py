@@ -20,32 +20,31 @@ SECONDS = 90
 TEST_ROWS = 5000
 SIZES = {
     "dasf": (1000, 10_000, 100_000),
-    "dasf, float32": (100_000,),
     "dasf, no shift": (1000, 10_000, 100_000),
     "dasf, sparse text": (1000, 25_000),
     "dasf, regression": (1000, 100_000),
     "dasf, regression on text": (25_000,),
-    "SF": (1000, 20_000),
-    "DASF": (1000, 20_000),
+    "SF": (1000, 4000, 20_000),
+    "DASF": (1000, 4000, 20_000),
     "SVC": (1000, 10_000, 100_000),
-    "skada CORAL": (1000, 10_000, 100_000),
-    "skada DASVM": (1000, 10_000),
+    "skada CORAL": (1000, 10_000),
+    "skada DASVM": (1000,),
 }
 
 
-def draw_table(n_rows, shifted, seed, dtype):
+def draw_table(n_rows, shifted, seed):
     """Two classes of 20 clusters each in 12 dimensions, mixed into 100 noisy columns."""
     world, rng = np.random.default_rng(0), np.random.default_rng(seed)
     centres, mixing = 1.1 * world.normal(size=(40, 12)), world.normal(size=(12, 100)) / 12**0.5
     offset, distortion = world.normal(size=100), world.normal(size=(12, 100)) / 12**0.5
     clusters = rng.integers(40, size=n_rows)
     latent = centres[clusters] + rng.normal(size=(n_rows, 12))
-    X = rng.standard_normal((n_rows, 100), dtype=dtype)
+    X = rng.standard_normal((n_rows, 100))
     X += latent @ (mixing + 0.3 * distortion) + offset if shifted else latent @ mixing
     return X, clusters % 2
 
 
-def draw_text(n_rows, shifted, seed, dtype):
+def draw_text(n_rows, shifted, seed):
     """100 words a row out of 100,000, by Zipf's law. Class and domain each favour some."""
     world, rng = np.random.default_rng(0), np.random.default_rng(seed)
     tastes, dialect = world.normal(size=(2, 100_000)), world.normal(size=100_000)
@@ -55,7 +54,7 @@ def draw_text(n_rows, shifted, seed, dtype):
         odds = np.exp(0.3 * taste + 0.7 * shifted * dialect) / (50 + np.arange(100_000))
         words[y == label] = rng.choice(100_000, (np.sum(y == label), 100), p=odds / odds.sum())
     places = np.arange(n_rows, dtype=np.int32).repeat(100), words.ravel()
-    X = sparse.csr_array((np.ones(words.size, dtype), places), shape=(n_rows, 100_000))
+    X = sparse.csr_array((np.ones(words.size), places), shape=(n_rows, 100_000))
     return normalize(X), y
 
 
@@ -80,7 +79,6 @@ def fit(method, X, y, X_target):
 
 def work(method, n_rows, channel):
     draw = draw_text if "text" in method else draw_table
-    draw = partial(draw, dtype=np.float32 if "float32" in method else np.float64)
     shifted = "no shift" not in method
     if not method.startswith(("SVC", "skada")):
         fit(method, *draw(50, False, 1), draw(50, shifted, 2)[0])  # loads the compiled solver
