@@ -20,7 +20,7 @@ SIZES, FILES = (1, 10, 100, 1000), 20
 
 
 def drift(case, data):
-    """The share of files that have drifted. Half of the target is fitted, and files are of the rest."""
+    """The share of files that drift. Half of the target is fitted, and files are of the rest."""
     source, whole = (
         raw.read(data, case.suite, case.family, name, 2 * GIVEN_ROWS, 0)
         for name in case.name.split(">")

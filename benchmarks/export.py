@@ -62,7 +62,7 @@ def main():
     seconds = speeds()  # first, since a child's memory starts from its parent's
     loaded = (case.load(options.data) for s in ("tables", "awkward") for case in cases(s, [0]))
     tasks = [(*task.frames, task.options) for task in loaded]
-    for family, pair in ((family, pair) for family in PAIRS for pair in PAIRS[family]):
+    for family, pair in ((name, one) for name in PAIRS for one in PAIRS[name]):
         source, target, _ = load(Case("regression", family, pair, 0), options.data)
         tasks.append((source, target, raw.options(family, source) | {"task": "regression"}))
     found = Parallel(options.jobs)(delayed(agreement)(*task) for task in tasks)

@@ -17,7 +17,7 @@ import pytest
 import dasf
 from dasf.persist import workbook
 from dasf.read import delimited
-from tests.fixtures.tables import HEADER, make_rows, read_csv, write_csv
+from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
 
 MODEL = Path(__file__).parents[1] / "fixtures" / "format-1" / "frame.dasf"
 NUMBERS = {"a": [0.1, 2.5, 0.30000000000000004], "b": [1, 2, 3]}
@@ -150,6 +150,11 @@ def test_an_h5ad_output_is_the_input_with_results_in_obs(shell):
     assert found.obs_names.tolist() == cells.obs_names.tolist()
     assert np.array_equal(found.obsm["X_umap"], cells.obsm["X_umap"])
     assert np.array_equal(found.layers["raw"], found.X)
+    found.obs["curated"] = 1
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        found.write_h5ad("out.h5ad")
+    again = "predict", "run/model.dasf", "cells.h5ad", "--out", "out.h5ad"
+    assert "'obs/curated' would be lost" in shell.error(*again)
 
 
 def test_a_workbooks_limits_are_named(shell, monkeypatch):
@@ -161,11 +166,11 @@ def test_a_workbooks_limits_are_named(shell, monkeypatch):
 
 
 @pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
-def test_kept_labels_may_be_replaced_only_by_others_from_the_input(shell, out):
+def test_kept_labels_are_replaced_only_if_the_input_has_them_too(shell, out):
     shell.fit()
     for _ in range(2):
         shell.run("predict", "out/model.dasf", "target.csv", "--keep", "--out", out)
-    write_csv(Path("new.csv"), [row[:-1] for row in make_rows(9, seed=3)], HEADER[:-1])
+    write_csv(Path("new.csv"), with_cell(make_rows(40, seed=1), 30, "kind", ""))
     assert "holds labels" in shell.error(
         "predict", "out/model.dasf", "new.csv", "--keep", "--out", out
     )
@@ -196,10 +201,23 @@ def test_a_sheet_to_label_has_a_list_of_classes_and_is_read_back(shell, command)
 
 def test_the_export_command(shell):
     sql = "export", MODEL, "--out", "model.sql"
-    assert "SQL needs --dialect and --table" in shell.error(*sql)
+    assert "SQL needs --dialect" in shell.error(*sql)
     assert "only for SQL" in shell.error("export", MODEL, "--out", "m.onnx", "--table", "t")
     assert ".onnx or .sql" in shell.error("export", MODEL, "--out", "model.pmml")
     shell.run(*sql, "--dialect", "sqlite", "--table", "main.rows", "--id", "b")
     (frame := pd.DataFrame(NUMBERS)).to_sql("rows", database := sqlite3.connect(":memory:"))
     found = pd.read_sql(Path("model.sql").read_text(), database)
     pd.testing.assert_frame_equal(found, frame[["b"]].join(dasf.load(MODEL).predict_table(frame)))
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
+def test_bytes_far_dates_and_long_decimals_are_kept_as_text(shell, out):
+    odd = {"blob": pa.array([b"\xff\x00"] * 3, pa.large_binary())}
+    odd["far"] = pa.array([10**7] * 3, pa.int32()).cast(pa.date32())
+    pq.write_table(pa.table(NUMBERS | odd), "rows.parquet")
+    predict(shell, "rows.parquet", out, "--keep")
+    first = (pd.read_csv if "csv" in out else pd.read_excel)(out).iloc[0]
+    assert (first["blob"], first["far"]) == ("ff00", "29349-01-26")
+    write_csv(Path("rows.csv"), [[1, 2, "999999999999999.3", 0.1 + 0.2]], ["a", "b", "c", "d"])
+    predict(shell, "rows.csv", "out.parquet", "--keep")
+    assert pd.read_parquet("out.parquet").iloc[0, 2:4].tolist() == ["999999999999999.3", 0.1 + 0.2]

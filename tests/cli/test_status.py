@@ -15,6 +15,7 @@ from dasf.cli import app
 from dasf.core.fitted import Model
 from dasf.core.rule import Rule
 from dasf.workflow.status import Status
+from tests.exporting.test_models import visits
 from tests.fixtures.tables import changed, make_rows, with_cell, write_csv
 
 ROOT = Path(__file__).parents[2]
@@ -108,5 +109,16 @@ def test_nothing_is_written_if_the_check_cannot_be_made(shell):
     words = "predict", ROOT / "tests/fixtures/format-1/table.dasf", "target.csv", "--out", "new.csv"
     assert "cannot notice drift" in shell.error(*words, "--fail-on-drift")
     assert "ends in .json" in shell.error(*words, "--status", "source.csv")
+    Path("mine.json").write_text("{}")
+    assert "would be lost" in shell.error(*words, "--status", "mine.json")
     write_csv(Path("target.csv"), with_cell(make_rows(9, seed=0), 8, "size", "big"))
     assert "row 8" in shell.error(*words, "--status", "status.json")
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("year", [2020, 2023])
+def test_a_nights_rows_do_not_drift_by_their_date_alone(shell, year):
+    run = dasf.fit(visits(0), visits(1, year=year), label="kind", ignore="plate")
+    dasf.save(run.model, "model.dasf")
+    visits(1).assign(seen=f"{year + 2}-01-05 10:00").to_csv("night.csv", index=False)
+    assert watch("model.dasf", "night.csv")[0] == 0

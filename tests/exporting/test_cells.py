@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import dasf
 from benchmarks.engines import ENGINES, exported
 from dasf.core.fitted import Model
 from dasf.core.model import LandmarkModel, Projection
@@ -89,13 +90,15 @@ def test_dates_and_times_in_their_usual_forms(agree, order):
         *("2024-02-29", "1899/12/31", "2021.3.4", "20200131", "2020-07", "03/04/2021", "1.2.49"),
         *("1-2-51", "05-Oct-2019", "2020-01-01T23:59:59.5Z", "2020-06-01 01:00:00+05:30"),
         *("2020-06-01T01:00-0800", "3/4/2021 12:05 AM", "2020-01-01 10:00 UTC", "1900-01-01", "?"),
+        *("04 Mar 2021", "April 3, 2024", "3 October 2024 2:30PM", "Oct 3, 2024 2:30 pm"),
     )
     options = {"conventions": Conventions(date_order=order), "missing": ["1900-01-01"]}
     agree(adding(Date("x", fill=5.0, first_year=1950), **options), dates)
     parts = Calendar("x", ["month", "weekday", "hour"], 1950, np.ones(3), np.ones(3))
     agree(adding(parts, **options), dates)
     agree(
-        adding(Time("x", fill=1.0)), cells("0:00", "23:59:30", "12:10 am", "2:30 PM", "30:00", "")
+        adding(Time("x", fill=1.0)),
+        cells("0:00", "23:59:30", "12:10 am", "2:30 PM", "12:30am", "02:30PM", "30:00", ""),
     )
 
 
@@ -114,7 +117,7 @@ def test_the_month_of_every_day(agree):
         (Flag("x", fill=0.0), "maybe"),
         (Date("x", fill=0.0), "2021-02-30"),
         (Date("x", fill=0.0), "03/04/2021"),
-        (Date("x", fill=0.0), "March 4, 2021"),
+        (Date("x", fill=0.0), "Thursday, March 4th 2021"),
         (Time("x", fill=0.0), "noon"),
     ],
 )
@@ -142,3 +145,30 @@ def test_sql_carries_the_fits_id_and_fails_on_an_absent_column(server):
         assert found[["no", "prediction"]].to_numpy().tolist() == [["007", 1.0], ["8", 2.0]]
         with pytest.raises(Exception, match=r"\bx\b"):
             exported(model, frame[["no"]], engine, server)
+
+
+@pytest.mark.parametrize(
+    ("names", "typed"),
+    [
+        (["2024-01-05", "2024-02-05"], pd.to_datetime(["2024-01-05", "2024-02-05"])),
+        (["1.10", "1.20"], [1.1, 1.2]),
+        (["01", "02"], [1, 2]),
+        (["no", "yes"], [False, True]),
+        (["F", "T"], [False, True]),
+    ],
+)
+def test_a_database_may_have_typed_a_column_of_batches_or_categories(server, names, typed):
+    own = adding(Number("x", fill=0.0), batch="b").predictor
+    shifted = [replace(own, model=replace(own.model, intercept=np.full(1, n))) for n in (1, 2)]
+    batches = Model(replace(own, batches=dict(zip(names, shifted, strict=True))))
+    frame = pd.DataFrame({"x": 0.0, "b": typed})
+    for engine in ENGINES[1:]:
+        assert exported(batches, frame, engine, server)[0]["prediction"].tolist() == [1, 2]
+        found = exported(adding(Category("b", names)), frame, engine, server)[0]
+        assert found["prediction"].tolist() == pytest.approx([1, 2**0.5])
+
+
+def test_sql_has_no_character_that_an_editor_would_change(tmp_path):
+    model = adding(Category("x", ["it's here"]), Number("y", fill=0.0), Flag("z", fill=0.0))
+    dasf.export(model, path := tmp_path / "model.sql", dialect="sqlite", table="t")
+    assert path.read_bytes().decode("ascii").strip().isprintable()

@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import IdColumn, ModelFile
+from dasf.cli.options import ModelFile
+from dasf.utils.errors import LISTED_COLUMNS, listed
 
 
 class Dialect(StrEnum):
@@ -24,15 +25,25 @@ def export(
     table: Annotated[
         str | None, Option(metavar="NAME", help="The table or view that the SQL reads.")
     ] = None,
-    id_column: IdColumn = None,
+    id_column: Annotated[
+        str | None,
+        Option(
+            "--id", metavar="COLUMN", help="For SQL to carry: by default the fit's, or '' for none."
+        ),
+    ] = None,
 ) -> None:
     """Write a model as an ONNX graph or a SQL query, which runs without dasf."""
     from dasf.core.fitted import Model
+    from dasf.encode.encoding import Encoding, encoding_of
     from dasf.exporting import api
     from dasf.persist.model_file import open_model
     from dasf.persist.output import check_outputs
 
     check_outputs([out], [model])
     engine = None if dialect is None else dialect.value
-    api.export(Model(open_model(model)), out, dialect=engine, table=table, id=id_column)
-    say(f"Wrote {out}.")
+    own = open_model(model)
+    api.export(Model(own), out, dialect=engine, table=table, id=id_column)
+    encoding = encoding_of(own) or Encoding.of_numbers(own.inputs)
+    names = [*filter(None, [encoding.batch]), *(column.name for column in encoding.columns)]
+    numbered = "" if own.inputs.names else " They are named by their positions in the source."
+    say(f"Wrote {out}, which takes the columns {listed(names, LISTED_COLUMNS)}.{numbered}")

@@ -91,6 +91,7 @@ class Column(ABC):
     one_field: ClassVar[bool] = True  # False where each feature, such as a word, stands alone
     fills_empty: ClassVar[bool] = False  # whether an empty cell is encoded as some real value
     opaque: ClassVar[bool] = False  # whether its features mean nothing to a person
+    moves_on: ClassVar[bool] = False  # whether later rows are bound to have other values
     free_text: ClassVar[bool] = False
     is_sparse: ClassVar[bool] = False  # whether it makes the rows of a model sparse
 

@@ -48,6 +48,7 @@ YEARS_AHEAD = 10
 @dataclass(frozen=True, eq=False)
 class Date(Number):
     kind: ClassVar[str] = "date"
+    moves_on: ClassVar[bool] = True
 
     first_year: int | None = None  # of the hundred that two digits name; by default, 50 years ago
 
@@ -220,6 +221,7 @@ class Calendar(Column):
     """Each part is standardised. Months run from 1, and weekdays from 1 for Monday."""
 
     kind: ClassVar[str] = "calendar"
+    moves_on: ClassVar[bool] = True
     one_field: ClassVar[bool] = False
 
     name: str

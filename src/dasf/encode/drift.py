@@ -106,6 +106,8 @@ def _causes(model: Predictor, counts: Counts, empty: Counter[str]) -> dict[str, 
             if column.tf_idf or column.opaque:  # a word's weight says only how short its text is
                 continue
             cause = _far(column, place, found, counts.n_rows)
+        elif column.moves_on and blank <= found.size:
+            continue
         elif column.opaque or blank > found.size:
             cause = f"it is empty in {blank:.0%} of these rows"
         else:

@@ -36,7 +36,7 @@ def export(
     table : str
         The table or view that the SQL reads, such as ``visits`` or ``lab.visits``.
     id : str, optional
-        A column for the SQL to carry to its result. By default it is the fit's, if it had one.
+        A column for the SQL to carry to its result. By default it is the fit's, and "" is none.
 
     Raises
     ------
@@ -58,12 +58,12 @@ def export(
 
         if dialect is None or table is None:
             raise InputError(
-                path, Message("SQL needs {} and {}.", *map(Option, ("dialect", "table")))
+                path, Message("SQL needs {}.", Option("table" if dialect else "dialect"))
             )
         check_choice("dialect", dialect, list(ENGINES))
         encoding = encoding_of(own)
         carried = encoding.id_column if id is None and encoding is not None else id
-        content = sql_text(formula(own), dialect, table, carried).encode()
+        content = sql_text(formula(own), dialect, table, carried or None).encode()
     else:
         raise InputError(path, "its name must end in .onnx or .sql, to say which to write.")
     write_files({path: content})

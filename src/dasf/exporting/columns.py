@@ -1,5 +1,7 @@
 """The features of each kind of column, as terms. To export another kind, register it here."""
 
+import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, singledispatch
 from typing import Any
@@ -23,6 +25,7 @@ from dasf.exporting.terms import (
     clip,
     floor,
     greatest,
+    is_text,
     look_up,
     number_cell,
     parse,
@@ -37,6 +40,8 @@ from dasf.read.numbers import missing_numbers
 from dasf.utils.errors import InputError, Message, Option, quoted
 
 LARGEST_FLOAT = 1.7e308
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 UNEXPORTED = {
     "text": "is free text",
@@ -118,20 +123,32 @@ def _calendar(column: Calendar, encoding: Encoding) -> Features:
 @features_of.register
 def _category(column: Category, encoding: Encoding) -> Features:
     flags = [spelt for word in FLAG_WORDS for spelt in (word, word.title(), word.upper())]
-    midnights = [f"{text} 00:00:00" for text in column.categories if text[:4].isdigit()]
-    places = {text: column.place(text) for text in [*column.categories, *flags, *midnights]}
-    known = Spellings({text: at for text, at in places.items() if at >= 0}, column.fold_case)
-    return [
-        Indicators(look_up(text_cell(column.name), known).otherwise(column.width), column.width)
-    ]
+    places = {text: column.place(text) for text in [*column.categories, *flags]}
+    known = {text: at for text, at in places.items() if at >= 0}
+    code = _code(column.name, Spellings(known, column.fold_case))
+    return [Indicators(code.otherwise(column.width), column.width)]
 
 
 def batch_code(name: str, batches: list[str]) -> Term:
-    """The place of each row's batch among these, or empty. A table may have typed its column."""
-    typed = {f"{one}.0": at for at, one in enumerate(batches) if one.isdigit()}
-    typed |= {one.lower(): at for at, one in enumerate(batches) if one in ("True", "False")}
-    places = typed | {one: at for at, one in enumerate(batches)}
-    return look_up(text_cell(name), Spellings(places, fold_case=False, loose=False))
+    """The place of each row's batch among these, or empty."""
+    places = {f"{one}.0": at for at, one in enumerate(batches) if one.isdigit()}
+    places |= {one: at for at, one in enumerate(batches)}
+    return _code(name, Spellings(places, fold_case=False, loose=False))
+
+
+def _code(name: str, known: Spellings) -> Term:
+    """A database that gave the column a type has lost its spelling, as of 01, 1.10 or F."""
+    midnights = {f"{one} 00:00:00": at for one, at in known.values.items() if _DAY.fullmatch(one)}
+    text, typed = text_cell(name), dict[str, float]()
+    for one, at in known.values.items():
+        if (flag := FLAGS.get(one.casefold())) is not None:
+            typed = {str(bool(flag)): at, str(flag): at} | typed
+        if not known.loose:
+            typed[one] = at
+    found = look_up(text, replace(known, values={**midnights, **known.values}))
+    if not typed:
+        return found
+    return found.otherwise(where(is_text(name), EMPTY, look_up(text, Spellings(typed))))
 
 
 @lru_cache(maxsize=2**12)  # so that the models of batches read a column once

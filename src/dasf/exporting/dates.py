@@ -1,6 +1,6 @@
 """Dates and times from their text, by arithmetic that every engine has. Other text gives empty."""
 
-from calendar import month_abbr
+from calendar import month_abbr, month_name
 
 from dasf.exporting.terms import (
     EMPTY,
@@ -15,7 +15,10 @@ from dasf.exporting.terms import (
     where,
 )
 
-MONTHS = Spellings({name: month for month, name in enumerate(month_abbr) if name}, loose=False)
+MONTHS = Spellings(
+    {names[month]: month for names in (month_abbr, month_name) for month in range(1, 13)},
+    loose=False,
+)
 
 # What may follow a time: the hours to add to it on a 12-hour clock, or else -1.
 ENDINGS = Spellings({"": -1, "UTC": -1, "GMT": -1, "am": 0, "pm": 12}, loose=False)
@@ -25,14 +28,27 @@ EPOCH = 719_468
 
 
 def days(text: Term, order: str | None, first_year: int) -> Term:
-    """Since 1970 in UTC, of ISO 8601, or of a date such as 31/12/2026 or 31-Dec-26 and any time."""
-    first, second, third, fourth = (part(text, " ", place) for place in range(4))
-    iso = contains(first, "T") & second.equals("") & contains(first, ":")
-    date, clock = where(iso, part(first, "T", 0), first), where(iso, part(first, "T", 1), second)
+    """Since 1970 in UTC, of ISO 8601, or of a date such as 31/12/26 or Dec 31, 2026 and a time."""
+    words = [part(text, " ", place) for place in range(6)]
+    leads = look_up(words[0], MONTHS) > 0
+    spaced = leads | (look_up(words[1], MONTHS) > 0)
+    iso = contains(words[0], "T") & words[1].equals("") & contains(words[0], ":")
+    date = where(iso, part(words[0], "T", 0), words[0])
+    worded = where(leads, words[1], words[0]), where(leads, words[0], words[1]), words[2]
+    marks = [(contains(date, mark), mark) for mark in "/."]
+    fields = [
+        choose(
+            [(spaced, part(word, ",", 0)), *((has, part(date, mark, at)) for has, mark in marks)],
+            part(date, "-", at),
+        )
+        for at, word in enumerate(worded)
+    ]
+    clock, ending, rest = (where(spaced, words[at + 2], words[at]) for at in (1, 2, 3))
+    clock = where(iso, part(words[0], "T", 1), clock)
     time = part(part(part(clock, "Z", 0), "+", 0), "-", 0)
     offset = _zone(part(clock, "+", 1)) - _zone(part(clock, "-", 1))
-    of_day = where(clock.equals(""), 0, _hours(time, third) - offset)
-    return where(fourth.equals(""), _whole_days(date, order, first_year) + of_day / 24, EMPTY)
+    of_day = where(clock.equals(""), 0, _hours(time, ending) - offset)
+    return where(rest.equals(""), _whole_days(fields, order, first_year) + of_day / 24, EMPTY)
 
 
 def hours(text: Term) -> Term:
@@ -52,12 +68,7 @@ def _start_of(year: Term) -> Term:
     return year * 365 + floor(year / 4) - floor(year / 100) + floor(year / 400)
 
 
-def _whole_days(text: Term, order: str | None, first_year: int) -> Term:
-    marks = [(contains(text, mark), mark) for mark in "/."]
-    texts = [
-        choose([(has, part(text, mark, place)) for has, mark in marks], part(text, "-", place))
-        for place in range(3)
-    ]
+def _whole_days(texts: list[Term], order: str | None, first_year: int) -> Term:
     a, b, c = map(parse, texts)
     named, full = look_up(texts[1], MONTHS), where(c < 100, (c - first_year) % 100 + first_year, c)
     day_first, month_first = (full, b, a), (full, a, b)
@@ -77,8 +88,12 @@ def _whole_days(text: Term, order: str | None, first_year: int) -> Term:
 
 
 def _hours(text: Term, ending: Term) -> Term:
+    half = look_up(ending, ENDINGS)
+    for letter, later in zip("aApP", (0, 0, 12, 12), strict=True):  # as in 2:30PM
+        joined = part(text, letter, 1).equals("M" if letter.isupper() else "m")
+        text, half = where(joined, part(text, letter, 0), text), where(joined, later, half)
     hour, minute, second = (part(text, ":", place) for place in range(3))
-    half, whole = look_up(ending, ENDINGS), parse(hour)
+    whole = parse(hour)
     seconds = where(second.equals(""), 0, parse(second))
     found = where(half < 0, whole, whole % 12 + half) + parse(minute) / 60 + seconds / 3600
     return where(contains(text, "-"), EMPTY, found)

@@ -11,8 +11,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from dasf import __version__
-from dasf.exporting.terms import NUMBER, Spellings, Term
-from dasf.read.cells import CURLY, SPACES, is_plain_number, value_key
+from dasf.exporting.terms import NUMBER, SPACES, Spellings, Term
+from dasf.read.cells import CURLY, is_plain_number, value_key
 from dasf.utils.errors import InputError, listed, quoted
 
 # The first with regular expressions, and the file format that came with it.
@@ -37,7 +37,7 @@ OPERATORS = {
     "key": "Identity",  # `look_up` allows for other spellings itself
 }
 
-_SPACE = f"[{SPACES}]"
+_SPACE = f"[ {SPACES}]"
 
 
 def onnx_bytes(outputs: Mapping[str, Term]) -> bytes:
@@ -127,6 +127,9 @@ class _Graph:
 
     def _text_cell(self, column: tuple) -> str:
         return self._input(column[0], TensorProto.STRING)
+
+    def _is_text(self, _: str) -> str:
+        return self.store(True)
 
     def _refuse(self, message: str, fault: str, number: str) -> str:
         """A graph cannot raise an error, but a node of that name can have an index out of range."""

@@ -27,7 +27,7 @@ DEEPEST = 6
 
 # These spell an argument more than once.
 _REPEATING = {"square", "part", "parse", "look_up", "label"}
-_ALWAYS_NAMED = {"number_cell", "text_cell", "output"}
+_ALWAYS_NAMED = {"number_cell", "text_cell", "is_text", "output"}
 
 
 def sql_text(outputs: Mapping[str, Term], dialect: str, table: str, id_column: str | None) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
-from dasf.exporting.terms import NUMBER, Spellings
-from dasf.read.cells import CURLY, SPACES, is_plain_number, value_key
+from dasf.exporting.terms import NUMBER, SPACES, Spellings
+from dasf.read.cells import CURLY, is_plain_number, value_key
 from dasf.utils.errors import InputError, quoted
 
 Sql = Any  # an expression of sqlglot
@@ -65,7 +65,9 @@ class Speller:
         return _joined(exp.Add, terms or [_double(_number(0))])
 
     def _constant(self, value: Any) -> Sql:
-        return _string(value) if isinstance(value, str) else _number(value)
+        if not isinstance(value, str):
+            return _number(value)
+        return _string(value) if value.isascii() or len(value) > 1 else self._characters(value)
 
     def _divide(self, _: None, one: Sql, other: Sql) -> Sql:
         return exp.Div(this=_wrapped(one), expression=_wrapped(other), typed=True)
@@ -114,27 +116,33 @@ class Speller:
         else:
             text = _text(cell)
         trim = "BTRIM" if self.dialect == "postgres" else "TRIM"
-        return _call("COALESCE", _call(trim, text, _string(SPACES)), _string(""))
+        return _call("COALESCE", _call(trim, text, self._characters(" " + SPACES)), _string(""))
+
+    def _is_text(self, name: str) -> Sql:
+        if self.dialect == "postgres":
+            kind = _text(_call("PG_TYPEOF", user_column(name)))
+            return kind.isin(*map(_string, ("text", "character varying", "character")), copy=False)
+        kind = "text" if self.dialect == "sqlite" else "VARCHAR"
+        return _joined(exp.EQ, [_call("TYPEOF", user_column(name)), _string(kind)])
 
     def _number_cell(self, column: tuple[str, frozenset[str], bool]) -> Sql:
         name, missing, points = column
-        cell, text = user_column(name), self._text_cell((name, False))
-        if self.dialect == "postgres":
-            kind, kinds = _text(_call("PG_TYPEOF", cell.copy())), ["text", "character varying"]
-        else:
-            kind, kinds = _call("TYPEOF", cell.copy()), ["text", "VARCHAR"]
+        text = _call("TRIM", _text(user_column(name)))
         # Where a point set off thousands in the fitted files, a text that has one is ambiguous.
-        plain = text.copy() if points else _replace(text.copy(), ".", "?")
-        number = self._parse(None, plain)
-        blank = _call("LOWER", text).isin(*map(_string, sorted(missing)), copy=False)
-        fault = _joined(exp.And, [self._not(None, blank), self._is_empty(None, number.copy())])
-        read = self._refuse(
-            f"column {quoted(name)} has text that is no plain number", fault, number
-        )
-        found = _case([(kind.isin(*map(_string, kinds), copy=False), read)], _double(cell))
-        return (
-            found if self.dialect == "sqlite" else _call("NULLIF", found, _double(_string("NaN")))
-        )
+        plain = text.copy() if points else _replace(text.copy(), _string("."), "?")
+        blank = _call("LOWER", text).isin(*map(self._constant, sorted(missing)), copy=False)
+        message = f"column {quoted(name)} has text that is no plain number"
+        failure = self._refuse(message, self._not(None, blank), _number(np.nan))
+        read = _call("COALESCE", self._parse(None, plain), failure)
+        found = _case([(self._is_text(name), read)], _double(user_column(name)))
+        if self.dialect == "sqlite":  # which has no NaN
+            return found
+        return _call("NULLIF", found, _double(_string("NaN")))
+
+    def _characters(self, text: str) -> Sql:
+        """By their codes, which no editor or choice of encoding changes."""
+        name = "CHAR" if self.dialect == "sqlite" else "CHR"
+        return _joined(exp.DPipe, [_call(name, exp.convert(ord(one))) for one in text])
 
     def _parse(self, _: None, text: Sql) -> Sql:
         if self.dialect == "sqlite":  # which compares a text as a number only if all of it is one
@@ -159,13 +167,13 @@ class Speller:
     def _key(self, spellings: Spellings, text: Sql) -> Sql:
         """Only what could make it one of the `spellings` is tidied."""
         used = set("".join(_forms(one, spellings)[0] for one in spellings.values))
-        for curly in CURLY if spellings.loose else ():
-            text = _replace(text, curly, CURLY[curly]) if CURLY[curly] in used else text
-        if " " in used:
-            for space in "\t\n\r\u00a0\u202f\u3000":
-                text = _replace(text, space, " ")
-            # Mark the end of each space, and drop those that follow a mark.
-            text = _replace(_replace(_replace(text, " ", " \x1f"), "\x1f ", ""), "\x1f", "")
+        changes = [pair for pair in CURLY.items() if spellings.loose and pair[1] in used]
+        for old, new in changes + [(space, " ") for space in SPACES if " " in used]:
+            text = _replace(text, self._characters(old), new)
+        if " " in used:  # mark the end of each space, and drop those that follow a mark
+            text = _call("REPLACE", text, _string(" "), self._characters(" \x1f"))
+            for marks in ("\x1f ", "\x1f"):
+                text = _replace(text, self._characters(marks), "")
         return _call("LOWER", text) if spellings.fold_case else text
 
     def _look_up(self, spellings: Spellings, key: Sql, number: Sql) -> Sql:
@@ -178,7 +186,7 @@ class Speller:
         def literal(text: str) -> Sql:
             # Engines differ in which letters they can lower, so each lowers both sides.
             lowered = spellings.fold_case and not text.isascii()
-            return _call("LOWER", _string(text)) if lowered else _string(text)
+            return _call("LOWER", self._constant(text)) if lowered else _string(text)
 
         cases = [
             (exp.In(this=key.copy(), expressions=list(map(literal, own))), _number(value))
@@ -238,8 +246,8 @@ def _call(name: str, *arguments: Sql) -> Sql:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
-def _replace(text: Sql, old: str, new: str) -> Sql:
-    return _call("REPLACE", text, _string(old), _string(new))
+def _replace(text: Sql, old: Sql, new: str) -> Sql:
+    return _call("REPLACE", text, old, _string(new))
 
 
 def _case(cases: Iterable[tuple[Sql, Sql]], default: Sql = None, of: Sql = None) -> Sql:

@@ -15,6 +15,9 @@ Value: TypeAlias = "Term | float | str"
 # What `parse` reads. A larger exponent could be an error in PostgreSQL.
 NUMBER = r" *[+-]?([0-9]{1,99}[.]?[0-9]{0,99}|[.][0-9]{1,99})([eE][+-]?[012]?[0-9]{1,2})? *"
 
+# The other characters that files have in place of a space.
+SPACES = "\t\n\r\u00a0\u2009\u202f\u3000\ufeff"
+
 # PostgreSQL makes an error of underflow, so `exp` stops well short of it.
 LEAST_EXPONENT = -300.0
 
@@ -100,6 +103,11 @@ def number_cell(name: str, missing: frozenset[str], *, points: bool) -> Term:
 def text_cell(name: str, *, date: bool = False) -> Term:
     """As text without space around it, and "" if empty. A typed `date` comes as ISO 8601."""
     return apply("text_cell", constant=(name, date))
+
+
+def is_text(name: str) -> Term:
+    """Whether a column is stored as text, and so still has the spelling of its file."""
+    return apply("is_text", constant=name)
 
 
 def refuse(fault: Term, number: Term, message: str) -> Term:

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from dasf.persist.workbook import check_workbook, write_workbook
 from dasf.read.cells import titled
-from dasf.read.columns import MIXED, Cells, spelled_out
-from dasf.utils.errors import InputError
+from dasf.read.columns import MIXED, Cells, is_binary, spelled_out
+from dasf.utils.errors import InputError, quoted
 
 
 def chunk_bytes(columns: Mapping[str, Cells]) -> bytes:
@@ -57,6 +57,7 @@ def write_h5ad(chunks: Path, draft: Path, original: Path, classes: list[str]) ->
             results[name] = labels.cat.set_categories(classes)
         for name, column in results.items():
             key = name.replace("/", "_")  # HDF5 would take it for a folder
+            key += "_" * (key != name and key in results)
             if key in data.obs:
                 [title] = titled([key], data.obs.columns)
                 data.obs = data.obs.rename(columns={key: title})
@@ -76,7 +77,8 @@ def _schema(path: Path) -> pa.Schema:
     found: dict[str, list[pa.DataType]] = {}
     blank: dict[str, pa.DataType] = {}
     for chunk in _chunks(path):
-        for name, cells in zip(chunk.schema.names, chunk.columns, strict=True):
+        # The files of a folder may spell a name in different cases.
+        for name, cells in zip(list(found) or chunk.schema.names, chunk.columns, strict=True):
             own, types = _type_of(cells), found.setdefault(name, [])
             blank.setdefault(name, pa.string() if own == pa.null() else own)
             if own not in (*types, pa.null()) and cells.null_count < len(cells):
@@ -102,7 +104,14 @@ def _common(types: list[pa.DataType]) -> pa.DataType:
 
 
 def _as(schema: pa.Schema, chunk: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.record_batch([_cast(chunk[one.name], one.type) for one in schema], schema=schema)
+    columns = []
+    for one, cells in zip(schema, chunk.columns, strict=True):
+        try:
+            columns.append(_cast(cells, one.type))
+        except pa.ArrowException as error:
+            cause = f"column {quoted(one.name)} has several types, and none holds all its values."
+            raise InputError(None, cause, "Write CSV instead.") from error
+    return pa.record_batch(columns, schema=schema)
 
 
 def _cast(cells: Cells, wanted: pa.DataType) -> Cells:
@@ -117,8 +126,11 @@ def _cast(cells: Cells, wanted: pa.DataType) -> Cells:
 
 
 def _values(cells: Cells) -> list:
-    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
+    if pa.types.is_nested(cells.type) or is_binary(cells):
         return spelled_out(cells).to_pylist()
     if cells.type == pa.float32():  # with only the digits that it has
         cells = cells.cast(pa.string()).cast(pa.float64())
-    return cells.to_pylist()
+    try:
+        return cells.to_pylist()
+    except (OverflowError, ValueError):  # a date that Python cannot hold
+        return spelled_out(cells).to_pylist()

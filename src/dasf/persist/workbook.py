@@ -13,6 +13,9 @@ from dasf.utils.limits import require_extra
 
 XLSX = ".xlsx"
 
+# The second is hidden, and holds the choices of a drop-down list.
+SHEETS = ["rows", "classes"]
+
 # Excel's own limits. One of its rows is the header.
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, DIGITS = 1_048_575, 16_384, 32_767, 15
 
@@ -42,7 +45,7 @@ def write_workbook(
     from openpyxl.worksheet.datavalidation import DataValidation
 
     book, count = Workbook(write_only=True), 1
-    sheet = book.create_sheet("rows")
+    sheet = book.create_sheet(SHEETS[0])
     sheet.freeze_panes = "A2"
     for at, name in enumerate(names, start=1):
         sheet.column_dimensions[get_column_letter(at)].width = min(max(len(name) + 2, 12), 40)
@@ -59,11 +62,11 @@ def write_workbook(
         raise
     if choices is not None:
         # A list within the validation itself could hold neither a comma nor 256 characters.
-        listed, letter = book.create_sheet("classes"), get_column_letter(choices[0] + 1)
+        listed, letter = book.create_sheet(SHEETS[1]), get_column_letter(choices[0] + 1)
         listed.sheet_state = "hidden"
         for text in choices[1]:
             listed.append([_text(listed, text)])
-        source = f"classes!$A$1:$A${len(choices[1])}"
+        source = f"{listed.title}!$A$1:$A${len(choices[1])}"
         # Other text is allowed, since a label may be of a new class.
         sheet.data_validations.append(
             DataValidation("list", source, allow_blank=True, sqref=f"{letter}2:{letter}{count}")

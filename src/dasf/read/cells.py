@@ -20,9 +20,6 @@ FLAGS = FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 CURLY = dict(zip("\u2018\u2019\u201c\u201d\u2013\u2212", "''\"\"--", strict=True))
 _STRAIGHT = str.maketrans(CURLY)
 
-# What `tidy` takes from around a text.
-SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff"
-
 # Spreadsheets take these, and their full-width forms, for the start of a formula.
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 

@@ -71,6 +71,10 @@ def is_number(cells: Cells) -> bool:
     return any(test(cells.type) for test in (types.is_integer, types.is_floating, types.is_decimal))
 
 
+def is_binary(cells: Cells) -> bool:
+    return "binary" in str(cells.type) and not types.is_nested(cells.type)
+
+
 def strings(texts: Sequence[str | None]) -> Cells:
     try:
         return pa.array(texts, pa.string())
@@ -88,14 +92,19 @@ def as_text(cells: Cells) -> Cells:
         return (
             cells.cast(pa.string()).fill_null("") if cells.null_count else cells.cast(pa.string())
         )
-    return strings(list(map(cell_text, cells.to_pylist())))
+    try:
+        return strings(list(map(cell_text, cells.to_pylist())))
+    except OverflowError:  # a date past Python's years, such as a database's infinity
+        return cells.cast(pa.string()).fill_null("")
 
 
 def spelled_out(cells: Cells) -> Cells:
-    """As `as_text`, but of any type that a file stores: with time zones, and JSON if nested."""
+    """As `as_text`, but of any type that a file stores: with time zones, as JSON, or in hex."""
     if cells.type != MIXED and types.is_nested(cells.type):
         values = cells.to_pylist()
         return strings(["" if value is None else _json(value) for value in values])
+    if is_binary(cells):
+        return strings([(value or b"").hex() for value in cells.to_pylist()])
     if types.is_floating(cells.type) or types.is_timestamp(cells.type):  # quickly
         texts = cells.cast(pa.string()).fill_null("")
         return pc.replace_substring_regex(texts, r"\.0+($|Z|[+-])|^nan$", r"\1")

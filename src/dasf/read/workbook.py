@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
@@ -10,6 +11,7 @@ from dasf.read.grid import HEAD_ROWS, Row, Shown
 from dasf.read.options import ReadOptions
 from dasf.read.table import check_width
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.utils.limits import require_extra
 
 
 def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
@@ -50,6 +52,16 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
                 row[column - left] = cells[first - top][column - left]
     rows = [Row(line, row) for line, row in enumerate(cells, start=top + 1)]
     return [row for row in rows if row.line > options.skip_rows], unsolved
+
+
+def sheet_names(path: Path) -> list[str]:
+    """Hidden ones too. There are none if the file is no workbook."""
+    require_extra("excel", path, "reading a workbook", "python_calamine")
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError), path.open("rb") as file:
+        return CalamineWorkbook.from_filelike(file).sheet_names
+    return []
 
 
 def _apply_formats(path: Path, name: str, cells: list[list[Any]], top: int, left: int) -> set[int]:

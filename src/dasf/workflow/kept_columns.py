@@ -1,6 +1,7 @@
 """The input's own columns, as an output carries them beside the predictions."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +53,12 @@ def exact_numbers(texts: Cells, decimal: str | None) -> np.ndarray:
     """NaN for a text that as a number would not be spelled the same again."""
     form = f"^({_WHOLE})$" if decimal == "," else f"^({_WHOLE}|{_FRACTION})$"
     exact = pc.if_else(pc.match_substring_regex(texts, form), texts, None)
-    return exact.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    numbers = exact.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    # Past 15 digits, it must be the very spelling of a double.
+    long = np.flatnonzero(pc.binary_length(exact).fill_null(0).to_numpy() > 16)
+    pairs = zip(numbers[long].tolist(), texts.take(long).to_pylist(), strict=True)
+    numbers[long[[Decimal(repr(x)) != Decimal(text) for x, text in pairs]]] = np.nan
+    return numbers
 
 
 def _mixed(texts: Cells, numbers: np.ndarray, empty: np.ndarray) -> Cells:

@@ -14,7 +14,7 @@ from dasf.core.predictor import DETAILS
 from dasf.core.rows import BLOCK_CELLS
 from dasf.encode.drift import DriftTally
 from dasf.encode.encoding import encoding_of
-from dasf.persist.output import check_outputs, check_suffix, replacing, scratch_folder
+from dasf.persist.output import replacing, scratch_folder
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files, with_partitions
 from dasf.read.table import Table
@@ -23,6 +23,7 @@ from dasf.utils.parallel import single_threaded, streaming_map
 from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.model_reader import ModelReader
+from dasf.workflow.overwriting import check_status_output
 from dasf.workflow.prediction_output import Output
 from dasf.workflow.status import status_of
 from dasf.workflow.tally import Tally
@@ -53,8 +54,7 @@ def predict_files(
     files, others = parquet_files(file) if in_parts else ([file], [])
     out.check(reader, model_file, file, files)
     if status_file is not None:
-        check_suffix(status_file, "JSON", ".json")
-        check_outputs([status_file], [model_file, *files])
+        check_status_output(status_file, [model_file, *files])
         if status_file.resolve() == out.path.resolve():
             raise InputError(status_file, "the predictions are to be written there too.")
     if scheduler is not None and not in_parts:

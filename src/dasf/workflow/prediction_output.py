@@ -21,7 +21,7 @@ from dasf.read.table import Table
 from dasf.utils.errors import InputError, listed
 from dasf.workflow.kept_columns import kept_columns, typed
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.overwriting import check_table_output, holds_labels
+from dasf.workflow.overwriting import check_h5ad_output, check_table_output
 from dasf.workflow.prediction_table import check_carried, header_line, table_lines
 
 H5AD = ".h5ad"
@@ -46,18 +46,17 @@ class Output:
 
     def check(self, reader: ModelReader, model_file: Path, given: Path, files: list[Path]) -> None:
         """Before any work. What was `given` is one of the `files`, or their folder."""
-
-        def copies_labels() -> bool:
-            copies = self.keep or self.suffix == H5AD
-            return copies and holds_labels(read_chunks(files[0], reader.options), reader.label)
-
         if self.suffix == H5AD and given.suffix.lower() != H5AD:
             cause = "an .h5ad output is a copy of its input, which must be an .h5ad file too."
             raise InputError(self.path, cause, "Write CSV, Parquet or .xlsx instead.")
         if self.suffix in PARQUET and given.resolve() in self.path.resolve().parents:
             raise InputError(self.path, "it would be read as an input next time.", ANOTHER_OUTPUT)
         self.check_length(0)
-        check_table_output(self.path, [model_file, *files], reader.label, TYPED, copies_labels)
+        copies = files if self.keep or self.suffix == H5AD else []
+        copied = (chunk for path in copies for chunk in read_chunks(path, reader.options))
+        check_table_output(self.path, [model_file, *files], reader.label, TYPED, copied)
+        if self.suffix == H5AD:
+            check_h5ad_output(self.path, given)
 
     def check_length(self, n_rows: int) -> None:
         if self.suffix == XLSX:
