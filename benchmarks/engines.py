@@ -40,7 +40,7 @@ def postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-U", "dasf", "-E", "UTF8", "--locale", "C.UTF-8", "-A", "trust", "-N")
-        options = f"-k {folder} -c listen_addresses= -c fsync=off"
+        options = f"-k {folder} -c listen_addresses= -c fsync=off -c jit=off"
         run("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
         try:
             with psycopg.connect(host=folder, user="dasf", dbname="postgres") as connection:

@@ -82,7 +82,13 @@ class Speller:
         return exp.Is(this=_wrapped(number), expression=exp.Null())
 
     def _among(self, values: list[float], number: Sql) -> Sql:
-        return exp.In(this=_wrapped(number), expressions=list(map(_number, values)))
+        return self._one_of(number, list(map(_number, values)))
+
+    def _one_of(self, value: Sql, choices: list[Sql]) -> Sql:
+        if self.dialect == "duckdb" and len(choices) > 1:  # it would make a join of each IN
+            place = _call("LIST_POSITION", exp.Array(expressions=choices), value)
+            return self._not(None, self._is_empty(None, place))
+        return exp.In(this=_wrapped(value), expressions=choices)
 
     def _least(self, _: None, *numbers: Sql) -> Sql:
         name = "MIN" if self.dialect == "sqlite" else "LEAST"
@@ -121,7 +127,9 @@ class Speller:
     def _is_text(self, name: str) -> Sql:
         if self.dialect == "postgres":
             kind = _text(_call("PG_TYPEOF", user_column(name)))
-            return kind.isin(*map(_string, ("text", "character varying", "character")), copy=False)
+            return self._one_of(
+                kind, list(map(_string, ("text", "character varying", "character")))
+            )
         kind = "text" if self.dialect == "sqlite" else "VARCHAR"
         return _joined(exp.EQ, [_call("TYPEOF", user_column(name)), _string(kind)])
 
@@ -130,7 +138,8 @@ class Speller:
         text = _call("TRIM", _text(user_column(name)))
         # Where a point set off thousands in the fitted files, a text that has one is ambiguous.
         plain = text.copy() if points else _replace(text.copy(), _string("."), "?")
-        blank = _call("LOWER", text).isin(*map(self._constant, sorted(missing)), copy=False)
+        lowered = _call("COALESCE", _call("LOWER", text), _string(""))
+        blank = self._one_of(lowered, list(map(self._constant, sorted(missing))))
         message = f"column {quoted(name)} has text that is no plain number"
         failure = self._refuse(message, self._not(None, blank), _number(np.nan))
         read = _call("COALESCE", self._parse(None, plain), failure)
@@ -189,7 +198,7 @@ class Speller:
             return _call("LOWER", self._constant(text)) if lowered else _string(text)
 
         cases = [
-            (exp.In(this=key.copy(), expressions=list(map(literal, own))), _number(value))
+            (self._one_of(key.copy(), list(map(literal, own))), _number(value))
             for value, own in texts.items()
         ]
         return _case(cases, _double(_switch(number, numbers) if numbers else exp.Null()))
