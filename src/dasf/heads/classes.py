@@ -23,7 +23,7 @@ from dasf.utils.wording import number, percent, shares, short
 ALIKE = 0.98
 
 # Of the default, on families that played no part in its design: see docs/benchmarks.md.
-ESTIMATE_ERROR = " On other data, such estimates were 10 points off on average."
+ESTIMATE_ERROR = " On other data, such estimates were 9 points off on average."
 
 FOUND = {
     "none": "No shift was found: the target looks like more of the source.",
