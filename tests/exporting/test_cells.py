@@ -98,7 +98,9 @@ def test_dates_and_times_in_their_usual_forms(agree, order):
     agree(adding(parts, **options), dates)
     agree(
         adding(Time("x", fill=1.0)),
-        cells("0:00", "23:59:30", "12:10 am", "2:30 PM", "12:30am", "02:30PM", "30:00", ""),
+        cells(
+            "0:00", "23:59:30", "12:10 am", "2:30 PM", "12:30am", "18.05.30", "02:30PM", "30:00", ""
+        ),
     )
 
 

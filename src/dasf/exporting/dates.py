@@ -52,8 +52,9 @@ def days(text: Term, order: str | None, first_year: int) -> Term:
 
 
 def hours(text: Term) -> Term:
-    """Of a time such as 14:30, 14:30:05 or 2:30 pm."""
-    found = _hours(part(text, " ", 0), part(text, " ", 1))
+    """Of a time such as 14:30, 14.30.05 or 2:30 pm."""
+    time, ending = part(text, " ", 0), part(text, " ", 1)
+    found = where(contains(time, ":"), _hours(time, ending), _hours(time, ending, "."))
     return where(part(text, " ", 2).equals(""), found, EMPTY)
 
 
@@ -87,12 +88,12 @@ def _whole_days(texts: list[Term], order: str | None, first_year: int) -> Term:
     return where(month_of(found).equals(month) & (day <= 31), found, EMPTY)
 
 
-def _hours(text: Term, ending: Term) -> Term:
+def _hours(text: Term, ending: Term, mark: str = ":") -> Term:
     half = look_up(ending, ENDINGS)
     for letter, later in zip("aApP", (0, 0, 12, 12), strict=True):  # as in 2:30PM
         joined = part(text, letter, 1).equals("M" if letter.isupper() else "m")
         text, half = where(joined, part(text, letter, 0), text), where(joined, later, half)
-    hour, minute, second = (part(text, ":", place) for place in range(3))
+    hour, minute, second = (part(text, mark, place) for place in range(3))
     whole = parse(hour)
     seconds = where(second.equals(""), 0, parse(second))
     found = where(half < 0, whole, whole % 12 + half) + parse(minute) / 60 + seconds / 3600
