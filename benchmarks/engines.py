@@ -50,20 +50,23 @@ def postgres():
             run("pg_ctl", "-m", "immediate", "stop")
 
 
-def exported(model, frame, engine, server=None, table="new rows"):
-    """The predictions for a pandas `frame`, and the seconds that the engine took."""
+def exported(model, frame, engine, server=None, table="new rows", id=None):
+    """The predictions for a pandas `frame`, and the seconds that the engine took.
+
+    A database may store rows in another order, so its results are sorted by any `id`.
+    """
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx" if engine == "onnx" else "model.sql")
         if engine == "onnx":
             dasf.export(model, path)
             return _by_onnx(path, frame)
-        dasf.export(model, path, dialect=engine, table=_quoted(table))
+        dasf.export(model, path, dialect=engine, table=_quoted(table), id=id)
         query = path.read_bytes().decode()
     connection = _LOAD[engine](frame, table, server)
     start = time.perf_counter()
     connection.execute(f"CREATE TABLE results AS {query}")
     seconds = time.perf_counter() - start
-    cursor = connection.execute("SELECT * FROM results")
+    cursor = connection.execute("SELECT * FROM results" + " ORDER BY 1" * (id is not None))
     names = [column[0] for column in cursor.description]
     return pd.DataFrame(cursor.fetchall(), columns=names), seconds
 

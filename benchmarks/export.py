@@ -30,10 +30,11 @@ def agreement(source, target, options):
     numbers, found = expected.select_dtypes(float), []
     # A regression's gaps are in standard deviations of its predictions.
     unit = numbers["prediction"].std() if "lower" in numbers else 1
+    numbered = target.assign(place=np.arange(len(target)))
     with postgres() as server:
         for engine in ENGINES:
             try:
-                table = exported(model, target, engine, server)[0]
+                table = exported(model, numbered, engine, server, id="place")[0]
             except ValueError as error:
                 print(engine, error, flush=True)
                 found.append(None)
