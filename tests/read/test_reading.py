@@ -176,7 +176,7 @@ def test_parquet_names_are_neither_patterns_nor_sql(clean, tmp_path):
 
 def test_workbook(clean, tmp_path):
     book = tmp_path / "rows.xlsx"
-    with pd.ExcelWriter(book) as writer:
+    with pd.ExcelWriter(book, engine="openpyxl") as writer:
         frame()[:2].to_excel(writer, sheet_name="Notes", index=False)
         frame().to_excel(writer, sheet_name="Rows", index=False, startrow=2)
         writer.sheets["Rows"]["A2"] = "Harvest"
@@ -185,6 +185,19 @@ def test_workbook(clean, tmp_path):
     table = read(book, sheet="Rows", skip_rows=2)
     assert_clean(clean, table)
     assert table.text("id")[7] == "0007"
+
+
+@pytest.mark.parametrize(("suffix", "engine"), [("xlsx", "openpyxl"), ("ods", "odf")])
+def test_a_cell_merged_downwards_fills_its_rows(tmp_path, suffix, engine):
+    rows = pd.DataFrame({"site": list("aaabb"), "ward": list("xxyzz"), "id": list("pqrst")})
+    book = tmp_path / f"rows.{suffix}"
+    merged = rows.assign(dose=range(5)).set_index(list(rows))
+    with pd.ExcelWriter(book, engine=engine) as writer:
+        merged[1:].to_excel(writer, sheet_name="Other")
+        merged.to_excel(writer, sheet_name="Rows", startrow=2, startcol=1)
+    assert pd.read_excel(book, "Rows", header=2, engine=engine)["site"].isna().sum() == 3
+    table = read(book, sheet="Rows")
+    assert {name: list(table.text(name)) for name in rows} == rows.to_dict("list")
 
 
 def test_sparse_files_line_up_whatever_features_they_use(tmp_path):

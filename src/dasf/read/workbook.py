@@ -5,6 +5,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
 from dasf.read.grid import HEAD_ROWS, Row, Shown
@@ -12,6 +13,8 @@ from dasf.read.options import ReadOptions
 from dasf.read.table import check_width
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
 from dasf.utils.limits import require_extra
+
+ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
@@ -24,13 +27,13 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
         raise InputError(path, "reading a workbook needs the excel extra.", remedy) from error
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            names = book.sheet_names
+            names, load = book.sheet_names, book.get_sheet_by_name
             if options.sheet is None:
                 # A hidden one serves the others, as with the choices of a drop-down list.
                 shown = (
                     s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
                 )
-                filled = [name for name in shown if book.get_sheet_by_name(name).height]
+                filled = [n for n in shown if load(n, load_merged_cells=False).height]
                 if len(filled) > 1:
                     choose = Message("Choose one with {}.", Option("sheet"))
                     raise InputError(path, f"it has the sheets {listed(filled)}.", choose)
@@ -38,10 +41,11 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
             elif (chosen := options.sheet) not in names:
                 cause = f"there is no sheet {quoted(chosen)}. Its sheets are {listed(names)}."
                 raise InputError(path, cause)
-            sheet = book.get_sheet_by_name(chosen)
+            is_ods = _holds(path, "content.xml")
+            sheet = load(chosen, load_merged_cells=not is_ods)
             check_width(str(path), sheet.width)
             (top, left), cells = sheet.start or (0, 0), sheet.to_python()
-            merged = sheet.merged_cell_ranges or []
+            merged = _ods_merges(path, chosen) if is_ods else sheet.merged_cell_ranges
     except CalamineError as error:
         raise InputError(path, f"it cannot be read as a workbook: {error}") from error
     unsolved = _apply_formats(path, chosen, cells, top, left) if cells else set()
@@ -64,11 +68,30 @@ def sheet_names(path: Path) -> list[str]:
     return []
 
 
+def _holds(path: Path, member: str) -> bool:
+    return is_zipfile(path) and member in ZipFile(path).namelist()
+
+
+def _ods_merges(path: Path, name: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The first and last place of each cell merged down, which python-calamine does not give."""
+    book = ElementTree.fromstring(ZipFile(path).read("content.xml"))
+    sheet = next(own for own in book.iter(f"{ODS}table") if own.get(f"{ODS}name") == name)
+    merged, line = [], 0
+    for row in sheet.iter(f"{ODS}table-row"):
+        column = 0
+        for cell in row:
+            if (rows := int(cell.get(f"{ODS}number-rows-spanned", 1))) > 1:
+                merged.append(((line, column), (line + rows - 1, column)))
+            column += int(cell.get(f"{ODS}number-columns-repeated", 1))
+        line += int(row.get(f"{ODS}number-rows-repeated", 1))
+    return merged
+
+
 def _apply_formats(path: Path, name: str, cells: list[list[Any]], top: int, left: int) -> set[int]:
     """Pad numbers that are shown with leading zeros, and find the formulas without a value."""
     from openpyxl import load_workbook
 
-    if not is_zipfile(path) or "xl/workbook.xml" not in ZipFile(path).namelist():
+    if not _holds(path, "xl/workbook.xml"):
         return set()
     # It is slow, so it reads only as far as there are empty cells to explain.
     depth = max([HEAD_ROWS, *(at + 1 for at, row in enumerate(cells) if "" in row)])
