@@ -200,7 +200,9 @@ def audit_result(found: Measurement, audited: Audited, head: Head, cautions: lis
     elif found.use == "source-only":
         result.tone, result.step = "bad", "source-only"
     elif not found.beats_one_answer:
-        result.tone, result.step = "unknown", "more labels" if found.more_labels else "use"
+        result.tone = "unknown"
+        if result.step != "learn":  # more labels, whatever they showed, would lead there too
+            result.step = "more labels" if found.more_labels else "use"
         result.statements.insert(2, "These labels do not show that it beats that.")
     if found.ranked is not None and found.use != "source-only":
         result.step, result.ranked = "sensitivity", found.ranked
