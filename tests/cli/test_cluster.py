@@ -93,7 +93,7 @@ def test_a_worker_lost_mid_run_loses_no_rows(shell, cluster):
         words = ["predict", MODEL, "parts", "--id", "index", "--out", OUT, "--scheduler", address]
         run = pool.submit(shell.run, *words)
         # Both workers have finished a part, and more are to come.
-        while not run.done() and len(list(Path().glob(".dasf-*/*.csv"))) < 2:
+        while not run.done() and len(list(Path().glob(".dasf-*/[0-9]"))) < 2:
             time.sleep(0.002)
         assert not run.done()
         os.kill(victim, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""The file that `predict --status` writes. docs/status.schema.json is made from these records."""
+"""The status file of a prediction. docs/status.schema.json is made from these records."""
 
 from typing import Generic, Literal, TypeVar
 
