@@ -148,7 +148,7 @@ def audit_coverage(model, target, truth):
 
     whole, rng, hits = errors(slice(LABELS, None)), np.random.default_rng(0), []
     for _ in range(200):
-        part = errors(LABELS + rng.choice(size, AUDITED, replace=False))
+        part = errors(LABELS + rng.choice(size, min(AUDITED, size), replace=False))
         pairs = (part.error(), whole.error()), (part.gain(), whole.gain())
         hits.append([found.low <= true.estimate <= found.high for found, true in pairs])
     return dict(zip(("error", "gain"), np.mean(hits, axis=0), strict=True))

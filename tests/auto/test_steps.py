@@ -1,5 +1,7 @@
 """Each step against an independent calculation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -204,11 +206,13 @@ def test_misfit_ignores_new_proportions_and_sees_moved_scores():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_the_gaussians_gradients_equal_finite_differences(form):
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_gaussians_gradients_equal_finite_differences(form, wide):
     rng = np.random.default_rng(0)
     X, by_K = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)).astype(np.float32)
     start = Projection.plain(Similarity("gaussian", gamma=0.3), form(X[:2] / 4))
-    gaussian, rows = TrainableGaussian(start, form(X), SETTINGS, own=True, move=True), np.arange(60)
+    settings, rows = replace(SETTINGS, dense_columns=2 if wide else 3), np.arange(60)
+    gaussian = TrainableGaussian(start, form(X), settings, own=not wide, move=not wide)
     point = [rng.normal(size=part.shape) / 20 for part in gaussian.unchanged]
     K, backward = gaussian.forward(point, rows)
     assert gaussian.projection(point)(form(X)) == pytest.approx(K, abs=1e-4)

@@ -16,6 +16,8 @@ from dasf.core.similarity import Similarity, scale_columns
 # Below e to this power lie subnormal numbers, which are slow.
 LEAST_EXPONENT = -40
 
+Backward = Callable[[np.ndarray], list[np.ndarray]]
+
 
 class TrainableGaussian:
     """Its parameters are changes: to the logs of the weights that all landmarks share, to those of
@@ -32,7 +34,8 @@ class TrainableGaussian:
         first = (similarity.gamma or 1) * np.atleast_2d(shares)
         self.usual, self.used = first.mean(axis=0), np.arange(width)
         some = X[:: X.shape[0] // 500 + 1]
-        if is_wide(X, settings) and sparse.issparse(X):
+        self.wide = is_wide(X, settings)
+        if self.wide and sparse.issparse(X):
             self.used = np.union1d(X.indices, sparse.csr_array(start.landmarks).indices)
             self.origin = np.zeros(len(self.used))
         else:  # sparse rows stay so, since most medians are 0
@@ -42,6 +45,9 @@ class TrainableGaussian:
         # The exponents are linear in these terms.
         terms = [X, X * X, np.ones((X.shape[0], 1), np.float32)]
         self.terms = sparse.hstack(terms, "csr") if sparse.issparse(X) else np.hstack(terms)
+        if self.wide:
+            self.across = np.ascontiguousarray(self.centres.T)
+            self.squares = self.across**2
         self.first = (first / self.usual)[:, self.used].astype(np.float32)
         self.movable, self.low, self.high, self.stride = np.arange(0), *np.zeros((3, 0), np.float32)
         if move:
@@ -55,11 +61,11 @@ class TrainableGaussian:
         shapes = self.used.shape, (start.size * own, len(self.used)), (start.size, len(self.low))
         self.unchanged = [np.zeros(shape, np.float32) for shape in shapes]
 
-    def forward(
-        self, changes: list[np.ndarray], rows: np.ndarray
-    ) -> tuple[np.ndarray, Callable[[np.ndarray], list[np.ndarray]]]:
+    def forward(self, changes: list[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, Backward]:
         """K of some `rows`, and the map from its gradient to those of the `changes`."""
         (weights, landmarks), terms = self._changed(changes), self.terms[rows]
+        if self.wide:
+            return self._forward_shared(weights[0], terms)
         pulls, weights = weights * landmarks, np.broadcast_to(weights, landmarks.shape)
         K = terms @ np.hstack([2 * pulls, -weights, -np.vecdot(pulls, landmarks)[:, None]]).T
         np.exp(np.clip(K, LEAST_EXPONENT, 0, out=K), out=K)
@@ -73,6 +79,21 @@ class TrainableGaussian:
             placed = landmarks[:, self.movable]
             by_place *= np.where(by_place > 0, placed > self.low, placed < self.high)
             return [by_log.sum(axis=0), by_log[: len(changes[1])], by_place]
+
+        return K, backward
+
+    def _forward_shared(self, weights: np.ndarray, terms: Rows) -> tuple[np.ndarray, Backward]:
+        """The same if only shared weights change, with few passes over the wide landmarks."""
+        X, squares = terms[:, : len(weights)], terms[:, len(weights) : -1]
+        K = scale_columns(X, 2 * weights) @ self.across
+        K -= (squares @ weights)[:, None] + weights @ self.squares
+        np.exp(np.clip(K, LEAST_EXPONENT, 0, out=K), out=K)
+
+        def backward(by_K: np.ndarray) -> list[np.ndarray]:
+            by_exponent = by_K * K
+            by_weight = 2 * np.vecdot(X.T @ by_exponent, self.across)
+            by_weight -= by_exponent.sum(axis=1) @ squares + self.squares @ by_exponent.sum(axis=0)
+            return [weights * by_weight, *self.unchanged[1:]]
 
         return K, backward
 
