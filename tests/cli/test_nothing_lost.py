@@ -40,7 +40,12 @@ def test_a_file_that_the_shell_appends_to_is_kept(shell, out):
 def test_a_stopped_run_leaves_nothing_for_good(shell, stop):
     shell.fit()
     os.mkfifo("pipe.csv")
-    with subprocess.Popen([*DASF.split(), *PREDICT[:2], "pipe.csv", "--out", "new.csv"]) as process:
+    command = [*DASF.split(), *PREDICT[:2], "pipe.csv", "--out", "new.csv"]
+    # Under nohup, the child would inherit an ignored SIGHUP and never stop.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    process = subprocess.Popen(command)
+    signal.signal(signal.SIGHUP, inherited)
+    with process:
         while not list(Path().glob(".dasf-*/new/*")) and process.poll() is None:
             time.sleep(0.05)
         shell.run(*PREDICT, "other.csv")
