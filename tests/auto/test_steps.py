@@ -212,7 +212,7 @@ def test_the_gaussians_gradients_equal_finite_differences(form, wide):
     X, by_K = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)).astype(np.float32)
     start = Projection.plain(Similarity("gaussian", gamma=0.3), form(X[:2] / 4))
     settings, rows = replace(SETTINGS, dense_columns=2 if wide else 3), np.arange(60)
-    gaussian = TrainableGaussian(start, form(X), settings, own=not wide, move=not wide)
+    gaussian = TrainableGaussian(start, form(X), settings, own=True, move=True)
     point = [rng.normal(size=part.shape) / 20 for part in gaussian.unchanged]
     K, backward = gaussian.forward(point, rows)
     assert gaussian.projection(point)(form(X)) == pytest.approx(K, abs=1e-4)

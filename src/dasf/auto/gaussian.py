@@ -35,6 +35,7 @@ class TrainableGaussian:
         self.usual, self.used = first.mean(axis=0), np.arange(width)
         some = X[:: X.shape[0] // 500 + 1]
         self.wide = is_wide(X, settings)
+        own, move = own and not self.wide, move and not self.wide
         if self.wide and sparse.issparse(X):
             self.used = np.union1d(X.indices, sparse.csr_array(start.landmarks).indices)
             self.origin = np.zeros(len(self.used))

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from dasf.auto.gaussian import TrainableGaussian, is_wide
+from dasf.auto.gaussian import TrainableGaussian
 from dasf.auto.landmarks import among_rows
 from dasf.auto.settings import Settings
 from dasf.auto.training_set import TrainingSet, half_balanced
@@ -133,9 +133,9 @@ def fit_gaussian(
 
     Each landmark may get its `own` weights, and may `move` to another stretch of real rows.
     """
-    if is_wide(loss.X, settings):  # each step is costly, and the weights hardly change
-        share, own, move = share / 12, False, False
     gaussian = TrainableGaussian(start.projection, loss.X, settings, own=own, move=move)
+    if gaussian.wide:  # each step is costly, and the weights hardly change
+        share /= 12
     n_rows, width = loss.X.shape[0], len(gaussian.used)
     # With about as many columns as rows, free weights would fit these rows and no others.
     firmness = loss.penalty + (width / n_rows) ** 2 / n_rows
