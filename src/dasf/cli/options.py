@@ -163,6 +163,13 @@ class ColumnOptions:
     shared_columns: Annotated[
         bool, Option("--shared-columns", help="Use only the columns or genes that all files have.")
     ] = False
+    scale_check: Annotated[
+        bool,
+        Option(
+            "--scale-check/--no-scale-check",
+            help="Stop if the files' numbers seem to be in different units, or transformed.",
+        ),
+    ] = True
     similar_labels: Annotated[
         SimilarLabels | None, Option(help="Whether labels such as Yes and yes are one class.")
     ] = None

@@ -164,7 +164,7 @@ class Predictions:
     @cached_property
     def accepted(self) -> np.ndarray:
         """By the predictor's rule, whose promise says nothing of unfamiliar rows."""
-        return self.passes & self.familiar
+        return self.passes & self.eligible
 
     @cached_property
     def passes(self) -> np.ndarray:
@@ -179,6 +179,19 @@ class Predictions:
     def familiar(self) -> np.ndarray:
         kinds = self.unfamiliarity
         return np.ones(len(self.scores), dtype=bool) if kinds is None else kinds == 0
+
+    @property
+    def eligible(self) -> np.ndarray:
+        """Whether a rule may accept each row: it is familiar, and the tested model scored it."""
+        return self.familiar & ~self.unadapted
+
+    @cached_property
+    def unadapted(self) -> np.ndarray:
+        """Whether each row is in a batch that lacks a model of its own, while others have one."""
+        mask, models = np.zeros(len(self.scores), dtype=bool), self.predictor.batches
+        for name in self.batches.keys() - models.keys() if models else ():
+            mask[self.domain.batches[name]] = True
+        return mask
 
     @cached_property
     def outlook(self) -> Outlook | None:

@@ -17,12 +17,14 @@ class Rule:
     """Accept the rows whose confidence reaches `threshold`, for a regression within `tolerance`.
 
     With a `flagged` class, the rows whose probability of it reaches `threshold` get that label,
-    and the others are accepted.
+    and the others are accepted. `promised` is the precision, or that class's sensitivity, which
+    labels have shown; it is None if they could promise nothing.
     """
 
     threshold: float
     tolerance: float | None = None
     flagged: int | None = None
+    promised: float | None = None
 
 
 # No confidence reaches this.

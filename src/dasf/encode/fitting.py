@@ -178,7 +178,7 @@ def _in_other_units(
     found = set()
     for at, source in enumerate(tables[:-1]):
         pairs = {name: [parts[at], parts[-1]] for name, parts in numbers.items()}
-        if not any(map(roles.takes_as_is, pairs)):
+        if roles.scale_check and not any(map(roles.takes_as_is, pairs)):
             check_scales(source, tables[-1], pairs, encoding.spectra)
         odd = [name for name, pair in pairs.items() if in_other_units(pair)]
         found |= set(odd) if len(odd) <= len(pairs) / 2 else set()

@@ -37,9 +37,12 @@ class Roles:
     batch: str | None = None
     group: str | None = None
     shared_columns: bool = False
+    scale_check: bool = True
 
     @classmethod
-    def given(cls, *, shared_columns: bool = False, **given: Any) -> "Roles":
+    def given(
+        cls, *, shared_columns: bool = False, scale_check: bool = True, **given: Any
+    ) -> "Roles":
         """From keywords, in which a name may be a number, and one name stands for a list."""
         if isinstance(own := given.get("missing"), Mapping):
             given["missing"] = [f"{name}={text}" for name in own for text in as_list(own[name])]
@@ -48,7 +51,7 @@ class Roles:
             for role, value in given.items()
             if value is not None
         }
-        return cls(**roles, shared_columns=bool(shared_columns))
+        return cls(**roles, shared_columns=bool(shared_columns), scale_check=bool(scale_check))
 
     @cached_property
     def asked(self) -> set[str]:

@@ -212,6 +212,7 @@ class RuleRecord(StrictRecord):
     threshold: Finite
     tolerance: Positive | None
     flagged: Annotated[int, Meta(ge=0)] | None
+    promised: Share | None = None  # the precision or the sensitivity; null if there is no promise
 
 
 class OutlookRecord(StrictRecord):

@@ -33,6 +33,7 @@ def fit(
     encoder: str | os.PathLike[str] | None = None,
     missing: Names | Mapping[str, Any] = None,
     shared_columns: bool = False,
+    scale_check: bool = True,
     similar_labels: str | None = None,
     target_labels: Any = None,
     proportion: Mapping[Any, float] | None = None,
@@ -93,6 +94,8 @@ def fit(
         Further spellings of an empty cell, such as "-999", or ``{"insulin": 0}`` for one column.
     shared_columns : bool, default=False
         Use only the columns or genes that all tables have, where a missing one would be an error.
+    scale_check : bool, default=True
+        Stop if the tables' numbers seem to be in different units, or transformed in only one.
     similar_labels : {"merge", "keep"}, optional
         Whether labels such as "Yes" and "yes" are one class.
     target_labels : sequence, data frame or path, optional
@@ -151,6 +154,7 @@ def fit(
             batch=batch,
             encoder=encoder,
             shared_columns=shared_columns,
+            scale_check=scale_check,
             ignore=ignore,
             categorical=categorical,
             text=text,

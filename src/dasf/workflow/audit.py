@@ -4,13 +4,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from dasf.core.domain import is_known
-from dasf.core.groups import apart_from
-from dasf.core.sampling import chances, draw
-from dasf.encode.outcome import WEIGHT
 from dasf.persist.model_file import model_bytes
 from dasf.persist.output import check_outputs, write_files
 from dasf.persist.workbook import XLSX
@@ -18,16 +11,14 @@ from dasf.report.page import render
 from dasf.report.summary import Result
 from dasf.utils.errors import InputError, Option, Spelling
 from dasf.workflow import run_folder
+from dasf.workflow.draw import draw_sheet
 from dasf.workflow.layout import Layout
 from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
-from dasf.workflow.opened_run import OpenedRun, open_run
+from dasf.workflow.opened_run import open_run
 from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.run import Run
-from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT, Drawn
-from dasf.workflow.sheet import Sheet, make_sheet, sheet_file
-
-# Half an hour's labelling.
-COUNT = 40
+from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT
+from dasf.workflow.sheet import Sheet, sheet_file
 
 
 @dataclass(frozen=True)
@@ -74,7 +65,8 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         found.files[AUDIT] = audit_bytes(found.summary)
         model = replace(model, known=known_of(found.result.headline, *found.result.statements))
     if request.draws:
-        _draw(opened, request, found)
+        count = request.count or (found.result and found.result.more_labels)
+        found.sheet, found.drawn, found.files[DRAWN] = draw_sheet(opened, count, request.seed)
     out, shown = request.out, (model.head.classes.tolist(), opened.table.decimal)
     sheet = {out: sheet_file(found.sheet, out, *shown)} if out and found.sheet else {}
     if isinstance(run, Run):
@@ -91,37 +83,3 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         found.files[MODEL] = model_bytes(model)
     write_files({run / name: data for name, data in found.files.items()} | sheet)
     return found
-
-
-def _draw(opened: OpenedRun, request: AuditRequest, found: AuditResult) -> None:
-    ours, table = opened.predictions, opened.table
-    labels, weights = np.full(len(table), None, dtype=object), np.full(len(table), np.nan)
-    if opened.given is not None:
-        labels, weights = opened.given.labels, opened.given.weights
-    free = apart_from(ours.domain.group_codes, opened.fitted.given_positions)
-    known = np.flatnonzero(is_known(labels))
-    if not free.any():
-        raise InputError(
-            opened.name, "every target row's label, or its group's, went into the fit."
-        )
-    if not len(rest := np.setdiff1d(np.flatnonzero(free), known)):
-        raise InputError(table.origin, "every row has a label already.")
-    count = request.count or (found.result and found.result.more_labels) or COUNT
-    if request.labels is None and count < 2:
-        raise InputError(Option("count", count), "an audit needs two rows or more.")
-    predicted = [own.labels[rest] for own in (ours, ours.source_only or ours)]
-    interest, strata = ours.predictor.head.design(predicted, ours.uncertainty[rest])
-    own = chances(interest, count := min(count, len(rest)))
-    chosen = draw(own, strata, np.random.default_rng([request.seed, len(known)]))
-    # Each round estimates the whole target, and counts by its labels (Des Raj, 1956).
-    size, earlier = len(known) + len(rest), weights[known]
-    earlier = np.ones(len(known)) if np.isnan(earlier).all() else earlier
-    new = count / (count + np.sum(~np.isnan(earlier)))
-    earlier = (1 - new) * earlier * size / (np.nansum(earlier) or 1) + new
-    weights, rows = np.r_[new / own[chosen], earlier].round(4), np.r_[rest[chosen], known]
-    found.drawn, counts = len(chosen), ~np.isnan(weights)
-    shown = table.take(rows), labels[rows], opened.reader.label, opened.id_column
-    cells = [None if np.isnan(weight) else weight for weight in weights.tolist()]
-    found.sheet = make_sheet(*shown, {WEIGHT: cells})
-    record = Drawn(opened.fitted.digest, rows[counts].tolist(), weights[counts].tolist())
-    found.files[DRAWN] = msgspec.json.encode(record) + b"\n"

@@ -24,6 +24,14 @@ from dasf.workflow.run import Run
 from dasf.workflow.sheet import Given
 
 
+class Drawn(msgspec.Struct):
+    """The latest sheet's rows and weights, and the digest of their target."""
+
+    target: str
+    positions: list[int]
+    weights: list[float]
+
+
 @dataclass(frozen=True, eq=False)
 class OpenedRun:
     """`table` is the target as a sheet shows it, and `given` the labels of any filled sheet."""
@@ -74,7 +82,7 @@ def open_run(run: Run | Path, target: Any, labels: Any, layout: Layout) -> Opene
 def _with_recorded_weights(given: Given, record: bytes, fitted: Target) -> Given:
     """Labels may come without their sheet's weights, which the run keeps of its latest draw."""
     with suppress(msgspec.DecodeError):
-        drawn = msgspec.json.decode(record, type=run_folder.Drawn)
+        drawn = msgspec.json.decode(record, type=Drawn)
         if drawn.target == fitted.digest and np.isnan(given.weights).all():
             weights, labelled = given.weights.copy(), np.flatnonzero(is_known(given.labels))
             weights[drawn.positions] = drawn.weights

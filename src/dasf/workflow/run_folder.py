@@ -53,14 +53,6 @@ _SIGNATURES = {
 }
 
 
-class Drawn(msgspec.Struct):
-    """The latest sheet's rows and weights, and the digest of their target."""
-
-    target: str
-    positions: list[int]
-    weights: list[float]
-
-
 def is_ours(path: Path) -> bool:
     """Whether dasf wrote this file of a run. Tables that someone has changed are theirs."""
     if not path.is_file() or not re.search(_SIGNATURES[path.name], content := path.read_bytes()):
