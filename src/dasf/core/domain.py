@@ -41,7 +41,7 @@ class Domain:
     name: str = ""
     table: Any = None  # the cells that `X` was encoded from, if it was
     empty: Mapping[str, np.ndarray] = field(default_factory=dict)  # column: whether each cell is
-    unseen: Mapping[str, int] = field(default_factory=dict)  # column: values that have no feature
+    unseen: Mapping[str, Any] = field(default_factory=dict)  # column: each row's unknown values
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -79,7 +79,8 @@ class Domain:
         parts = {name: own[rows] for name in _BY_ROW if (own := getattr(self, name)) is not None}
         table = None if self.table is None else self.table.take(rows)
         empty = {name: cells[rows] for name, cells in self.empty.items()}
-        return replace(self, table=table, empty=empty, **parts)
+        unseen = {name: cells[rows] for name, cells in self.unseen.items()}
+        return replace(self, table=table, empty=empty, unseen=unseen, **parts)
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
         return assign_folds(self.y, n_folds, rng, self.groups)
@@ -87,7 +88,7 @@ class Domain:
     def encoded_by(self, inputs: "Inputs") -> "Domain":
         """The same rows, as another model takes them."""
         own = inputs.read(self.table)
-        return replace(self, X=own.X, empty=own.empty)
+        return replace(self, X=own.X, empty=own.empty, unseen=own.unseen)
 
 
 def pooled(sources: Sequence[Domain]) -> Domain:

@@ -49,6 +49,9 @@ class Inputs(Protocol):
     def spectra_in(self, X: Rows) -> list[Points]:
         """The spectra among the features of dense rows."""
 
+    def has_strange_cells(self, domain: Domain) -> np.ndarray:
+        """Return whether each row is unlike the fitted ones in a way that its features hide."""
+
     def warn_of_drift(self, predictions: "Predictions") -> None:
         """Name the columns of the predicted rows that are unlike those of the fit."""
 
@@ -90,6 +93,9 @@ class ArrayInputs:
         if X.shape[1] < FEWEST_POINTS or neighbour_correlation(X[:200].T) < VERY_SMOOTH:
             return []
         return [Points(np.arange(X.shape[1]))]
+
+    def has_strange_cells(self, domain: Domain) -> np.ndarray:
+        return np.zeros(len(domain), dtype=bool)
 
     def warn_of_drift(self, predictions: "Predictions") -> None:
         """Arrays are left alone, since scikit-learn's tools predict altered rows on purpose."""

@@ -21,6 +21,11 @@ from dasf.utils.errors import InputError, quoted
 # rows are under 0.5.
 REMOTE = (0.6, 1.4)
 
+ONLY_BASE_RATE = (
+    "No column tells the labels apart, so this model gives every row the base rate. Check the "
+    "label column and the others."
+)
+
 DETAILS = ("source_only", "unfamiliar")
 
 ShiftKind = Literal["none", "proportions", "features", "both"]
@@ -88,7 +93,8 @@ class Predictor:
 
     @property
     def caveats(self) -> list[str]:
-        return self.head.caveats([one.head for one in (self.batches or {}).values()])
+        caveats = self.head.caveats([one.head for one in (self.batches or {}).values()])
+        return caveats if self.n_landmarks else [ONLY_BASE_RATE, *caveats]
 
     @cached_property
     def source_only(self) -> "Predictor | None":
@@ -232,13 +238,14 @@ class Predictions:
 
     @cached_property
     def unfamiliarity(self) -> np.ndarray | None:
-        """With a profile: 2 for a row with a far value, 1 for a remote one, and else 0."""
+        """With a profile: 2 for a row with a far value, 1 for a remote or strange one, or 0."""
         if self.batches:
             parts = [own for one in self.batches.values() if (own := one.unfamiliarity) is not None]
             return _in_order(self.domain, parts) if len(parts) == len(self.batches) else None
         if (profile := self.predictor.profile) is None or self._remoteness is None:
             return None
-        return np.where(profile.has_far_value(self.domain.X), 2, self._remoteness > 1)
+        is_strange = (self._remoteness > 1) | self.predictor.inputs.has_strange_cells(self.domain)
+        return np.where(profile.has_far_value(self.domain.X), 2, is_strange)
 
     @cached_property
     def _remoteness(self) -> np.ndarray | None:

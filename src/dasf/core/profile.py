@@ -8,12 +8,16 @@ from scipy import sparse
 from dasf.core.rows import Rows, blocks, dense
 from dasf.core.similarity import squared_distances
 
-# A value is far if it lies this many times the fitted range outside that range.
+# A value is far if it lies this many times the fitted range outside that range. A raw table's
+# columns have narrower limits.
 FENCE = 2.0
 
 # A feature has drifted if this share of rows has crossed one of its cuts, and chance would do that
 # to any feature of only this share of files.
 LEAST_GAP, FALSE_ALARMS = 0.2, 0.01
+
+# Columns matter if together they have this share of a model's importance.
+LEAST_IMPORTANCE = 0.05
 
 # A file may well have a stray value or two, so far ones are drift only if they are this share of
 # its rows and this many (in a tiny file, a third), or if one lies this many fitted ranges outside.
@@ -79,6 +83,9 @@ class Profile:
     centres: Rows
     new: np.ndarray  # the centres whose rows are unfamiliar; only files of format 2 mark any
     radius: float  # rows farther than this from every centre are remote
+    limits: np.ndarray | None = (
+        None  # (2, features): any narrower limits of values that are not far
+    )
 
     @property
     def spans(self) -> np.ndarray:
@@ -95,8 +102,8 @@ class Profile:
             parts.append(Counts(len(values), below, far, values.min(axis=0), values.max(axis=0)))
         return sum(parts[1:], parts[0])
 
-    def drift(self, counts: Counts) -> list[FarValues | Drift]:
-        """The features that have moved, the worst first.
+    def drift(self, counts: Counts, least: float = LEAST_GAP) -> list[FarValues | Drift]:
+        """The features that have moved by over the share `least`, the worst first.
 
         The test is Kolmogorov and Smirnov's at the cuts, with Bonferroni's allowance for many.
         """
@@ -111,17 +118,17 @@ class Profile:
         shares = counts.below / counts.n_rows
         gaps = np.abs(shares - self.shares)
         for at in np.argsort(-gaps.max(axis=0), kind="stable"):
-            if gaps[:, at].max() > self.least_gap(counts.n_rows):
+            if gaps[:, at].max() > self.least_gap(counts.n_rows, least):
                 cut = gaps[:, at].argmax(), at
                 found.append(
                     Drift(self.features[at], self.cuts[cut], shares[cut], self.shares[cut])
                 )
         return found
 
-    def least_gap(self, n_rows: int) -> float:
-        """The change in a share of so many rows that counts as drift."""
+    def least_gap(self, n_rows: int, least: float = LEAST_GAP) -> float:
+        """The change in a share of so many rows that is beyond chance, and over `least`."""
         surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
-        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / n_rows) / 2), LEAST_GAP)
+        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / n_rows) / 2), least)
 
     def remoteness(self, X: Rows) -> np.ndarray:
         """Each row's distance from the nearest fitted cluster, where the radius is 1."""
@@ -145,7 +152,8 @@ class Profile:
     def far_limits(self) -> tuple[np.ndarray, np.ndarray]:
         """Beyond these a value is far."""
         margin = np.where(self.high > self.low, FENCE * (self.high - self.low), np.inf)
-        return self.low - margin, self.high + margin
+        low, high = (-np.inf, np.inf) if self.limits is None else self.limits
+        return np.maximum(self.low - margin, low), np.minimum(self.high + margin, high)
 
     def _is_far(self, values: np.ndarray) -> np.ndarray:
         low, high = self.far_limits

@@ -83,7 +83,7 @@ class Category(Column):
         texts, cells = distinct(table[self.name])
         known = [NO_VALUE if is_missing(text, missing) else self.place(text) for text in texts]
         codes = np.array(known, dtype=np.intp)[cells]
-        return Parsed(codes, codes == NO_VALUE, int(np.count_nonzero(codes == UNSEEN)))
+        return Parsed(codes, codes == NO_VALUE, codes == UNSEEN)
 
     def encode(self, values: np.ndarray) -> sparse.csr_array:
         rows = np.flatnonzero(values >= 0)

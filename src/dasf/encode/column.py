@@ -10,8 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dasf.core.rows import FEWEST_ROWS
+from dasf.encode.far_values import FarValues
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option, Phrase, listed, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, listed, quoted
 
 # With fewer rows than this, values that all differ or two files that never overlap may be chance.
 TELLING_ROWS = 20
@@ -27,13 +28,17 @@ AS_IS = Option("as_is")
 Cell = float | str | None
 
 
+class QuestionError(InputError):
+    """The data cannot settle a doubt about a column, so the user must."""
+
+
 @dataclass(frozen=True, eq=False)
 class Parsed:
     """A column's values in one table, in whatever form its kind encodes."""
 
     values: Any
     empty: np.ndarray  # for each row
-    unseen: int = 0  # values that the column has no feature for
+    unseen: np.ndarray | None = None  # for each row, the values that the column has no feature for
 
 
 @dataclass
@@ -43,13 +48,10 @@ class ColumnNotes:
     warnings: list[Phrase] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     screened: list[str] = field(default_factory=list)  # left out, unless the user says otherwise
-    codes: dict[str, list[str]] = field(default_factory=dict)  # column: numbers read as empty
+    far: dict[str, FarValues] = field(default_factory=dict)  # of each column of numbers
+    calendars: dict[str, list[str]] = field(default_factory=dict)  # dates: the parts that are used
     unseen: dict[str, list[str]] = field(default_factory=dict)  # column: the target's own values
     separating: list[str] = field(default_factory=list)  # no value of the target is the source's
-
-    def warn(self, name: str, template: str, *parts: object) -> None:
-        """Add a warning that goes on from "Column NAME"."""
-        self.warnings.append(Message("Column {} " + template, quoted(name), *parts))
 
     def screen(self, name: str, why: str) -> None:
         self.left_out[name] = why
@@ -64,13 +66,17 @@ class ColumnNotes:
         for name in self.screened:
             reasons[self.left_out[name]].append(name)
         said = [f"left out {listed(names)} ({why})" for why, names in reasons.items()]
-        if self.codes:
-            codes = sorted({code for own in self.codes.values() for code in own})
-            said.append(f"read {listed(codes)} as no value in {listed(self.codes)}")
         if said:
             line = "; ".join(said)
             template = "{}. To take a column as it is, name it with {}."
             self.warnings.append(Message(template, line[0].upper() + line[1:], AS_IS))
+        for name, parts in self.calendars.items():
+            template = (
+                "Most of the target's dates in {} lie beyond the source's, so the model uses only "
+                "their {}. To use the whole date, give {}."
+            )
+            keep = Option("as_is", name)
+            self.warnings.append(Message(template, quoted(name), " and ".join(parts), keep))
         if self.separating:
             self.warnings.append(
                 f"Every target value lies beyond the source's in {listed(self.separating)}, so the "

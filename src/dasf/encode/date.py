@@ -13,6 +13,7 @@ import pyarrow as pa
 from dasf.core.rows import usual_range
 from dasf.encode.column import Column, ColumnNotes, Parsed
 from dasf.encode.number import NOT_NUMBERS, Number
+from dasf.encode.screening import LATER_DATES
 from dasf.read.cells import is_missing, tidy
 from dasf.read.columns import Cells, distinct, without_blanks
 from dasf.read.conventions import DATE_ORDERS
@@ -55,8 +56,13 @@ class Date(Number):
     @classmethod
     def holds(cls, cells: Cells, texts: list[str]) -> bool:
         """Whether a column is of this kind, by its type or by some of its filled cells."""
-        dates = [text for text in texts if not text.isdigit() and _readings(text)]
+        dates = [text for text in texts if not text.isdigit() and cls.reads(text)]
         return pa.types.is_timestamp(cells.type) or len(dates) > len(texts) / 2
+
+    @classmethod
+    def reads(cls, text: str) -> bool:
+        """Return whether a filled cell is a date."""
+        return bool(_readings(text))
 
     @classmethod
     def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:
@@ -109,6 +115,11 @@ class Time(Number):
             text for text in texts if _TIME.fullmatch(text) and not re.fullmatch(r"\d+\.\d+", text)
         ]
         return len(times) > len(texts) / 2 and not all(_readings(text) for text in times)
+
+    @classmethod
+    def reads(cls, text: str) -> bool:
+        """Return whether a filled cell is a time."""
+        return _TIME.fullmatch(text) is not None
 
     def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
         if pa.types.is_duration((cells := table[self.name]).type):
@@ -238,10 +249,10 @@ class Calendar(Column):
         days = [date.values(table, missing, NOT_NUMBERS) for table in tables]
         source, target = (own[~np.isnan(own)] for own in (np.concatenate(days[:-1]), days[-1]))
         parts = [part for part in CYCLES if _carries_over(part, source, target)]
-        why = "the target's dates lie beyond the source's"
-        notes.screen(name, f"{why}, so only its {' and '.join(parts)} count" if parts else why)
         if not parts:
+            notes.screen(name, LATER_DATES)
             return None
+        notes.calendars[name] = parts
         values = np.column_stack([_part(part, np.r_[source, target]) for part in parts])
         return cls(name, parts, date.first_year, values.mean(axis=0), values.std(axis=0))
 

@@ -1,15 +1,17 @@
 """Rows unlike those fitted, in the terms of the user's columns."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from dasf.core.predictor import Predictions, Predictor
-from dasf.core.profile import LEAST_GAP, Counts, Drift, FarValues
+from dasf.core.profile import LEAST_GAP, LEAST_IMPORTANCE, Counts, Drift, FarValues
+from dasf.core.rows import FEWEST_ROWS
 from dasf.encode.column import Column
 from dasf.utils.errors import counted, listed, quoted
 from dasf.utils.limits import MAX_BATCHES
@@ -39,87 +41,153 @@ class DriftedColumn(Struct):
 class DriftTally:
     """How rows lie against their models' profiles. Those of a file's chunks add up."""
 
-    # Each batch's model, counts, and empty cells by column. Without batches, there is one, "".
-    batches: dict[str, tuple[Predictor, Counts, Counter[str]]] = field(default_factory=dict)
-    new_batches: frozenset[str] = frozenset()
+    # Without batches, there is one, named "".
+    batches: dict[str, "_Seen"] = field(default_factory=dict)
+    new_batches: Counter[str] = field(default_factory=Counter)  # the rows of each
 
     @classmethod
     def of(cls, predictions: Predictions) -> "DriftTally":
-        new, found = predictions.batches.keys() - (predictions.predictor.batches or {}).keys(), {}
+        tally, models = cls(), predictions.predictor.batches or {}
         for name, part in (predictions.batches or {"": predictions}).items():
-            if name not in new and (profile := part.predictor.profile) and len(part.domain):
-                empty = Counter({key: int(cells.sum()) for key, cells in part.domain.empty.items()})
-                found[name] = part.predictor, profile.count(part.domain.X), empty
-        return cls(found, frozenset(new))
+            domain, profile = part.domain, part.predictor.profile
+            if predictions.batches and name not in models:
+                tally.new_batches[name] = len(domain)
+            elif profile and len(domain):
+                cells = map(count_cells, (domain.empty, domain.unseen))
+                tally.batches[name] = _Seen(part.predictor, profile.count(domain.X), *cells)
+        return tally
 
     def __add__(self, other: "DriftTally") -> "DriftTally":
         batches = self.batches | other.batches
         for name in self.batches.keys() & other.batches.keys():
-            (model, counts, empty), (_, more, more_empty) = self.batches[name], batches[name]
-            batches[name] = model, counts + more, empty + more_empty
-        return DriftTally(
-            batches, frozenset(sorted(self.new_batches | other.new_batches)[:MAX_BATCHES])
-        )
+            batches[name] = self.batches[name] + other.batches[name]
+        largest = (self.new_batches + other.new_batches).most_common(MAX_BATCHES)
+        return DriftTally(batches, Counter(dict(largest)))
+
+    @property
+    def new_batch_names(self) -> list[str]:
+        """The batches without a model, less those so small that their names could be people's."""
+        return sorted(name for name, rows in self.new_batches.items() if rows >= FEWEST_ROWS)
+
+    @property
+    def has_unjudged_cells(self) -> bool:
+        """Whether a model without importances, as from format 3, met empty or unseen cells."""
+        parts = self.batches.values()
+        return any((seen.empty or seen.unseen) and not seen.encoding.importance for seen in parts)
 
     def columns(self) -> list[DriftedColumn]:
-        """All that have drifted, in every batch."""
+        """List the columns that have drifted, in every batch."""
         return [
             DriftedColumn(name, batch or None, cause)
             for batch, seen in self.batches.items()
-            for name, cause in _causes(*seen).items()
+            for name, cause in seen.causes().items()
         ]
 
+    def important_moves(self, least: float) -> list[str]:
+        """List the columns that have moved by over the share `least`, if together they matter."""
+        names = []
+        for seen in self.batches.values():
+            importance, moved = seen.encoding.importance, seen.causes(least)
+            if sum(importance.get(name, 1) for name in moved) >= LEAST_IMPORTANCE:
+                names += sorted(moved, key=lambda name: -importance.get(name, 1))
+        return list(dict.fromkeys(names))
+
+    def far_values(self) -> Counter[str]:
+        """Count the values of each column that lie far outside the fitted range."""
+        counts = Counter[str]()
+        for seen in self.batches.values():
+            assert seen.model.profile is not None
+            for position in np.flatnonzero(seen.counts.far):
+                column, _ = seen.column_of(seen.model.profile.features[position])
+                if not (column.tf_idf or column.opaque):
+                    counts[column.name] += int(seen.counts.far[position])
+        return counts
+
     def warnings(self) -> Iterator[list[str]]:
-        """The sentences of each."""
-        if names := sorted(self.new_batches):
-            yield [
-                f"The source-only model labelled the {'batch' if len(names) == 1 else 'batches'} "
-                f"{listed(names)}, which the fit did not adapt to. A fit adapts to each batch that "
-                f"has {LEAST_ROWS} rows or more in its target."
-            ]
-        found = {name: _drifted(name, *seen) for name, seen in self.batches.items()}
-        if drifted := list(filter(found.get, found)):
-            others = [f"These batches have drifted too: {listed(drifted[1:])}."] * (
-                len(drifted) > 1
+        """Yield the sentences of each warning."""
+        if self.new_batches:
+            names, n_small = self.new_batch_names, len(self.new_batches) - len(self.new_batch_names)
+            parts = [f"the {'batch' if len(names) == 1 else 'batches'} {listed(names)}"] * bool(
+                names
             )
-            yield found[drifted[0]] + others
+            if n_small:
+                parts.append(f"{counted(n_small, 'batch', 'batches')} of under {FEWEST_ROWS} rows")
+            yield [
+                f"The source-only model labelled {' and '.join(parts)}, which the fit did not "
+                f"adapt to. A fit adapts to each batch that has {LEAST_ROWS} rows or more in its "
+                "target."
+            ]
+        lines = {name: _drifted(name, seen) for name, seen in self.batches.items()}
+        if drifted := list(filter(lines.get, lines)):
+            others = [f"These batches have drifted too: {listed(drifted[1:])}."]
+            yield lines[drifted[0]] + others * (len(drifted) > 1)
 
 
-def _causes(model: Predictor, counts: Counts, empty: Counter[str]) -> dict[str, str]:
-    """How each column has drifted, if it has."""
-    encoding: Any = model.inputs
-    columns, profile = encoding.columns, model.profile
-    assert profile is not None
-    starts = np.cumsum([0, *(column.width for column in columns)])
-    causes: dict[str, str] = {}
-    for name, share in encoding.empty.items():
-        # An empty cell is filled with a usual value, so the features may not show it.
-        if (blank := empty.get(name, 0) / counts.n_rows) - share > profile.least_gap(counts.n_rows):
-            causes[name] = f"it is empty in {blank:.0%} of these rows"
-    for found in profile.drift(counts):
-        at = int(np.searchsorted(starts, found.feature, side="right")) - 1
-        column, place = columns[at], int(found.feature - starts[at])
-        blank = empty.get(column.name, 0) / counts.n_rows
-        if column.opaque and blank < LEAST_GAP:
-            cause = f"these {column.kind} differ from the fitted ones"
-        elif isinstance(found, FarValues):
-            if column.tf_idf or column.opaque:  # a word's weight says only how short its text is
+def count_cells(masks: Mapping[str, np.ndarray]) -> Counter[str]:
+    """Sum a mask of cells for each column."""
+    return Counter({name: int(mask.sum()) for name, mask in masks.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """The rows that one model has scored, with their empty and unseen cells by column."""
+
+    model: Predictor
+    counts: Counts
+    empty: Counter[str]
+    unseen: Counter[str]
+
+    def __add__(self, other: "_Seen") -> "_Seen":
+        sums = self.counts + other.counts, self.empty + other.empty, self.unseen + other.unseen
+        return _Seen(self.model, *sums)
+
+    @property
+    def encoding(self) -> Any:
+        return self.model.inputs
+
+    def column_of(self, feature: int) -> tuple[Column, int]:
+        """Return the column that a feature belongs to, and the feature's place in it."""
+        position = int(np.searchsorted(self._starts, feature, side="right")) - 1
+        return self.encoding.columns[position], int(feature - self._starts[position])
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.array([span.start for span in self.encoding.spans])
+
+    def causes(self, least: float = LEAST_GAP) -> dict[str, str]:
+        """Say how each column has moved, if it has by over the share `least` of the rows."""
+        profile, n_rows, causes = self.model.profile, self.counts.n_rows, dict[str, str]()
+        assert profile is not None
+        # Such cells are encoded as a usual value or as none, so the features may not show them.
+        for state, counts, fitted in (
+            ("is empty", self.empty, self.encoding.empty),
+            ("has a category that the model lacks", self.unseen, self.encoding.unseen),
+        ):
+            for name, share in fitted.items():
+                if counts[name] / n_rows - share > profile.least_gap(n_rows, least):
+                    causes[name] = f"it {state} in {counts[name] / n_rows:.0%} of these rows"
+        for move in profile.drift(self.counts, least):
+            column, place = self.column_of(move.feature)
+            blank = self.empty[column.name] / n_rows
+            if column.opaque and blank < LEAST_GAP:
+                cause = f"these {column.kind} differ from the fitted ones"
+            elif isinstance(move, FarValues):
+                if column.tf_idf or column.opaque:  # a word's weight says only how long its text is
+                    continue
+                cause = _far(column, place, move, n_rows)
+            elif column.moves_on and blank <= move.size:
                 continue
-            cause = _far(column, place, found, counts.n_rows)
-        elif column.moves_on and blank <= found.size:
-            continue
-        elif column.opaque or blank > found.size:
-            cause = f"it is empty in {blank:.0%} of these rows"
-        else:
-            cause = _moved(column, place, found)
-        causes.setdefault(column.name, cause)
-    return causes
+            elif column.opaque or blank > move.size:
+                cause = f"it is empty in {blank:.0%} of these rows"
+            else:
+                cause = _moved(column, place, move)
+            causes.setdefault(column.name, cause)
+        return causes
 
 
-def _drifted(batch: str, model: Predictor, counts: Counts, empty: Counter[str]) -> list[str]:
+def _drifted(batch: str, seen: _Seen) -> list[str]:
     """A sentence for each column that drifted, then what to do."""
-    encoding: Any = model.inputs
-    columns, causes = encoding.columns, _causes(model, counts, empty)
+    columns, causes = seen.encoding.columns, seen.causes()
     where = f" in batch {quoted(batch)}" if batch else ""
     lines = [f"Column {quoted(name)} has drifted{where}: {why}." for name, why in causes.items()]
     if others := list(causes)[DESCRIBED_COLUMNS:]:

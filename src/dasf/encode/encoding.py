@@ -17,6 +17,7 @@ from dasf.core.groups import joined
 from dasf.core.head import Head
 from dasf.core.inputs import Inputs, as_frame, column_names, label_entries
 from dasf.core.predictor import Predictions, Predictor
+from dasf.core.profile import LEAST_IMPORTANCE
 from dasf.core.rows import Rows, dense
 from dasf.core.spectrum import FEWEST_POINTS, Points
 from dasf.encode.column import Column, Parsed
@@ -37,6 +38,9 @@ from dasf.read.images import images_at
 from dasf.read.single_cell import from_anndata, is_anndata, with_markers
 from dasf.read.table import Table, positions
 from dasf.utils.errors import InputError, counted, listed
+
+# If this share of the target had categories too rare to be saved, such a cell is an ordinary one.
+COMMON_UNSEEN = 0.05
 
 # What reads the label column for each task.
 OUTCOMES: dict[str, type[Outcome]] = {"classification": Classes, "regression": Values}
@@ -66,7 +70,10 @@ class Encoding:
     one_file: bool = False  # whether the target was the rows of the source's file with no label
     compensates: bool = False  # whether a cytometer's file has its own matrix applied
     spectra: list[list[str]] = field(default_factory=list)  # the columns of each
-    empty: dict[str, float] = field(default_factory=dict)  # each column's share of empty cells
+    # The share of the target's cells in each column that were empty, and of no known category.
+    empty: dict[str, float] = field(default_factory=dict)
+    unseen: dict[str, float] = field(default_factory=dict)
+    importance: dict[str, float] = field(default_factory=dict)  # each column's share, if known
 
     @classmethod
     def of_numbers(cls, inputs: Inputs) -> "Encoding":
@@ -128,8 +135,24 @@ class Encoding:
             name=table.origin,
             table=table,
             empty={name: one.empty for name, one in parsed.items() if one.empty.any()},
-            unseen={name: one.unseen for name, one in parsed.items() if one.unseen},
+            unseen={name: cells.unseen for name, cells in parsed.items() if np.any(cells.unseen)},
         )
+
+    @property
+    def strange_cells(self) -> tuple[list[str], list[str]]:
+        """The columns in which an empty cell, and an unseen category, is unlike the fitted rows."""
+        return (
+            [name for name in self.importance if self.empty.get(name) == 0],
+            [name for name in self.importance if self.unseen.get(name, 1) < COMMON_UNSEEN],
+        )
+
+    def has_strange_cells(self, domain: Domain) -> np.ndarray:
+        """Return whether each row has strange cells in columns that together matter."""
+        total = np.zeros(len(domain))
+        for names, masks in zip(self.strange_cells, (domain.empty, domain.unseen), strict=True):
+            for name in masks.keys() & names if masks else ():
+                total += self.importance[name] * masks[name]
+        return total >= LEAST_IMPORTANCE
 
     @cached_property
     def spectral_columns(self) -> list[list[int]]:

@@ -1,6 +1,5 @@
 """Fit an encoding: match the tables' columns, screen them, and fit those that are left."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,21 +7,16 @@ import numpy as np
 from dasf.encode.category import Category
 from dasf.encode.column import AS_IS, Column, ColumnNotes, fewest_rows
 from dasf.encode.compensation import compensated, should_compensate
-from dasf.encode.date import Calendar, Date, Time
 from dasf.encode.embedding import Images, Sentences
 from dasf.encode.encoding import Encoding
 from dasf.encode.genes import Genes
-from dasf.encode.inference import infer_kind
-from dasf.encode.number import NOT_NUMBERS, Number, code_fences, missing_codes
+from dasf.encode.number import Number
 from dasf.encode.roles import Roles, usable_names
-from dasf.encode.scales import check_scales, in_other_units
 from dasf.encode.screening import (
     IDENTIFIER,
-    is_empty,
-    lies_beyond,
-    screen_categories,
-    screen_numbers,
+    in_fifths,
 )
+from dasf.encode.selection import choose_kinds
 from dasf.encode.sparse import SparseFeatures
 from dasf.encode.spectra import UNCOVERED, find_spectra, on_grid, with_numbered
 from dasf.encode.text import Text
@@ -34,15 +28,18 @@ from dasf.utils.errors import InputError, Message, listed, quoted
 DENSE_INDICATORS = 1000
 DENSE_BESIDE_SPECTRA = 5_000
 
-Kinds = dict[str, type[Column]]
-
 
 def fit_encoding(
-    tables: list[Table], roles: Roles, notes: ColumnNotes, outcome: np.ndarray | None = None
+    tables: list[Table],
+    roles: Roles,
+    notes: ColumnNotes,
+    labels: np.ndarray | None = None,
+    outcome: np.ndarray | None = None,
 ) -> Encoding:
     """Fit every column to the sources and the target, which is last.
 
-    In regression, `outcome` holds the values of all sources' rows.
+    `labels` are those of all sources' rows, if they are known. In regression, `outcome` holds them
+    as numbers.
     """
     first, (missing, column_missing) = tables[0], roles.missing_keys(tables)
     encoding = Encoding(
@@ -74,8 +71,8 @@ def fit_encoding(
             names = sorted(set(names) - set(genes), key=names.index)
             if genes:
                 fitted = [Genes.fit("genes", tables, encoding.missing_in("genes"), notes, genes)]
-        encoding = _with_codes(names, tables, roles, encoding, notes)
-        for name, kind in _screen(names, tables, roles, encoding, notes).items():
+        classes = labels if outcome is None else in_fifths(outcome)
+        for name, kind in choose_kinds(names, tables, roles, encoding, notes, classes).items():
             fitted.append(_fit(name, kind, tables, roles, encoding, notes))
     if not (columns := list(filter(None, fitted))):
         why = "".join(f" {quoted(name)}: {why}." for name, why in list(notes.left_out.items())[:3])
@@ -84,7 +81,8 @@ def fit_encoding(
     notes.sum_up()
     for at, column in enumerate(columns):
         if outcome is not None and isinstance(column, Number) and column.knee is not None:
-            columns[at] = column.for_outcome(tables, encoding.missing_in(column.name), outcome)
+            empty, far = encoding.missing_in(column.name), notes.far[column.name]
+            columns[at] = column.for_outcome(tables, empty, outcome, far)
     identifiers = [name for name in notes.screened if notes.left_out[name] == IDENTIFIER]
     groups = [roles.group] if roles.group else [*filter(None, [roles.id]), *identifiers]
     return _with_columns(replace(encoding, groups=groups), columns, tables)
@@ -119,72 +117,6 @@ def _match(
     return [first, *others], names, replace(encoding, spectra=spectra)
 
 
-def _with_codes(
-    names: Sequence[str], tables: list[Table], roles: Roles, encoding: Encoding, notes: ColumnNotes
-) -> Encoding:
-    """Add each column's codes for no value, such as -999, to its spellings of an empty cell."""
-    own = dict(encoding.column_missing)
-    for name in (name for name in names if name_key(name) not in roles.asked):
-        values = [table.parsed(name, encoding.missing_in(name))[0] for table in tables]
-        if codes := missing_codes(np.concatenate(values)):
-            notes.codes[name], own[name_key(name)] = codes, [*own.get(name_key(name), []), *codes]
-    return replace(encoding, column_missing=own)
-
-
-def _screen(
-    names: Sequence[str], tables: list[Table], roles: Roles, encoding: Encoding, notes: ColumnNotes
-) -> Kinds:
-    """The kind of each column that may be learned from."""
-    asked: Kinds = {}
-    for chosen, given in (
-        (Category, roles.categorical),
-        (Text, roles.text),
-        (Sentences, roles.embed),
-    ):
-        asked |= dict.fromkeys(map(name_key, given), chosen)
-    kinds, numbers = Kinds(), {}
-    for name in names:
-        missing, checked, why = encoding.missing_in(name), not roles.takes_as_is(name), None
-        if checked and is_empty(tables, name, missing):
-            notes.screen(name, "empty in the target")
-            continue
-        kind = asked.get(name_key(name)) or infer_kind(name, tables, missing)
-        if kind is Number or kind is Date or kind is Time:
-            column = kind.unscaled(name, tables, missing)
-            parts = [column.values(table, missing, NOT_NUMBERS) for table in tables]
-            if checked and kind is Date:
-                kind = Calendar if lies_beyond(parts) else Date
-            elif kind is not Date:
-                why = screen_numbers(name, parts, is_time=kind is Time)
-            # So keeping an identifier does not vouch for the scale of the measurements.
-            if kind is Number and not why:
-                numbers[name] = parts
-        elif checked and kind is Category:
-            why = screen_categories(name, tables, missing, asked=name_key(name) in asked)
-        if why and checked:
-            notes.screen(name, why)
-        else:
-            kinds[name] = kind
-    for name in _in_other_units(numbers, tables, roles, encoding):
-        notes.screen(name, "in other units, or transformed, in one file")
-        del kinds[name]
-    return kinds
-
-
-def _in_other_units(
-    numbers: dict[str, list[np.ndarray]], tables: list[Table], roles: Roles, encoding: Encoding
-) -> list[str]:
-    """The few columns that are. It is an error if the tables as a whole are on different scales."""
-    found = set()
-    for at, source in enumerate(tables[:-1]):
-        pairs = {name: [parts[at], parts[-1]] for name, parts in numbers.items()}
-        if roles.scale_check and not any(map(roles.takes_as_is, pairs)):
-            check_scales(source, tables[-1], pairs, encoding.spectra)
-        odd = [name for name, pair in pairs.items() if in_other_units(pair)]
-        found |= set(odd) if len(odd) <= len(pairs) / 2 else set()
-    return [name for name in numbers if name in found and not roles.takes_as_is(name)]
-
-
 def _fit(
     name: str,
     kind: type[Column],
@@ -197,11 +129,7 @@ def _fit(
     if kind is Number:
         # A spectrum is a sum of parts only on its own scale.
         bend = not any(name in spectrum for spectrum in encoding.spectra)
-        column = Number.fit(name, tables, missing, notes, bend=bend)
-        if roles.takes_as_is(name):
-            return column
-        values = np.concatenate([table.parsed(name, missing)[0] for table in tables])
-        return column and replace(column, fences=code_fences(values))
+        return Number.fit(name, tables, missing, notes, bend=bend)
     if kind is Sentences:
         return Sentences.fit(name, tables, missing, notes, roles.encoder)
     if (kind is Category or kind is Text) and not roles.takes_as_is(name):
@@ -217,8 +145,11 @@ def _with_columns(encoding: Encoding, columns: list[Column], tables: list[Table]
     # A spectrum is read as one only in dense rows.
     is_sparse &= not spectra or sum(c.width for c in columns if c.width > 1) > DENSE_BESIDE_SPECTRA
     latest = tables[-1] if len(tables[-1]) else tables[0]
-    filled = (column for column in columns if column.fills_empty)
-    empty = {
-        c.name: float(c.parse(latest, encoding.missing_in(c.name)).empty.mean()) for c in filled
-    }
+    empty, unseen = {}, {}
+    for column in (c for c in columns if not isinstance(c, Genes | SparseFeatures | Images)):
+        parsed = column.parse(latest, encoding.missing_in(column.name))
+        empty[column.name] = float(parsed.empty.mean())
+        if parsed.unseen is not None:
+            unseen[column.name] = float(parsed.unseen.mean())
+    encoding = replace(encoding, empty=empty, unseen=unseen)
     return replace(encoding, columns=columns, sparse=is_sparse, spectra=spectra, empty=empty)

@@ -5,7 +5,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from dasf.encode.number import Number
+from dasf.encode.column import ColumnNotes
+from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.read.cells import FLAGS, are_flags, is_missing, is_plain_number, value_key
 from dasf.read.columns import distinct
 from dasf.read.numbers import EMPTY, NUMBER
@@ -24,6 +25,26 @@ class Flag(Number):
         if not np.isin(values[status == NUMBER], (0, 1)).all():
             return False
         return are_flags(distinct(table[name].filter(status != EMPTY))[0])
+
+    @classmethod
+    def fit(
+        cls,
+        name: str,
+        tables: list[Table],
+        missing: frozenset[str],
+        notes: ColumnNotes,
+        *,
+        bend: bool = False,
+    ) -> Self | None:
+        """In a tick box, where the source has one value or none, an empty cell is the opposite."""
+        parts = [cls(name).values(table, missing, NOT_NUMBERS) for table in tables]
+        source, values = np.concatenate(parts[:-1]), np.concatenate(parts)
+        marks = np.unique(source[~np.isnan(source)])
+        if len(marks) != 1 or not np.isnan(source).any():
+            return super().fit(name, tables, missing, notes, bend=bend)
+        unticked = float(1 - marks[0])
+        column = cls(name).scaled(np.where(np.isnan(values), unticked, values))
+        return replace(column, fill=unticked)
 
     def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
         texts, codes = distinct(table[self.name])

@@ -57,7 +57,9 @@ class Genes(Column):
             cause = f"it has negative values, as scaled genes do, and {other} has none."
             raise InputError(scaled, cause, _ALIKE)
         forms = [
-            _form(table, part) for table, part in zip(tables, given, strict=True) if len(table)
+            _form(table, genes, part)
+            for table, part in zip(tables, given, strict=True)
+            if len(table)
         ]
         known = any(counts or base for counts, base in forms)
         how: Literal["all", "counts", "none"] = (
@@ -119,7 +121,8 @@ def _normalised(
     table: Table, genes: Sequence[str], totalled: Sequence[str], missing: frozenset[str], how: str
 ) -> sparse.csr_array:
     every = _values(table, list(filter(table.measures, totalled)) or table.genes or genes, missing)
-    values, (counts, base) = _values(table, genes, missing).astype(float), _form(table, every)
+    values = _values(table, genes, missing).astype(float)
+    counts, base = _form(table, list(filter(table.measures, totalled)) or genes, every)
     if counts or (how == "all" and every.data.min(initial=0) >= 0):
         base, every = NO_LOG if counts else base or np.e, every.astype(float)
         every.data = without_log(every.data, base)
@@ -128,11 +131,20 @@ def _normalised(
     return values
 
 
-def _form(table: Table, values: sparse.csr_array) -> tuple[bool, float | None]:
-    """Whether a table's `values` are counts and, if not, the base of their logarithm."""
-    if table.genes:
-        return table.counts, table.log_base
-    return holds_counts(values), find_log_base(values)
+def _form(
+    table: Table, genes: Sequence[str], values: sparse.csr_array
+) -> tuple[bool, float | None]:
+    """Return whether the `genes`, with these `values`, are counts, and else their logarithm's base.
+
+    Other columns of the matrix may be on another scale, as antibodies are beside genes.
+    """
+    if (cells := table.first_cells) is None:
+        return holds_counts(values), find_log_base(values)
+    used = cells[:, list(map(table.gene_position, genes))]
+    if holds_counts(used):
+        return True, None
+    # Cells have one total only over all the genes that were normalised together.
+    return False, find_log_base(cells) or find_log_base(used)
 
 
 def _values(table: Table, genes: Sequence[str], missing: frozenset[str]) -> sparse.csr_array:

@@ -13,8 +13,8 @@ from dasf.encode.flag import Flag
 from dasf.encode.number import Number
 from dasf.encode.text import Text, count_words
 from dasf.encode.vector import Vector
-from dasf.read.cells import tidy
-from dasf.read.columns import as_text
+from dasf.read.cells import tidy, value_key
+from dasf.read.columns import as_text, distinct
 from dasf.read.numbers import EMPTY, LIMIT, NOT_A_NUMBER, STATUSES
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, counted, quoted
@@ -25,15 +25,22 @@ NAME_WORDS, DIFFERENT_SENTENCES = 3, 0.3
 # The filled cells of each table by which a column is tested for lists, times and dates.
 SAMPLE_CELLS = 100
 
+# A survey's answers or a series of titres have no more distinct values than this.
+FEW_VALUES = 20
+
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
 
 
 def infer_kind(name: str, tables: list[Table], missing: frozenset[str]) -> type[Column]:
-    """The first kind that most of the filled cells of any one table are of, and else categories."""
+    """Choose the kind of a column from all tables. The target is last.
+
+    It is the first kind that most filled cells of any one table are of. But a column with few
+    distinct values is a category if some of them are not of that kind, as "3-5" is not a number.
+    """
     if any(pa.types.is_list(table[name].type) for table in tables):
         return Vector
     statuses = (table.parsed(name, missing)[1] for table in tables)
-    counts = np.array([np.bincount(own, minlength=len(STATUSES)) for own in statuses])
+    counts = np.array([np.bincount(status, minlength=len(STATUSES)) for status in statuses])
     words, limits = counts[:, NOT_A_NUMBER], counts[:, LIMIT]
     numbers = counts.sum(axis=1) - counts[:, EMPTY] - words - limits
     samples = [
@@ -42,18 +49,49 @@ def infer_kind(name: str, tables: list[Table], missing: frozenset[str]) -> type[
     ]
     for kind in (Vector, Time, Date):
         if any(kind.holds(*sample) for sample in samples):
-            return kind
+            few = _few_values(name, tables, missing)
+            is_mixed = few and not all(kind.reads(text) for text in few)
+            return Category if is_mixed and _are_text(name, tables) else kind
     if all(Flag.holds(table, name, missing) for table in tables):
         return Flag
     if any(table.spelling(name) in table.nominal for table in tables):
         return Category
     # A limit is a number among numbers, and a category among bands such as <10 and 10-20.
-    if (numbers > words).any() or not (words.any() or (limits.any() and not numbers.any())):
-        return Number
-    _refuse_units(name, tables)
+    if not (words.any() or (limits.any() and not numbers.any())):
+        return Category if _is_tick_box(name, tables, missing) else Number
+    # Numbers in one file and only words in another are a mistake, which reading them will name.
+    is_mismatched = ((numbers > 0) & (words == 0)).any() and ((words > 0) & (numbers == 0)).any()
+    if is_mismatched or not _few_values(name, tables, missing):
+        if (numbers > words).any():
+            return Number
+        _refuse_units(name, tables)
     values = sum((count_spellings(table, name, missing) for table in tables[:-1]), Counter[str]())
     wordy = sum(map(count_words, values)) > NAME_WORDS * len(values)
     return Text if wordy and len(values) >= DIFFERENT_SENTENCES * values.total() else Category
+
+
+def _few_values(name: str, tables: list[Table], missing: frozenset[str]) -> list[str]:
+    """Return the distinct texts of the filled cells if they are few and repeat, or else none."""
+    counts = Counter[str]()
+    for table in tables:
+        if len(distinct(table[name][:SAMPLE_CELLS])[0]) > 2 * FEW_VALUES:  # quickly
+            return []
+        counts += count_spellings(table, name, missing)
+    n_values = len(set(map(value_key, counts)))
+    return list(counts) if n_values <= min(FEW_VALUES, counts.total() / 2) else []
+
+
+def _are_text(name: str, tables: list[Table]) -> bool:
+    return not any(pa.types.is_temporal(table[name].type) for table in tables)
+
+
+def _is_tick_box(name: str, tables: list[Table], missing: frozenset[str]) -> bool:
+    """Return whether the column has one number in all tables, and empty cells in the source."""
+    *sources, target = (table.parsed(name, missing)[0] for table in tables)
+    is_empty = np.isnan(source := np.concatenate(sources))
+    if is_empty.all() or not is_empty.any():
+        return False
+    return len(np.unique(np.r_[source[~is_empty], target[~np.isnan(target)]])) == 1
 
 
 def _some_texts(table: Table, name: str, missing: frozenset[str]) -> list[str]:

@@ -11,6 +11,8 @@ import numpy as np
 from dasf.core.domain import Domain
 from dasf.encode.outcome import LABEL, REGRESSION
 from dasf.heads.new_classes import NO_CLASS
+from dasf.read.cells import NA, are_flags, is_plain_number, tidy
+from dasf.read.columns import distinct
 from dasf.read.numbers import EMPTY, NOT_A_NUMBER, NUMBER
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, listed, quoted
@@ -40,6 +42,25 @@ def refuse_non_classes(source: Table, label: str, classes: list[object]) -> None
         cause = f"is the label {quoted(name)} a class, or does it mark rows that have none?"
         template = "Give {} if those rows have no label, or {} if it is a class."
         raise InputError(source.origin, cause, Message(template, Option("missing", name), keep))
+
+
+def check_na(sources: list[Table], label: str, classes: list[object]) -> list[Phrase]:
+    """Ask about the label NA if it looks like the classes, as beside EU. Otherwise warn of it."""
+    names = [str(name) for name in classes]
+    if are_flags(names) or all(map(is_plain_number, names)):
+        return []
+    for table in sources:
+        texts = (tidy(text) for text in distinct(table[label])[0])
+        if (spelling := next((text for text in texts if text.casefold() == NA), None)) is None:
+            continue
+        template = "Give {} if those rows have no label, or {} if it is a class."
+        remedy = Message(template, Option("missing", f"{label}={spelling}"), Option("as_is", label))
+        # R writes only NA, so Na and na are somebody's own.
+        if spelling != "NA" or any(re.fullmatch("[A-Z]{2,5}", name) for name in names):
+            cause = f"is the label {quoted(spelling)} a class, or does it mark rows that have none?"
+            raise InputError(table.origin, cause, remedy)
+        return [Message("In {}, the label 'NA' was read as no label. {}", table.origin, remedy)]
+    return []
 
 
 def refuse_continuous(sources: list[Table], name: str, missing: frozenset[str]) -> None:

@@ -19,6 +19,7 @@ from dasf.heads.new_classes import why_no_class
 from dasf.read.cells import (
     FLAGS,
     MISSING,
+    NA,
     NO_LABEL,
     are_flags,
     cell_text,
@@ -49,7 +50,6 @@ class Classes:
     missing: frozenset[str] = NO_LABEL
     exact: bool = False  # whether spellings that differ only slightly are different classes
     aliases: Mapping[str, str] = field(default_factory=dict)  # one source's key for another's
-    codes: list[str] = field(default_factory=list)
     asks: bool = True  # whether a new class that seems a mistake is refused
 
     @classmethod
@@ -64,12 +64,14 @@ class Classes:
         """`similar` is "merge" or "keep" for labels such as Yes and yes."""
         if absent := [table for table in sources if name not in table]:
             raise absent[0].lacks([name], more=ORDER)
-        label_checks.refuse_continuous(sources, name, NO_LABEL.union(missing))
-        found = cls(
-            *_find_classes(sources, name, NO_LABEL.union(missing), similar), asks=notes is not None
-        )
+        # Taken as it is, NA is a class, unless the user also names it as missing.
+        empty = (NO_LABEL if notes is not None else NO_LABEL - {NA}).union(missing)
+        label_checks.refuse_continuous(sources, name, empty)
+        found = cls(*_find_classes(sources, name, empty, similar), asks=notes is not None)
         if notes is not None:
             label_checks.refuse_non_classes(sources[0], name, found.values)
+            if NA not in missing:
+                notes.warnings += label_checks.check_na(sources, name, found.values)
         return found
 
     @classmethod

@@ -5,7 +5,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from dasf.core.rows import usual_range
 from dasf.encode.column import (
     CATEGORICAL,
     LARGEST,
@@ -14,8 +13,9 @@ from dasf.encode.column import (
     ColumnNotes,
     Parsed,
 )
+from dasf.encode.far_values import FarValues
 from dasf.read.table import Table
-from dasf.utils.errors import Message, Option, Phrase, Private, counted
+from dasf.utils.errors import Message, Option, Phrase
 
 # The knee sits at this quantile of the sizes that are not zero, so that most of a heavy-tailed
 # column lies on the logarithmic part of asinh, whatever its units.
@@ -27,20 +27,8 @@ HIGH_SKEW = 1.0
 # Twice the log of a likelihood ratio, at which chance alone gives it about one time in twenty.
 CLEARLY_BETTER = 4.0
 
-# A cell is an outlier if it lies this many times the usual range outside that range.
-FENCE = 10.0
-
-# Among fewer distinct values than this, as in doses of 0, 1, 2 and 50, none is out of place.
-FEWEST_VALUES = 6
-
-# Nines are the usual codes for no value, so they need lie only this many ranges outside the rest.
-CODE_FENCE = 2.0
-NINES = [
-    float(sign + "9" * whole + part)
-    for sign in "+-"
-    for whole in range(2, 10)
-    for part in ("", ".9", ".99")
-]
+# Codes are drawn in to lie at most this share of the other values' range beyond a margin as wide.
+SQUEEZED_RANGE = 0.25
 
 NOT_NUMBERS = Message(
     "Correct it, name it with {}, or give the column to {}.", Option("missing"), CATEGORICAL
@@ -49,7 +37,12 @@ NOT_NUMBERS = Message(
 
 @dataclass(frozen=True, eq=False)
 class Number(Column):
-    """(f(x) - centre) / scale, where f(x) is asinh(x / knee) if there is a knee and x if not."""
+    """(f(x) - centre) / scale, where f(x) is asinh(x / knee) if there is a knee and x if not.
+
+    If the source repeats a far value such as -999, x is first squeezed: outside a low and a high
+    limit, it changes by only a small slope. That value then keeps its order and its meaning, and
+    does not swamp the others.
+    """
 
     kind: ClassVar[str] = "number"
     fills_empty: ClassVar[bool] = True
@@ -59,7 +52,7 @@ class Number(Column):
     scale: float = 1.0
     knee: float | None = None
     fill: float | None = None  # stands in for an empty cell; None refuses one
-    fences: tuple[float, float] | None = None  # beyond them, a run of nines is an empty cell
+    squeeze: tuple[float, float, float] | None = None  # low, high and slope
 
     @classmethod
     def fit(
@@ -83,8 +76,10 @@ class Number(Column):
             return None
         if telling and (source.max() < target.min() or target.max() < source.min()):
             notes.separating.append(name)
-        far = name_far_cells(name, tables, parts, notes)
-        return column.scaled(np.concatenate(parts)[~far], bend=bend)
+        if (far := notes.far.get(name)) is None:
+            return column.scaled(np.concatenate(parts), bend=bend)
+        usual = np.concatenate(parts)[~np.concatenate(far.masks)]
+        return replace(column.scaled(usual, bend=bend), squeeze=_squeeze(usual, far.codes))
 
     @classmethod
     def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:
@@ -105,13 +100,15 @@ class Number(Column):
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
         return replace(self, centre=float(centre), scale=float(scale) or 1.0, knee=knee, fill=fill)
 
-    def for_outcome(self, tables: list[Table], missing: frozenset[str], y: np.ndarray) -> Self:
+    def for_outcome(
+        self, tables: list[Table], missing: frozenset[str], y: np.ndarray, far: FarValues
+    ) -> Self:
         """The column without its knee, unless that clearly straightens its relation to `y`.
 
         A trend that is straight in the user's units must stay so, to go on beyond the source.
         """
         parts = [self.values(table, missing, NOT_NUMBERS) for table in tables]
-        values, inliers = np.concatenate(parts), ~np.concatenate(_outliers(parts))
+        values, inliers = np.concatenate(parts), ~np.concatenate(far.masks)
         straight, rows = self.scaled(values[inliers], bend=False), inliers[: len(y)]
         bent_misfit, misfit = (
             _unexplained(column.encode(values[: len(y)][rows])[:, 0], y[rows])
@@ -126,8 +123,6 @@ class Number(Column):
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         remedy = f"The model takes a {self.kind} there: correct the cell, or empty it."
         values = self.values(table, missing, remedy)
-        if self.fences and (far := (values < self.fences[0]) | (values > self.fences[1])).any():
-            values = np.where(far & np.isin(values, NINES), np.nan, values)
         empty = np.isnan(values)
         if self.fill is None and empty.any():
             cause = "is not a number, and this model was fitted without empty cells."
@@ -137,6 +132,8 @@ class Number(Column):
     def encode(self, values: np.ndarray) -> np.ndarray:
         if self.fill is not None and (empty := np.isnan(values)).any():
             values = np.where(empty, self.fill, values)
+        if self.squeeze is not None:
+            values = _bend_outside(values, *self.squeeze)
         if self.knee is not None:
             values = _asinh(values, self.knee)
         with np.errstate(over="ignore"):
@@ -148,41 +145,30 @@ class Number(Column):
 
     def in_units(self, place: int, values: np.ndarray) -> np.ndarray:
         values = values * self.scale + self.centre
-        return values if self.knee is None else self.knee * np.sinh(values)
+        values = values if self.knee is None else self.knee * np.sinh(values)
+        if self.squeeze is None:
+            return values
+        low, high, slope = self.squeeze
+        return _bend_outside(values, low, high, 1 / slope)
 
 
-def code_fences(values: np.ndarray) -> tuple[float, float] | None:
-    """The limits beyond which -999 or 9999 lies so far from `values` that it means no value."""
-    others = values[~np.isin(values, NINES) & np.isfinite(values)]
-    if len(others) < TELLING_ROWS or not 0 < np.ptp(others) < LARGEST:
+def _squeeze(usual: np.ndarray, codes: np.ndarray) -> tuple[float, float, float] | None:
+    """Return the limits and the slope that bring the `codes` close to the `usual` values."""
+    if not len(codes):
         return None
-    knee = _knee(others)  # the end of a long tail is not far
-    bent = others if knee is None else _asinh(others, knee)
-    ends = np.array([bent.min(), bent.max()]) + CODE_FENCE * np.ptp(bent) * np.array([-1, 1])
-    low, high = np.clip(ends if knee is None else knee * np.sinh(ends.clip(-99, 99)), -1e99, 1e99)
-    if len(np.unique(others)) < FEWEST_VALUES:  # 999 is a code beside 1 and 2, but not beside 299
-        high = max(high, FENCE * others.max())
-    return float(0 if others.min() >= 0 else low), float(high)
+    low, high = np.nanmin(usual), np.nanmax(usual)
+    margin = SQUEEZED_RANGE * (high - low)
+    farthest = np.abs(codes - np.clip(codes, low, high)).max()
+    return (
+        float(low - margin) if codes.min() < low else -1e300,
+        float(high + margin) if codes.max() > high else 1e300,
+        float(margin / max(farthest, margin)),
+    )
 
 
-def missing_codes(values: np.ndarray, candidates: np.ndarray | None = None) -> list[str]:
-    """The codes for no value among `values`, or among some `candidates` that they might hold."""
-    codes = np.intersect1d(NINES, values if candidates is None else candidates)
-    if not len(codes) or (fences := code_fences(values)) is None:
-        return []
-    return [f"{code:.15g}" for code in codes if not fences[0] <= code <= fences[1]]
-
-
-def name_far_cells(
-    name: str, tables: list[Table], parts: list[np.ndarray], notes: ColumnNotes
-) -> np.ndarray:
-    """Warn of each table's values that lie far from the rest. Returns which are outliers."""
-    outliers, values = _outliers(parts), np.concatenate(parts)
-    sentinels = _sentinels(values[~np.isnan(values)])
-    for table, part, far in zip(tables, parts, outliers, strict=True):
-        if (cells := far | np.isin(part, sentinels)).any():
-            _name_outliers(table, name, cells, notes)
-    return np.concatenate(outliers)
+def _bend_outside(values: np.ndarray, low: float, high: float, slope: float) -> np.ndarray:
+    inside = np.clip(values, low, high)
+    return inside + slope * (values - inside)
 
 
 def _asinh(values: np.ndarray, knee: float) -> np.ndarray:
@@ -203,50 +189,6 @@ def _knee(values: np.ndarray) -> float | None:
         if _skewness(_asinh(values, knee)) < skew:
             return knee
     return None
-
-
-def _outliers(parts: list[np.ndarray]) -> list[np.ndarray]:
-    """Cells such as -9999, which must not set the scale. The end of a long tail is no outlier."""
-    values = np.concatenate(parts)
-    present = values[~np.isnan(values)]
-    if len(present) >= TELLING_ROWS and (far := _beyond_fences(parts)).any():
-        if (knee := _knee(values[~far & ~np.isnan(values)])) is not None:
-            far = _beyond_fences([_asinh(part, knee) for part in parts])
-    else:
-        far = np.zeros(len(values), dtype=bool)
-    return np.split(far, np.cumsum([len(part) for part in parts[:-1]]))
-
-
-def _beyond_fences(parts: list[np.ndarray]) -> np.ndarray:
-    """The usual range spans every table's own, since a small one may lie apart as a whole."""
-    filled = [part[~np.isnan(part)] for part in parts]
-    ends = [usual_range(part) for part in filled if len(part)]
-    low, high = np.min(ends), np.max(ends)
-    margin, values = FENCE * (high - low) or np.inf, np.concatenate(parts)
-    return (values < low - margin) | (values > high + margin)
-
-
-def _sentinels(values: np.ndarray) -> np.ndarray:
-    """Values such as -9999 that are too common to be outliers, yet lie far from all the others."""
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < FEWEST_VALUES:
-        return distinct[:0]
-    inner = distinct[-2] - distinct[1]
-    gaps = np.array([distinct[1] - distinct[0], distinct[-1] - distinct[-2]])
-    return distinct[[0, -1]][(gaps / FENCE > inner) & (counts[[0, -1]] > 1)]
-
-
-def _name_outliers(table: Table, name: str, cells: np.ndarray, notes: ColumnNotes) -> None:
-    first = int(cells.argmax())
-    notes.warn(
-        name,
-        "has {} far from the rest in {}, such as {} in {}. Give {} if that means no value.",
-        counted(int(cells.sum()), "value"),
-        table.origin,
-        text := table.cell(name, first).strip(),
-        Private(table.row_name(first)),
-        Option("missing", f"{name}={text}"),
-    )
 
 
 def _skewness(values: np.ndarray) -> float:

@@ -43,10 +43,6 @@ class Outcome(Protocol):
     def head(self) -> Head:
         """One for these labels, as yet uncalibrated."""
 
-    @property
-    def codes(self) -> list[str]:
-        """The numbers that were found to mean no label."""
-
     def read(self, table: Table, name: str, *, strict: bool = True) -> np.ndarray:
         """Unless `strict`, a cell that cannot be a label is none."""
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dasf.encode.column import QuestionError
 from dasf.encode.compensation import find_spill
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.utils.errors import Message, Option, listed, quoted
 
 # Fewer values do not show a column's scale.
 FEWEST_VALUES = 5
@@ -33,8 +34,8 @@ FEWEST_COLUMNS = 3
 
 # Cytometry's usual cofactors are 5 and 150.
 _TRANSFORMATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "absorbance, -log10(x)": lambda x: -np.log10(x),
-    "absorbance, -log10(x / 100)": lambda x: -np.log10(x / 100),
+    "-log10(x), as from transmittance to absorbance": lambda x: -np.log10(x),
+    "-log10(x / 100), as from transmittance to absorbance": lambda x: -np.log10(x / 100),
     "log(1 + x)": np.log1p,
     "log(x)": np.log,
     "log2(1 + x)": lambda x: np.log2(1 + x),
@@ -43,10 +44,6 @@ _TRANSFORMATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "arcsinh(x / 5)": lambda x: np.arcsinh(x / 5),
     "arcsinh(x / 150)": lambda x: np.arcsinh(x / 150),
 }
-
-
-class ScaleError(InputError):
-    """Two tables hold the same measurements on different scales."""
 
 
 def check_scales(
@@ -74,8 +71,8 @@ def check_scales(
     if cause:
         template = "Bring both onto one scale. If the difference is real, give {}."
         where = f"its numbers, such as {listed(names, 3)}, are not on the scale of {source.origin}"
-        raise ScaleError(
-            target.origin, f"{where}: {cause}.", Message(template, Option("as_is", names[0]))
+        raise QuestionError(
+            target.origin, f"{where}: {cause}.", Message(template, Option("scale_check", False))
         )
 
 
@@ -182,7 +179,7 @@ def _other_spectra(
         # The mean of centred spectra has no shape, only noise.
         shaped = all(m.std() > np.nanstd(own - m) / 2 for m, own in zip(means, rows, strict=True))
         if len(means[0]) > 2 and shaped and np.corrcoef(means)[0, 1] < -0.5:
-            return "one has peaks where the other has troughs, as absorbance has to transmittance"
+            return "one's spectra are inverted, as transmittance is to absorbance"
     return None
 
 

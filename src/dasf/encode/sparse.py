@@ -67,8 +67,8 @@ class SparseFeatures(Column):
         matrix = _features(table, self.width)
         if self.counts and (matrix.data < 0).any():
             raise InputError(table.origin, "it has negative values, but the model takes counts.")
-        beyond = 0 if table.matrix is None else np.sum(table.matrix.indices >= self.width)
-        return Parsed(matrix, np.zeros(len(table), dtype=bool), int(beyond))
+        beyond = (table.matrix[:, self.width :] != 0).sum(axis=1)  # type: ignore[index]
+        return Parsed(matrix, np.zeros(len(table), dtype=bool), beyond)
 
     def encode(self, values: sparse.csr_array) -> sparse.csr_array:
         if self.counts:

@@ -50,6 +50,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Likewise, the order of dates such as 03/04/2024.
     task : {"classification", "regression"}, default="classification"
         For regression, a skewed column is transformed only if that makes it more linear in `y`.
+    scale_check : bool, default=True
+        Stop if the tables' numbers seem to be in different units, or transformed in only one.
 
     Attributes
     ----------
@@ -85,6 +87,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         decimal: str | None = None,
         date_order: str | None = None,
         task: str = "classification",
+        scale_check: bool = True,
     ) -> None:
         self.id = id
         self.ignore = ignore
@@ -97,6 +100,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.decimal = decimal
         self.date_order = date_order
         self.task = task
+        self.scale_check = scale_check
 
     def fit(
         self, X: Any, y: Any = None, *, X_target: Any = None, sample_domain: Any = None
@@ -108,7 +112,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame, array or sparse matrix
             The source without its labels, or both domains if `sample_domain` is given.
         y : array-like, optional
-            Used only for regression.
+            Decides whether a suspect column matters and, in regression, whether to transform one.
         X_target, sample_domain : optional
             The target, as for a classifier's `fit`.
 
@@ -123,17 +127,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not target.header:
             target = by_position(target, [list(source.names)])
         check_choice("task", self.task, list(OUTCOMES))
-        outcome = None if y is None or self.task != "regression" else label_entries(y, "y")
-        check_consistent_length(source.rows, outcome)
+        # A pipeline may have several outputs, which say nothing here.
+        has_labels = y is not None and (self.task == "regression" or np.ndim(y) == 1)
+        labels = label_entries(y, "y") if has_labels else None
+        check_consistent_length(source.rows, labels)
         if sample_domain is not None:
             ids = domain_ids(sample_domain, len(source), X_target)
             source, target = (source.take(np.flatnonzero(rows)) for rows in (ids >= 0, ids < 0))
-            outcome = None if outcome is None else outcome[ids >= 0]
+            labels = None if labels is None else labels[ids >= 0]
         others = "decimal", "date_order", "task"
         roles = Roles.given(**{k: v for k, v in self.get_params().items() if k not in others})
         roles.check([source, target])
-        values = None if outcome is None else as_values(outcome, "y")
-        encoding = fit_encoding(settled([source, target]), roles, notes := ColumnNotes(), values)
+        values = None if labels is None or self.task != "regression" else as_values(labels, "y")
+        classes = None if labels is None else labels.astype(str)
+        notes = ColumnNotes()
+        encoding = fit_encoding(settled([source, target]), roles, notes, classes, values)
         for warning in notes.warnings:
             warnings.warn(str(warning), stacklevel=2)
         validate_data(self, X, skip_check_array=True)  # records the columns' names

@@ -1,6 +1,6 @@
 """The values that a label column holds, in regression."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from dasf.core.domain import Domain
 from dasf.core.head import Head
 from dasf.core.profile import FENCE
 from dasf.encode.column import ColumnNotes
-from dasf.encode.number import NINES, missing_codes, name_far_cells
+from dasf.encode.far_values import LEAST_JUMP, find_far_values
 from dasf.encode.outcome import LABEL, ORDER
 from dasf.encode.scales import OTHER_UNITS
 from dasf.heads.values import ValueHead
@@ -18,7 +18,7 @@ from dasf.read.columns import from_numpy
 from dasf.read.conventions import Conventions
 from dasf.read.numbers import NUMBER
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, Phrase, counted, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, quoted
 from dasf.utils.wording import number
 
 _NOT_A_VALUE = "In regression every label is a number: correct the cell, or empty it."
@@ -26,12 +26,14 @@ _NOT_A_VALUE = "In regression every label is a number: correct the cell, or empt
 # Sums of squares of larger values would overflow.
 LARGEST_VALUE = 1e100
 
+# A file has few codes for no label, so far labels with more values than this are measurements.
+MOST_CODES = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Values:
     missing: frozenset[str] = MISSING
     remedy: Phrase = _NOT_A_VALUE
-    codes: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -56,11 +58,9 @@ class Values:
         if (low := np.nanmin(values := np.concatenate(found))) == np.nanmax(values):
             cause = f"column {quoted(name)} has one value, {low:g}. Two or more are needed."
             raise InputError(sources[0].origin, cause, Message("Check {}.", LABEL))
-        if notes is None:
-            return reader
-        notes.codes |= {name: seen} if (seen := missing_codes(values)) else {}
-        codes = missing_codes(values, np.array(NINES))  # later files may hold others
-        return replace(reader, missing=reader.missing.union(codes), codes=codes)
+        if notes is not None:
+            _check_far_labels(sources, name, found, notes)
+        return reader
 
     @classmethod
     def of_model(cls, head: Head, missing: frozenset[str]) -> Self:
@@ -94,9 +94,7 @@ class Values:
         return labels
 
     def check(self, name: str, sources: list[Domain], *, strict: bool) -> list[Phrase]:
-        notes = ColumnNotes()
-        name_far_cells(name, [one.table for one in sources], [one.labels for one in sources], notes)
-        return notes.warnings
+        return []
 
     def doubts(self, labels: np.ndarray, expected: np.ndarray, target: Table) -> list[str]:
         values = labels.astype(float)
@@ -120,3 +118,22 @@ class Values:
 
     def instructions(self) -> str:
         return "Each label is a number."
+
+
+def _check_far_labels(
+    sources: list[Table], name: str, parts: list[np.ndarray], notes: ColumnNotes
+) -> None:
+    """Ask about a far label that repeats, as a code would, and warn of any other."""
+    masks = find_far_values([*parts, np.zeros(0)], source_jump=LEAST_JUMP).masks
+    for table, values, is_far in zip(sources, parts, masks, strict=False):
+        distinct, counts = np.unique(values[is_far & (values != 0)], return_counts=True)
+        if not len(distinct):
+            continue
+        value, count = f"{distinct[counts.argmax()]:.15g}", counts.max()
+        cause = f"the label {value} lies far from the others, in {counted(count, 'row')}."
+        template, keep = "Give {} if it means no label, or {} if it is real.", Option("as_is", name)
+        if count > 1 and count >= counts.sum() / MOST_CODES:
+            remedy = Message(template, Option("missing", f"{name}={value}"), keep)
+            raise InputError(table.origin, cause, remedy)
+        remedy = Message(template, Option("missing"), keep)
+        notes.warnings.append(Message("In {}, {} {}", table.origin, Private(cause), remedy))

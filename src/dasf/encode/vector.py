@@ -34,7 +34,12 @@ class Vector(Column):
     @classmethod
     def holds(cls, cells: Cells, texts: list[str]) -> bool:
         """Whether a column is of this kind, by some of its filled cells."""
-        return sum(map(bool, map(_numbers, texts))) > len(texts) / 2
+        return sum(map(cls.reads, texts)) > len(texts) / 2
+
+    @classmethod
+    def reads(cls, text: str) -> bool:
+        """Return whether a filled cell is a list of numbers."""
+        return bool(_numbers(text))
 
     @classmethod
     def fit(

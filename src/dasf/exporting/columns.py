@@ -11,7 +11,7 @@ from dasf.encode.column import LARGEST, Column
 from dasf.encode.date import Calendar, Date, Time, missing_days
 from dasf.encode.encoding import Encoding
 from dasf.encode.flag import Flag
-from dasf.encode.number import NINES, Number
+from dasf.encode.number import Number
 from dasf.encode.spectra import REACH
 from dasf.exporting import dates
 from dasf.exporting.terms import (
@@ -94,13 +94,14 @@ def _scaled(column: Number, encoding: Encoding, *, filled: bool) -> Term:
     name, missing = column.name, encoding.missing_in(column.name)
     year = column.first_year if isinstance(column, Date) else None
     given = _values(column.kind, name, missing, encoding.conventions, year)
-    if column.fences:
-        low, high = column.fences
-        given = _without(given, [code for code in NINES if not low <= code <= high])
     if column.fill is None:
         x = refuse(given.is_empty, given, f"column {quoted(name)} has an empty cell")
     else:
         x = given.otherwise(column.fill)
+    if column.squeeze is not None:
+        low, high, slope = column.squeeze
+        inside = clip(x, low, high)
+        x = inside + (x - inside) * slope
     if column.knee is None:
         x = clip(x - column.centre, -LARGEST * column.scale, LARGEST * column.scale)
     else:

@@ -57,6 +57,8 @@ def store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord:
         compensates=encoding.compensates,
         spectra=encoding.spectra,
         empty=encoding.empty,
+        unseen=encoding.unseen,
+        importance=encoding.importance,
         column_missing=encoding.column_missing,
         batch=encoding.batch,
         groups=encoding.groups,

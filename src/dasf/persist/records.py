@@ -265,6 +265,7 @@ def _store_profile(
     if profile is None:
         return None
     arrays |= {prefix + name: getattr(profile, name) for name in _OF_PROFILE}
+    arrays |= {} if profile.limits is None else {f"{prefix}limits": profile.limits}
     centres = store_rows(profile.centres, f"{prefix}centres", arrays)
     return schema.ProfileRecord(profile.n_rows, centres, profile.radius)
 
@@ -283,7 +284,11 @@ def _read_profile(
     for name, shape in (("two_valued", row), ("new", centres.shape[:1])):
         require(arrays[name].dtype == bool and arrays[name].shape == shape, "profile")
     parts = {name: arrays[name] for name in _OF_PROFILE}
-    return Profile(n_rows=record.n_rows, centres=centres, radius=record.radius, **parts)
+    if (limits := arrays.get("limits")) is not None:
+        require(is_finite(limits) and limits.shape == (2, *row), "profile")
+    return Profile(
+        n_rows=record.n_rows, centres=centres, radius=record.radius, limits=limits, **parts
+    )
 
 
 def _plain_classes(classes: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-VERSION = 3
+VERSION = 4
 
 Positive = Annotated[float, Meta(gt=0, lt=1.7e308)]
 Finite = Annotated[float, Meta(gt=-1.7e308, lt=1.7e308)]
@@ -29,13 +29,16 @@ class ColumnRecord(StrictRecord, tag_field="kind"):
 
 
 class NumberRecord(ColumnRecord, tag="number"):
-    """(f(x) - centre) / scale, where f(x) is asinh(x / knee), or x without a knee."""
+    """(f(x) - centre) / scale, where f(x) is asinh(x / knee), or x without a knee.
+
+    With a squeeze (low, high, slope), x is first c + slope * (x - c), where c = clip(x, low, high).
+    """
 
     centre: Finite
     scale: Positive
     knee: Positive | None
     fill: Finite | None  # the x of an empty cell
-    fences: tuple[Finite, Finite] | None  # outside them, a run of nines is an empty cell
+    squeeze: tuple[Finite, Finite, Positive] | None
 
 
 class FlagRecord(NumberRecord, tag="flag"):
@@ -154,6 +157,8 @@ class EncodingRecord(StrictRecord):
     compensates: bool
     spectra: list[Names]
     empty: dict[str, Finite]
+    unseen: dict[str, Share]
+    importance: dict[str, Share]
     column_missing: dict[str, list[str]] = {}
     batch: str | None = None
     groups: list[str] = []

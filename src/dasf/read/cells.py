@@ -5,15 +5,21 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Context, Decimal
 
-# Spellings of "no value" that are never a class.
+# How R writes no value, and also North America and sodium.
+NA = "na"
+
+# Spellings of "no value" among labels too.
 NO_LABEL = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"}
+    {"", "?", NA, "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 MISSING = NO_LABEL | {"none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 # Ways to write a flag. A letter is one only beside its own opposite, since T and N may be tissues.
-FLAG_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
+FLAG_WORDS = {
+    **dict.fromkeys(("1", "true", "yes", "checked"), 1),
+    **dict.fromkeys(("0", "false", "no", "unchecked"), 0),
+}
 FLAGS = FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 
 # Word processors and spreadsheets curl quotes and lengthen dashes as people type.

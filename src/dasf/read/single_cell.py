@@ -29,8 +29,8 @@ LARGEST_LOG = 50
 NO_LOG = 1.0
 BASES = (np.e, 2.0, 10.0, NO_LOG)
 
-# Cells by which a file's normalisation is recognised.
-SAMPLE_CELLS = 50
+# Cells by which a file is found to hold counts, and those by which a logarithm is recognised.
+FIRST_CELLS, SAMPLE_CELLS = 1000, 50
 
 
 def is_anndata(value: Any) -> bool:
@@ -117,7 +117,7 @@ def from_anndata(origin: str, data: Any) -> Table:
     )
     distinct = len(set(map(name_key, genes))) == len(genes)
     if _is_whole(matrix) or len(genes) > MOST_MARKERS or not distinct:
-        return replace(table, counts=holds_counts(matrix), log_base=find_log_base(matrix))
+        return replace(table, first_cells=matrix[:FIRST_CELLS])
     return replace(with_markers(table, genes), matrix=None, genes=())
 
 

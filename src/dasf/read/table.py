@@ -67,8 +67,8 @@ class Table:
     aliases: Mapping[str, str] = field(default_factory=dict)  # a column's second name: its first
     matrix: sparse.csr_array | None = None  # the features of a sparse file
     genes: tuple[str, ...] = ()  # their names, if they have any
-    counts: bool = False  # whether those genes are counts, judged from the whole file
-    log_base: float | None = None  # likewise, if they are logarithms of counts
+    # The file's first rows of `matrix`, from which every chunk judges how its genes are scaled.
+    first_cells: sparse.csr_array | None = None
     images: np.ndarray | None = None  # each row's path, in a folder of images
     label: str | None = None  # the label column, in a format that has a place for it
     id: str | None = None  # likewise, the column that names the rows

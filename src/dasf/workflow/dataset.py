@@ -77,7 +77,6 @@ def prepare(
     outcome = OUTCOMES[task or "classification"].fit(
         sources, label, missing, similar_labels, notes if checked else None
     )
-    roles = replace(roles, missing=[*roles.missing, *(f"{label}={code}" for code in outcome.codes)])
     labels = [outcome.read(table, label) for table in sources]
     known = [np.flatnonzero(is_known(part)) for part in labels]
     tables = [t if len(k) == len(t) else t.take(k) for t, k in zip(sources, known, strict=True)]
@@ -86,7 +85,8 @@ def prepare(
     for table in (*tables, target):
         _check_batches(table, roles.batch)
     kept = [np.array(own[rows].tolist()) for own, rows in zip(labels, known, strict=True)]
-    encoding = fit_encoding([*tables, target], roles, notes, outcome.numbers(np.concatenate(kept)))
+    joined = np.concatenate(kept)
+    encoding = fit_encoding([*tables, target], roles, notes, joined, outcome.numbers(joined))
     encoding = replace(encoding, header=first.header, one_file=one_file)
     *groups, target_groups = encoding.groups_in([*tables, target])
     domains = [_domain(encoding, *each) for each in zip(tables, groups, kept, strict=True)]

@@ -20,12 +20,13 @@ from sklearn.base import clone
 from dasf.core.domain import Domain, pooled
 from dasf.core.groups import assign_folds, joined
 from dasf.core.predictor import Account, Predictor
-from dasf.encode.column import ColumnNotes
+from dasf.encode.column import ColumnNotes, QuestionError
 from dasf.encode.drift import LEAST_ROWS
 from dasf.encode.encoding import Encoding
+from dasf.encode.familiarity import with_limits, without_far_values
+from dasf.encode.far_values import FarValues
 from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import BATCH, as_list
-from dasf.encode.scales import ScaleError
 from dasf.estimators.inputs import code_target_labels
 from dasf.estimators.parameters import check_proportions
 from dasf.heads.new_classes import with_all_classes
@@ -58,6 +59,9 @@ MANY_BATCHES = 8
 # Each costs a fit. With fewer, those fits would have far fewer labels than the model.
 FOLDS = 4
 
+# An estimator, the source, one batch, and that batch's encoding and far values.
+BatchJob = tuple[Any, Domain, Domain, Encoding, dict[str, FarValues]]
+
 
 def learn(method: str, request: Request, data: Dataset) -> Predictor:
     """The model, with its source-only model."""
@@ -65,18 +69,15 @@ def learn(method: str, request: Request, data: Dataset) -> Predictor:
     plain = make_estimator(
         SOURCE_ONLY.get(method, method), replace(request, proportions=None), data
     )
-    unlabelled = source, replace(data.target, labels=None), data.encoding
+    target = without_far_values(data.target, data.encoding, data.notes.far)
+    unlabelled = source, replace(target, labels=None), data.encoding
     whole = partial(with_all_classes, classes=data.outcome.head.classes)
     if data.target.batches:
-        source_only = whole(plain.learn(*unlabelled, adapt=False))
+        source_only = with_limits(whole(plain.learn(*unlabelled, adapt=False)), data.notes.far)
         batches = {name: whole(one) for name, one in _learn_batches(estimator, data).items()}
         account = Account(adapts=not batches or any(one.account.adapts for one in batches.values()))
         return replace(source_only, account=account, is_source_only=False, batches=batches)
-    predictor = estimator.learn(source, data.target, data.encoding)
-    if not predictor.n_landmarks and request.proportions is None:
-        cause = "there is nothing to learn from: no column tells its classes apart."
-        remedy = Message("Check {} and the other columns.", Option("label"))
-        raise InputError(data.sources[0].name, cause, remedy)
+    predictor = with_limits(estimator.learn(source, target, data.encoding), data.notes.far)
     if predictor.source_only is None:
         with suppress(MemoryError):  # the comparison is not worth losing the model for
             return replace(predictor, baseline=whole(plain.learn(*unlabelled)))
@@ -97,7 +98,8 @@ def cross_fitted(method: str, request: Request, data: Dataset) -> list[list[floa
             if target.batches:
                 own = learn(method, request, part)
             else:
-                given = pooled(data.sources), part.target, data.encoding
+                usual = without_far_values(part.target, data.encoding, data.notes.far)
+                given = pooled(data.sources), usual, data.encoding
                 own = make_estimator(method, request, data).learn(*given, source_only=False)
         predictions = with_all_classes(own, head.classes).predict(target.take(held))
         first = predictions.labels
@@ -188,10 +190,10 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
     batches, n_jobs = _large_enough(data), estimator.n_jobs
     share = max(effective_n_jobs(n_jobs) // max(len(batches), 1), 1)
 
-    def jobs() -> Iterator[tuple[Any, Domain, Domain, Encoding]]:
+    def jobs() -> Iterator[BatchJob]:
         """One at a time, since each holds its own copy of the source."""
         for name, rows in batches.items():
-            encoding = _encoding_for(name, target := data.target.take(rows), data)
+            encoding, far = _encoding_for(name, target := data.target.take(rows), data)
             *sources, target = (one.encoded_by(encoding) for one in (*data.sources, target))
             source, own = pooled(sources), clone(estimator).set_params(n_jobs=share)
             if given := getattr(own, "class_proportions", None):
@@ -200,30 +202,36 @@ def _learn_batches(estimator: Any, data: Dataset) -> dict[str, Predictor]:
                 own.set_params(
                     class_proportions={c: p for c, p in given.items() if c in known} or None
                 )
-            yield own, source, Domain(target.X, target.labels, groups=target.groups), encoding
+            X = without_far_values(target, encoding, far).X
+            yield own, source, Domain(X, target.labels, groups=target.groups), encoding, far
 
     size, prefer = len(batches), "processes" if len(batches) >= MANY_BATCHES else "threads"
     models = parallel_map(_learn_batch, jobs(), n_jobs, "Adapting to batches", size, prefer)
     return dict(zip(batches, models, strict=True))
 
 
-def _learn_batch(job: tuple[Any, Domain, Domain, Encoding]) -> Predictor:
+def _learn_batch(job: BatchJob) -> Predictor:
+    estimator, source, target, encoding, far = job
     warnings.filterwarnings("ignore", "No landmark was kept")  # a batch may be of one class
     with silently():
-        return replace(job[0].learn(*job[1:], source_only=False), is_source_only=False)
+        predictor = estimator.learn(source, target, encoding, source_only=False)
+    return replace(with_limits(predictor, far), is_source_only=False)
 
 
-def _encoding_for(name: str, batch: Domain, data: Dataset) -> Encoding:
-    tables = [one.table for one in (*data.sources, batch)]
-    values = data.outcome.numbers(np.concatenate([one.labels for one in data.sources]))
+def _encoding_for(name: str, batch: Domain, data: Dataset) -> tuple[Encoding, dict[str, FarValues]]:
+    """Fit the columns to the sources and one batch, and find that batch's far values."""
+    tables, notes = [one.table for one in (*data.sources, batch)], ColumnNotes()
+    labels = np.concatenate([one.labels for one in data.sources])
     roles = replace(data.roles, ignore=[*data.roles.ignore, *data.notes.screened])
     try:
-        own = fit_encoding(tables, roles, ColumnNotes(), values)
-    except ScaleError as error:
-        raise ScaleError(f"{batch.name}, batch {quoted(name)}", error.cause, error.remedy) from None
+        encoding = fit_encoding(tables, roles, notes, labels, data.outcome.numbers(labels))
+    except QuestionError as error:
+        origin = f"{batch.name}, batch {quoted(name)}"
+        raise QuestionError(origin, error.cause, error.remedy) from None
     except InputError:  # a column whose kind is clear only from all rows
-        return data.encoding
-    return replace(own, header=data.encoding.header, one_file=data.encoding.one_file)
+        return data.encoding, {}
+    encoding = replace(encoding, header=data.encoding.header, one_file=data.encoding.one_file)
+    return encoding, notes.far
 
 
 def _large_enough(data: Dataset) -> dict[str, np.ndarray]:

@@ -68,7 +68,7 @@ def predict_files(
             else:
                 tally = _write_file(reader, file, out, chunks, jobs=jobs, on_rows=on_rows)
         assert tally.outlook is not None
-        status = status_of(model, tally.outlook, tally.drift or DriftTally())
+        status = status_of(model, tally.outlook, tally.drift or DriftTally(), tally.promise)
         for one in status_outputs:
             one.write(msgspec.json.format(msgspec.json.encode(status)) + b"\n")
     warnings = list(status.warnings)
@@ -80,7 +80,7 @@ def predict_files(
             f"This model cannot fill in {listed(lacking)}. Run dasf fit for one that can."
         )
     lines = [*tally.lines(file, details=out.details), *model.caveats]
-    return Predicted(lines, warnings, bool(status.drifted))
+    return Predicted(lines, warnings, bool(status.drifted) or status.promise_holds is False)
 
 
 def _write_file(

@@ -7,13 +7,9 @@ from msgspec import Struct
 from dasf.core.outlook import Outlook
 from dasf.core.predictor import Predictor
 from dasf.encode.drift import DriftedColumn, DriftTally
+from dasf.workflow.promise import LabelCounts, check_promise
 
 T = TypeVar("T")
-
-PROMISE_BROKEN = (
-    "These rows have drifted, so the rule's promise does not hold for them. No unfamiliar row was "
-    "accepted, but the others may be wrong more often than it says."
-)
 
 
 class Figure(Struct, Generic[T]):
@@ -30,6 +26,7 @@ class Status(Struct, kw_only=True):
     version: Literal[1]
     drifted: bool | None
     promise_holds: bool | None
+    promise_reason: str
     warnings: list[str]
     drifted_columns: list[DriftedColumn]
     new_batches: list[str]
@@ -43,7 +40,9 @@ class Status(Struct, kw_only=True):
     unadapted: Figure[float] | None
 
 
-def status_of(model: Predictor, now: Outlook, drift: DriftTally) -> Status:
+def status_of(
+    model: Predictor, now: Outlook, drift: DriftTally, labels: LabelCounts | None = None
+) -> Status:
     """A file has drifted if a column has, or if far more rows are unfamiliar or unadapted."""
     then, names = model.outlook, list(map(str, model.head.classes.tolist()))
 
@@ -66,14 +65,16 @@ def status_of(model: Predictor, now: Outlook, drift: DriftTally) -> Status:
                 f"No one column has drifted, but {now.unfamiliar:.0%} of these rows are unlike "
                 "any that the model was fitted on."
             )
+    holds, reason = check_promise(model, now, drift, labels)
     return Status(
         format="dasf-status",
         version=1,
         drifted=drifted,
-        promise_holds=None if model.rule is None or drifted is None else not drifted,
-        warnings=warnings + [PROMISE_BROKEN] * bool(drifted and model.rule),
+        promise_holds=holds,
+        promise_reason=reason,
+        warnings=warnings + [f"The rule's promise does not hold. {reason}"] * (holds is False),
         drifted_columns=columns,
-        new_batches=sorted(drift.new_batches),
+        new_batches=drift.new_batch_names,
         rows=Figure(now.rows, None if then is None else then.rows),
         class_shares=figure("predicted", applies=names),
         expected_accuracy=figure("sureness", applies=names),

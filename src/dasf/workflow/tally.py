@@ -8,10 +8,11 @@ from dasf.core.domain import is_known
 from dasf.core.head import Totals
 from dasf.core.outlook import Outlook
 from dasf.core.predictor import Predictions
-from dasf.encode.drift import DriftTally
+from dasf.encode.drift import DriftTally, count_cells
 from dasf.encode.encoding import encoding_of
 from dasf.utils.errors import counted
 from dasf.workflow.model_reader import ModelReader
+from dasf.workflow.promise import LabelCounts
 from dasf.workflow.reading import by_column, gaps
 from dasf.workflow.sheet import weights_in
 
@@ -27,18 +28,19 @@ class Tally:
     outlook: Outlook | None = None
     drift: DriftTally | None = None
     totals: Totals | None = None  # against any true labels
+    promise: LabelCounts | None = None  # those that bear on a rule's promise
 
     @classmethod
     def of(cls, reader: ModelReader, predictions: Predictions) -> "Tally":
         domain, encoding = predictions.domain, encoding_of(predictions.predictor)
         tally, table = cls(len(domain), domain.table.blank_rows), domain.table
-        tally.empty.update({name: int(cells.sum()) for name, cells in domain.empty.items()})
+        tally.empty, unseen = count_cells(domain.empty), count_cells(domain.unseen)
         tally.outlook, tally.drift = predictions.outlook, DriftTally.of(predictions)
         fields = (
             (column.name for column in encoding.columns if column.one_field) if encoding else ()
         )
-        tally.unseen += Counter({name: domain.unseen.get(name, 0) for name in fields})
-        tally.beyond = sum(domain.unseen.values()) - tally.unseen.total()
+        tally.unseen += Counter({name: unseen[name] for name in fields})
+        tally.beyond = unseen.total() - tally.unseen.total()
         if (label := reader.label or table.label) is not None and table.has_labels(label):
             # A cell that is no label costs its row's score, and not the whole file's predictions.
             truth = reader.outcome.read(table, label, strict=False)
@@ -50,6 +52,7 @@ class Tally:
                 tally.totals = head.totals(
                     truth[rows], predicted, predictions.uncertainty[rows], weights
                 )
+                tally.promise = LabelCounts.of(predictions, rows, truth[rows], weights)
         return tally
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -67,6 +70,9 @@ class Tally:
         if self.unseen:
             cells = f"{counted(self.unseen.total(), 'cell')} ({by_column(self.unseen)})"
             yield f"Rare or unseen categories were read as empty in {cells}."
+        if self.drift and (far := self.drift.far_values()):
+            cells = f"{counted(far.total(), 'cell')} ({by_column(far)})"
+            yield f"Far values made their rows unfamiliar in {cells}."
         if self.beyond:
             yield f"Left out: {counted(self.beyond, 'value')} of features that the model never saw."
         if details and (share := self.outlook.unfamiliar):

@@ -1,0 +1,189 @@
+"""Choose the columns to learn from, and the kind of each."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dasf.core.rows import FEWEST_ROWS
+from dasf.encode.category import Category
+from dasf.encode.column import Column, ColumnNotes, QuestionError
+from dasf.encode.date import Calendar, Date, Time
+from dasf.encode.embedding import Sentences
+from dasf.encode.encoding import Encoding
+from dasf.encode.far_values import LEAST_JUMP, FarValues, find_far_values
+from dasf.encode.inference import infer_kind
+from dasf.encode.number import NOT_NUMBERS, Number
+from dasf.encode.roles import Roles
+from dasf.encode.scales import check_scales, in_other_units
+from dasf.encode.screening import (
+    CLOCK,
+    IDENTIFIER,
+    Suspect,
+    is_empty,
+    lies_beyond,
+    predicts_label,
+    screen_categories,
+    screen_numbers,
+)
+from dasf.encode.text import Text
+from dasf.read.cells import name_key
+from dasf.read.columns import as_text, distinct
+from dasf.read.table import Table
+from dasf.utils.errors import Message, Option, Phrase, Private, counted, listed, quoted
+
+OTHER_UNITS = "in other units, or transformed, in one file"
+
+# The evidence for each doubt, and what the column is if the doubt is right.
+_QUESTIONS = {
+    IDENTIFIER: "its numbers look as if they were dealt out to the rows, as an identifier's are",
+    CLOCK: "it looks like a clock or a calendar, and most of the target lies beyond the source",
+    OTHER_UNITS: "it looks as if one file has it in other units, or transformed",
+}
+
+# The share of rows that may be unfamiliar only because some column has a long tail.
+LONG_TAILS = 0.01
+
+# Columns with far values that get a warning of their own.
+DESCRIBED_COLUMNS = 3
+
+Kinds = dict[str, type[Column]]
+
+
+def choose_kinds(
+    names: Sequence[str],
+    tables: list[Table],
+    roles: Roles,
+    encoding: Encoding,
+    notes: ColumnNotes,
+    classes: np.ndarray | None,
+) -> Kinds:
+    """Return the kind of each column to learn from. `classes` are those of the sources' rows."""
+    given = (Category, roles.categorical), (Text, roles.text), (Sentences, roles.embed)
+    asked: Kinds = {name_key(name): kind for kind, names in given for name in names}
+    kinds, numbers, suspects = Kinds(), dict[str, list[np.ndarray]](), dict[str, Suspect | None]()
+    for name in names:
+        missing, is_checked = encoding.missing_in(name), not roles.takes_as_is(name)
+        if is_checked and is_empty(tables, name, missing):
+            notes.screen(name, "empty in the target")
+            continue
+        kinds[name] = kind = asked.get(name_key(name)) or infer_kind(name, tables, missing)
+        if kind is Number or kind is Date or kind is Time:
+            column = kind.unscaled(name, tables, missing)
+            parts = [column.values(table, missing, NOT_NUMBERS) for table in tables]
+            if is_checked and kind is Date and lies_beyond(parts):
+                kinds[name] = Calendar
+                continue
+            numbers[name] = parts
+            if is_checked and kind is not Date:
+                suspects[name] = screen_numbers(name, parts)
+        elif is_checked and kind is Category:
+            suspects[name] = screen_categories(name, tables, missing, asked=name_key(name) in asked)
+
+    # In a tail of index 2, a new value is r times as far as all n others once in n * r ** 2. So
+    # a table of many columns and few rows needs larger jumps.
+    least_jump = max(LEAST_JUMP, np.sqrt(len(numbers) / LONG_TAILS / sum(map(len, tables))))
+    batches = _batch_codes(tables[-1], roles)
+    usual = {}
+    for name, parts in numbers.items():
+        notes.far[name] = far = _find_far(parts, least_jump, batches, roles.takes_as_is(name))
+        if kinds[name] is Number and not roles.takes_as_is(name) and not suspects[name]:
+            pairs = zip(far.masks, parts, strict=True)
+            usual[name] = [np.where(mask, np.nan, part) for mask, part in pairs]
+    if roles.scale_check:
+        in_doubt = _in_other_units(usual, tables, encoding)
+        suspects |= dict.fromkeys(in_doubt, Suspect(OTHER_UNITS, certain=False))
+
+    for name, suspect in suspects.items():
+        if suspect is not None and _must_leave_out(name, suspect, numbers, classes, tables[-1]):
+            notes.screen(name, suspect.reason)
+            kinds.pop(name)
+    notes.far = {name: far for name, far in notes.far.items() if name in kinds}
+    notes.warnings += _far_warnings(tables, roles, notes)
+    return kinds
+
+
+def _must_leave_out(
+    name: str,
+    suspect: Suspect,
+    numbers: dict[str, list[np.ndarray]],
+    classes: np.ndarray | None,
+    target: Table,
+) -> bool:
+    """Settle a doubt by the labels, or raise a question if leaving the column out loses signal."""
+    if suspect.certain or classes is None:
+        return suspect.certain
+    if not predicts_label(np.concatenate(numbers[name][:-1]), classes):
+        return True
+    cause = f"column {quoted(name)} predicts the source's labels, but {_QUESTIONS[suspect.reason]}."
+    template = "Give {} to leave it out, or {} if it is a measurement that means the same in both."
+    remedy = Message(template, Option("ignore", name), Option("as_is", name))
+    if suspect.reason == IDENTIFIER:
+        template = "{} If it marks rows that belong together, give {}."
+        remedy = Message(template, remedy, Option("group", name))
+    raise QuestionError(target.origin, cause, remedy)
+
+
+def _batch_codes(target: Table, roles: Roles) -> np.ndarray | None:
+    return distinct(target[roles.batch])[1] if roles.batch and roles.batch in target else None
+
+
+def _find_far(
+    parts: list[np.ndarray], least_jump: float, batches: np.ndarray | None, as_is: bool
+) -> FarValues:
+    """Check one column. Nothing is unfamiliar in one taken `as_is`, or in a batch that shifted."""
+    far = find_far_values(parts, least_jump)
+    is_shift = far.unfamiliar & as_is
+    if batches is not None and far.unfamiliar.any():
+        shares = np.bincount(batches, far.unfamiliar) / np.bincount(batches)
+        is_shift |= far.unfamiliar & (shares > 0.5)[batches]
+    if as_is:
+        # Even so, a few outliers must not set the scale.
+        masks = [mask & (np.sum(mask) < len(mask) / 20) for mask in far.masks]
+        return FarValues(masks, far.codes[:0], far.unfamiliar & ~is_shift, (-np.inf, np.inf))
+    masks = [*far.masks[:-1], far.masks[-1] & ~is_shift]
+    return replace(far, masks=masks, unfamiliar=far.unfamiliar & ~is_shift)
+
+
+def _in_other_units(
+    numbers: dict[str, list[np.ndarray]], tables: list[Table], encoding: Encoding
+) -> list[str]:
+    """List the few columns that are. It is an error if whole tables are on different scales."""
+    names = set()
+    for position, source in enumerate(tables[:-1]):
+        pairs = {name: [parts[position], parts[-1]] for name, parts in numbers.items()}
+        check_scales(source, tables[-1], pairs, encoding.spectra)
+        names |= {name for name, pair in pairs.items() if in_other_units(pair)}
+    return [name for name in numbers if name in names]
+
+
+def _far_warnings(tables: list[Table], roles: Roles, notes: ColumnNotes) -> Iterator[Phrase]:
+    """Name the far values of the first few columns that have any, and list the other columns."""
+    counts = {name: sum(map(np.sum, far.masks)) for name, far in notes.far.items()}
+    names = [name for name in counts if counts[name] and not roles.takes_as_is(name)]
+    names.sort(key=lambda name: -counts[name])
+    for name in names[:DESCRIBED_COLUMNS]:
+        yield _far_warning(name, tables, notes.far[name])
+    if others := names[DESCRIBED_COLUMNS:]:
+        yield f"There are far values in {counted(len(others), 'more column')}: {listed(others)}."
+
+
+def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
+    cells, origins = Counter[str](), []
+    for table, mask in zip(tables, far.masks, strict=True):
+        cells.update(text.strip() for text in as_text(table[name].filter(mask)).to_pylist())
+        origins += [table.origin] * bool(mask.any())
+    examples = [text for text, _ in cells.most_common(3)]
+    # A value that few rows have could identify them, so a shared file must not quote it.
+    code = f"{name}={examples[0]}" if cells[examples[0]] >= FEWEST_ROWS else None
+    return Message(
+        "Column {} has {} far from the rest in {}, such as {}.{} Check for other units, and name "
+        "any code for no value with {}.",
+        quoted(name),
+        counted(cells.total(), "value"),
+        " and ".join(origins),
+        Private(", ".join(examples)),
+        " Those rows of the target count as unfamiliar." if far.unfamiliar.any() else "",
+        Option("missing", code),
+    )
