@@ -176,5 +176,5 @@ def test_a_batch_needs_values_and_its_name_is_matched_as_typed():
         )
     assert list(run.model.batches_) == ["1.1", "2"]
     assert str(caught[0].message).endswith("1 batch: 'failed'.")
-    with pytest.warns(DriftWarning, match="the batch '1.10', which"):
-        run.model.predict(pd.concat([rows("1.10", 0, 2), rows("2.0", 0, 2)]))
+    with pytest.warns(DriftWarning, match="the batch '1.10' and 1 batch of under 5 rows, which"):
+        run.model.predict(pd.concat([rows("1.10", 0, 6), rows("2.0", 0, 2), rows("Roe", 0, 2)]))

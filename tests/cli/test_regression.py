@@ -238,9 +238,8 @@ def test_noise_and_extrapolation_get_one_warning_each(shell):
 
 def test_a_code_for_no_value_is_not_learned_from(shell):
     SOURCE.assign(mg=[-9999, *SOURCE["mg"][1:]]).to_csv("s.csv", index=False)
-    said = shell.run(*REGRESS)
-    assert "Read '-9999' as no value in 'mg'" in said
-    assert "1 row dropped" in said
+    assert "Give --missing mg=-9999 if it means no label" in shell.error(*REGRESS)
+    assert "1 row dropped" in shell.run(*REGRESS, "--missing", "mg=-9999")
     assert "dropped" not in shell.run(*REGRESS, "--as-is", "mg")
 
 

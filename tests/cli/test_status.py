@@ -64,10 +64,11 @@ def test_figures_are_those_of_the_predictions_beside_the_fits(shell, monkeypatch
 
 def test_drift_breaks_a_rules_promise_and_exits_with_3_after_writing(shell):
     shell.fit(method="svm")
-    dasf.save(Model(replace(dasf.load("out/model.dasf").predictor, rule=Rule(0.5))), "rule.dasf")
-    assert watch("rule.dasf", "target.csv")[1]["promise_holds"] is True
+    rule = Rule(0.5, promised=0.7)
+    dasf.save(Model(replace(dasf.load("out/model.dasf").predictor, rule=rule)), "rule.dasf")
+    assert watch("rule.dasf", "target.csv")[1]["promise_holds"] is True  # by its labels
     rows = changed(make_rows(90, seed=2, shift=0.5), "colour", lambda _: "grün")
-    write_csv(Path("later.csv"), with_cell(rows, 1, "size", "5000"))
+    write_csv(Path("later.csv"), changed(with_cell(rows, 1, "size", "5000"), "kind", lambda _: ""))
     code, status, table = watch("rule.dasf", "later.csv")
     assert (code, status["drifted"], status["promise_holds"]) == (3, True, False)
     assert {one["column"] for one in status["drifted_columns"]} == {"size", "colour"}

@@ -136,8 +136,7 @@ def test_a_missing_column_of_the_same_grid_is_not_invented():
 def test_a_lone_letter_beside_digits_is_no_flag():
     table = pd.DataFrame({"x": np.sin(np.arange(30)), "y": ["N", "0", "1"] * 10})
     assert len(dasf.fit(table, table[["x"]], label="y", method="svm").model.classes_) == 3
-    with pytest.raises(ValueError, match="'N' is not a number"):
-        encoder(table)
+    assert encoder(table).get_feature_names_out().tolist() == ["x", "y_0", "y_1", "y_N"]
 
 
 def test_a_second_header_of_numbers_is_not_data(tmp_path):

@@ -18,10 +18,9 @@ def domains(**columns):
     return table[:N], table[N:]
 
 
-def features(source, target, **options):
-    return (
-        dasf.TableEncoder(**options).fit(source, X_target=target).get_feature_names_out().tolist()
-    )
+def features(source, target, y=None, **options):
+    encoder = dasf.TableEncoder(**options).fit(source, y, X_target=target)
+    return encoder.get_feature_names_out().tolist()
 
 
 @pytest.mark.parametrize(
@@ -30,25 +29,19 @@ def features(source, target, **options):
         ("n", np.arange(2 * N)),
         ("n", np.tile(np.arange(N), 2)),
         ("n", 1000 + RNG.permutation(2 * N)),
-        ("n", np.arange(2 * N) // 4),
+        ("n", RNG.permutation(2 * N) // 4 * 2 + (np.arange(2 * N) >= N)),
         ("PatientID", RNG.integers(10**6, size=2 * N)),
-        ("subject", RNG.integers(30, size=2 * N)),
+        ("subject", np.r_[RNG.integers(30, size=N), RNG.integers(30, 60, size=N)]),
         ("who", [f"p{row // 3}" for row in range(2 * N)]),
         ("contact", [f"p{row % 30}@example.org" for row in range(2 * N)]),
-        ("Time (s)", np.tile(np.cumsum(RNG.exponential(size=N)), 2)),
-        ("acq_time", np.cumsum(RNG.exponential(size=2 * N))),
-        ("x2", np.cumsum(RNG.exponential(size=2 * N))),
-        ("seconds", np.tile(np.cumsum(RNG.exponential(size=N)), 2)),
-        ("admitted", np.r_[RNG.uniform(1.6e9, 1.65e9, N), RNG.uniform(1.63e9, 1.7e9, N)]),
-        ("owner", [f"Ann {row % 40}x" for row in range(2 * N)]),
+        ("Time (s)", np.cumsum(RNG.exponential(size=2 * N))),
+        ("admitted", np.r_[RNG.uniform(1.6e9, 1.65e9, N), RNG.uniform(1.64e9, 1.7e9, N)]),
+        ("seen", 20230100 + np.repeat([0, 10000], N) + RNG.integers(1, 29, 2 * N)),
         ("late", [*RNG.choice(["yes", "no"], N + 1), *[None] * (N - 1)]),
-        ("pay", np.r_[RNG.lognormal(4, 0.5, N), RNG.normal(4, 0.5, N)]),
-        ("year", np.r_[RNG.integers(2010, 2015, N), RNG.integers(2016, 2020, N)]),
         ("flag", [*RNG.choice(["yes", "no"], N), *[None] * N]),
         ("dose", [*RNG.normal(size=N), *[np.nan] * N]),
         ("note", [*RNG.choice(["it went home well", "it did not wake up"], N), *[""] * N]),
         ("vector", [*RNG.normal(size=(N, 3)).tolist(), *[None] * N]),
-        ("grams", np.r_[RNG.normal(5, 1, N), RNG.normal(5000, 1000, N)]),
     ],
 )
 def test_what_would_mislead_is_left_out_unless_it_is_asked_for(name, cells):
@@ -61,27 +54,126 @@ def test_what_would_mislead_is_left_out_unless_it_is_asked_for(name, cells):
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
+        ("n", np.arange(2 * N) // 4),
+        ("rank", np.r_[RNG.permutation(N), RNG.permutation(N)]),
+        ("x2", np.cumsum(RNG.exponential(size=2 * N))),
+        ("year", np.r_[RNG.integers(2010, 2015, N), RNG.integers(2016, 2020, N)]),
+        ("pay", np.r_[RNG.lognormal(4, 0.5, N), RNG.normal(4, 0.5, N)]),
+        ("grams", np.r_[RNG.normal(5, 1, N), RNG.normal(5000, 1000, N)]),
+        ("heat", np.r_[RNG.normal(37, 1, N), [-9999] * N]),
+    ],
+)
+def test_a_doubtful_column_is_left_out_only_if_that_loses_no_signal(name, cells):
+    source, target = domains(**{name: cells}, z=RNG.normal(size=2 * N))
+    with pytest.warns(UserWarning, match=f"Left out '{name}'"):
+        assert features(source, target, source["x"] > 0) == ["x", "z"]
+    related = source[name] > source[name].median()
+    with pytest.raises(ValueError, match=f"predicts .*ignore='{name}'.*as_is='{name}'"):
+        features(source, target, related)
+    assert features(source, target, related, as_is=name) == ["x", name, "z"]
+    assert features(source, target, related, ignore=name) == ["x", "z"]
+
+
+@pytest.mark.filterwarnings("error", "ignore:Every target value lies beyond")
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
         ("age", np.sort(RNG.normal(50, 12, 2 * N).round())),
         ("income", RNG.lognormal(10, 1, 2 * N).round()),
         ("mass", np.sort(RNG.normal(size=2 * N))),
         ("heat", np.r_[RNG.normal(size=N), RNG.normal(20, 1, N)]),
         ("time", RNG.exponential(size=2 * N)),
+        ("Time (s)", np.tile(np.cumsum(RNG.exponential(size=N)), 2)),
+        ("dose", np.r_[np.sort(RNG.uniform(size=N)), np.sort(RNG.uniform(size=N))]),
+        ("age", np.r_[np.sort(RNG.integers(20, 90, N)), np.sort(RNG.integers(20, 90, N))]),
         ("admission_type_id", RNG.integers(6, size=2 * N)),
+        ("subject", RNG.integers(30, size=2 * N)),
+        ("PT", RNG.normal(16, 3.5, 2 * N).round()),
         ("celsius", np.tile(np.repeat(np.arange(20, 60), 5), 2)),
         ("dose", np.tile(np.arange(N) * 5, 2)),
-        ("depth", np.r_[np.arange(N), 140 + np.arange(N)] / 2),
         ("event_code", RNG.integers(2, 5, size=2 * N)),
-        ("level", np.r_[[-8888] * 20, RNG.normal(50, 10, 2 * N - 20)]),
+        ("spend_to_date", np.r_[RNG.uniform(0, 1000, N), RNG.uniform(0, 1400, N)]),
+        ("year", np.r_[RNG.integers(2005, 2021, N), RNG.integers(2008, 2026, N)]),
         ("born", DAYS.sample(frac=1, random_state=0).to_numpy()),
     ],
 )
-def test_a_measurement_stays_though_it_is_sorted_unique_or_shifted(name, cells):
-    assert features(*domains(**{name: cells})) == ["x", name]
+def test_a_measurement_stays_unasked_however_it_is_named_sorted_or_shifted(name, cells):
+    source, target = domains(**{name: cells})
+    for y in source["x"] > 0, source[name] > source[name].median():
+        assert features(source, target, y) == ["x", name]
+
+
+def test_categories_that_the_target_shares_stay_whatever_their_name():
+    source, target = domains(subject=RNG.choice(list("abcdefghijkl"), 2 * N))
+    assert len(features(source, target)) == 13
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["0", "0", "0", "1-2", "3-5", "30", "did not drive"],
+        ["1:10", "1:20", "1:40", "1:80", "1:160"],
+        ["[0, 5]", "[0, 5]", "[0, 5]", "(5, 10]"],
+        [f"{dose} mg" for dose in range(5, 65, 5)],
+    ],
+)
+def test_few_values_with_words_or_ranges_are_categories(values):
+    source, target = domains(answer=RNG.choice(values, 2 * N))
+    assert set(features(source, target)[1:]) == {f"answer_{value}" for value in values}
+
+
+def test_many_numbers_stay_numeric_and_limits_keep_their_order():
+    source, target = domains(level=["pending", *RNG.normal(size=2 * N - 1).round(2)])
+    with pytest.raises(ValueError, match="'pending' is not a number"):
+        features(source, target)
+    source, target = domains(level=RNG.choice(["<0.5", "0.5", "1", ">2"], 2 * N))
+    rows = pd.DataFrame({"x": 0, "level": ["<0.5", "0.5", "1", ">2"]})
+    encoded = dasf.TableEncoder().fit(source, X_target=target).transform(rows)
+    assert (np.diff(encoded[:, 1]) > 0).all()
+
+
+def test_numbers_in_one_file_and_words_in_the_other_are_not_quietly_dropped():
+    source, target = domains(sex=[*RNG.choice(["1", "2"], N), *RNG.choice(["male", "female"], N)])
+    with pytest.raises(ValueError, match="male' is not a number"):
+        features(source, target)
+
+
+@pytest.mark.parametrize("mark", ["yes", "no", "x", 1, 0, 5.0, True, "Checked"])
+def test_a_tick_box_is_one_feature_that_says_whether_it_is_filled(mark):
+    source, target = domains(box=[mark if tick else None for tick in RNG.random(2 * N) < 0.3])
+    encoded = dasf.TableEncoder().fit(source, X_target=target).transform(target)
+    assert encoded.shape[1] == 2
+    assert abs(np.corrcoef(encoded[:, 1], target["box"].notna())[0, 1]) == pytest.approx(1)
+
+
+def test_checked_and_unchecked_are_one_and_zero():
+    source, target = domains(box=RNG.integers(2, size=2 * N))
+    words = target.assign(box=target["box"].map({0: "Unchecked", 1: "Checked"}))
+    encoder = dasf.TableEncoder().fit(source, X_target=words)
+    np.testing.assert_array_equal(encoder.transform(words), encoder.transform(target))
+
+
+def test_the_label_na_is_asked_about_only_where_it_looks_like_a_class():
+    source, target = domains(z=RNG.normal(size=2 * N))
+
+    def classes(labels, **options):
+        y = np.array(labels)[np.digitize(source["x"], [-0.5, 0.5])]
+        run = dasf.fit(source.assign(y=y), target, label="y", method="svm", **options)
+        return run.summary["classes"]
+
+    with pytest.raises(ValueError, match=r"'NA' a class.*missing='y=NA'.*as_is='y'"):
+        classes(["EU", "APAC", "NA"])
+    assert classes(["EU", "APAC", "NA"], as_is="y") == ["APAC", "EU", "NA"]
+    assert classes(["EU", "APAC", "NA"], missing="y=NA") == ["APAC", "EU"]
+    with pytest.warns(UserWarning, match="'NA' was read as no label"):
+        assert classes(["cat", "dog", "NA"]) == ["cat", "dog"]
+    assert classes(["YES", "NO", "NA"]) == ["NO", "YES"]
 
 
 def test_a_date_beyond_the_source_keeps_the_parts_that_come_round():
     source, target = domains(day=DAYS)
-    encoder = dasf.TableEncoder().fit(source, X_target=target)
+    with pytest.warns(UserWarning, match="the model uses only their month and weekday"):
+        encoder = dasf.TableEncoder().fit(source, X_target=target)
     month, weekday = encoder.transform(target)[:, 1:].T
     for found, true in (month, target["day"].dt.month), (weekday, target["day"].dt.weekday):
         assert np.corrcoef(found, true)[0, 1] == pytest.approx(1)
@@ -91,25 +183,6 @@ def test_a_long_vector_weighs_as_one_column():
     source, target = domains(v=RNG.normal(size=(2 * N, 100)).tolist())
     rows = dasf.TableEncoder().fit(source, X_target=target).transform(pd.concat([source, target]))
     assert rows[:, 1:].var(axis=0).sum() == pytest.approx(rows[:, 0].var())
-
-
-def test_a_code_for_no_value_is_an_empty_cell_at_fit_and_later():
-    source, target = domains(age=np.r_[[-999] * 20, RNG.normal(50, 10, 2 * N - 20)])
-    coded = dasf.TableEncoder().fit(source, X_target=target)
-    clean = dasf.TableEncoder().fit(source.replace(-999, np.nan), X_target=target)
-    np.testing.assert_array_equal(
-        coded.transform(source), clean.transform(source.replace(-999, np.nan))
-    )
-
-
-def test_a_code_that_the_fit_never_saw_is_empty_too_but_a_price_is_not():
-    source, target = domains(
-        age=RNG.normal(50, 10, 2 * N), price=RNG.choice([199, 299, 999], 2 * N)
-    )
-    encoder = dasf.TableEncoder().fit(source, X_target=target)
-    coded, empty = (encoder.transform(target.assign(age=cell)) for cell in (-999, np.nan))
-    np.testing.assert_array_equal(coded, empty)
-    assert np.corrcoef(coded[:, 2], target["price"])[0, 1] == pytest.approx(1)
 
 
 def raw(seed):
@@ -130,14 +203,15 @@ def raw(seed):
     ],
 )
 def test_domains_on_different_scales_are_refused_by_cause(ours, theirs, cause):
-    with pytest.raises(ValueError, match=f"{cause}.*as_is='m0'"):
+    with pytest.raises(ValueError, match=f"{cause}.*scale_check=False"):
         features(ours(raw(0)), theirs(raw(1)))
-    assert len(features(ours(raw(0)), theirs(raw(1)), as_is="m0")) == 6
+    assert len(features(ours(raw(0)), theirs(raw(1)), scale_check=False)) == 6
 
 
-def test_keeping_an_identifier_does_not_excuse_another_scale():
+@pytest.mark.parametrize("kept", ["n", "m0"])
+def test_keeping_one_column_does_not_excuse_the_scale_of_the_others(kept):
     with pytest.raises(ValueError, match="looks transformed"):
-        features(raw(0).assign(n=range(N)), np.log(raw(1)).assign(n=range(N)), as_is="n")
+        features(raw(0).assign(n=range(N)), np.log(raw(1)).assign(n=range(N)), as_is=kept)
 
 
 def test_a_large_shift_is_not_another_scale():

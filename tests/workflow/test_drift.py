@@ -81,13 +81,14 @@ def test_a_code_that_most_fitted_rows_have_is_no_drift():
     assert len(run.model.predict(signal[2])) == 300
 
 
-@pytest.mark.parametrize("share", [0.005, 0.3, 1])
+@pytest.mark.parametrize("share", [0.005, 0.3, 0.7])
 def test_a_sentinel_is_named_however_common(share):
     target = ward(200, 1)
     target.loc[: int(200 * share) - 1, "temp"] = -9999
     with warnings.catch_warnings(record=True, action="always") as caught:
-        dasf.fit(ward(200, 0), target, label="y", ignore="note", method="svm")
-    assert any(re.search("'-9999' as no value in 'temp'", str(w.message)) for w in caught)
+        run = dasf.fit(ward(200, 0), target, label="y", ignore="note", method="svm", details=True)
+    assert any(re.search("'temp' has .* far .* such as -9999", str(w.message)) for w in caught)
+    assert run.predictions["unfamiliar"][target["temp"] == -9999].all()
 
 
 @pytest.mark.filterwarnings("error")

@@ -76,7 +76,7 @@ class ColumnNotes:
                 "their {}. To use the whole date, give {}."
             )
             keep = Option("as_is", name)
-            self.warnings.append(Message(template, quoted(name), " and ".join(parts), keep))
+            self.warnings.append(Message(template, quoted(name), _joined(parts), keep))
         if self.separating:
             self.warnings.append(
                 f"Every target value lies beyond the source's in {listed(self.separating)}, so the "
@@ -169,3 +169,7 @@ class Column(ABC):
     def category(self, features: np.ndarray) -> str | None:
         """The category of a row or a mean of rows, or "" for none; None if it has no categories."""
         return None
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

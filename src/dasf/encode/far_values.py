@@ -59,7 +59,7 @@ def find_far_values(
     in_target = _beyond_jump(np.where(is_code, np.nan, target), source[~in_source], least_jump)
 
     low, high = _limits(np.r_[source[~in_source], target[~in_target & ~is_code]], least_jump)
-    strange, middle = target[in_target], np.nanmedian(source) if in_target.any() else 0
+    strange, middle = target[in_target], np.nanmedian(source[~in_source]) if in_target.any() else 0
     # The limits stop just short of the target's own far values, and take in the codes.
     low = max(low, strange[strange < middle].max(initial=-np.inf) * 0.999 + middle * 0.001)
     high = min(high, strange[strange > middle].min(initial=np.inf) * 0.999 + middle * 0.001)
@@ -75,7 +75,9 @@ def _beyond_jump(values: np.ndarray, usual: np.ndarray | None, least_jump: float
     if len(reference) < FEWEST_VALUES or (step := _usual_step(reference)) == 0:
         return is_far
     pooled = values[rows] if usual is None else np.r_[values[rows], reference]
-    median, n_beyond = np.median(reference), np.arange(len(pooled) - 1, 0, -1)
+    median, n_beyond = _centre(reference), np.arange(len(pooled) - 1, 0, -1)
+    # Beside many different values, a single far one may be a code however many rows have it.
+    is_varied = len(np.unique(reference)) >= FEWEST_VALUES
     needed = np.maximum(least_jump, CHANCE ** (-0.5 / n_beyond))
     for knee in _knees(reference, allow_negative=usual is None):
         distances = np.abs(_scaled(pooled, knee) - _scaled(median, knee))
@@ -86,7 +88,8 @@ def _beyond_jump(values: np.ndarray, usual: np.ndarray | None, least_jump: float
         in_tail = (knee is None) & _is_long_tail(ordered[1:], median, low, high)
         jumps = distances[1:] / np.where(in_tail, needed**2, needed) >= distances[:-1]
         jumps &= (high > low) & (gaps > _least_gap(step, high - low, knee))
-        jumps &= n_beyond < len(rows) / 2
+        is_one_value = np.cumsum(np.r_[np.diff(ordered[1:]) != 0, False][::-1])[::-1] == 0
+        jumps &= (n_beyond < len(rows) / 2) | (is_one_value & is_varied)
         jumps[: np.flatnonzero(order >= len(rows)).max(initial=0)] = False  # no usual value is far
         if jumps.any():
             is_far[rows[order[jumps.argmax() + 1 :]]] = True
@@ -98,7 +101,7 @@ def _limits(usual: np.ndarray, jump: float) -> tuple[float, float]:
     usual, lows, highs = usual[~np.isnan(usual)], [], []
     if len(usual) < FEWEST_VALUES or len(np.unique(usual)) < 2:
         return -np.inf, np.inf
-    median, least, greatest, step = np.median(usual), usual.min(), usual.max(), _usual_step(usual)
+    median, least, greatest, step = _centre(usual), usual.min(), usual.max(), _usual_step(usual)
     sides = np.array([-np.inf, np.inf])
     for knee in _knees(usual, allow_negative=False):
         centre = _scaled(median, knee)
@@ -111,6 +114,13 @@ def _limits(usual: np.ndarray, jump: float) -> tuple[float, float]:
         lows.append(min(low, least - gap))
         highs.append(max(high, greatest + gap))
     return max(lows), min(highs)
+
+
+def _centre(values: np.ndarray) -> float:
+    """Return the median, but of the distinct values if most rows have one of many."""
+    distinct, counts = np.unique(values, return_counts=True)
+    is_swamped = counts.max() >= len(values) / 2 and len(distinct) >= FEWEST_VALUES
+    return float(np.median(distinct if is_swamped else values))
 
 
 def _is_long_tail(values: np.ndarray, median: Any, low: Any, high: Any) -> np.ndarray:
@@ -129,11 +139,11 @@ def _knees(values: np.ndarray, *, allow_negative: bool) -> list[float | None]:
 
     An age of -9, or a dose in grams among milligrams, is far only on the second.
     """
-    is_positive = np.median(values) > 0 if allow_negative else values.min() >= 0
+    is_positive = _centre(values) > 0 if allow_negative else values.min() >= 0
     return [None, values[values > 0].min() / 10] if is_positive else [None]
 
 
-def _scaled(values: np.ndarray | np.floating, knee: float | None) -> np.ndarray:
+def _scaled(values: np.ndarray | float, knee: float | None) -> np.ndarray:
     with np.errstate(over="ignore"):
         return np.asarray(values if knee is None else np.arcsinh(values / knee))
 

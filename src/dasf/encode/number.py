@@ -76,10 +76,7 @@ class Number(Column):
             return None
         if telling and (source.max() < target.min() or target.max() < source.min()):
             notes.separating.append(name)
-        if (far := notes.far.get(name)) is None:
-            return column.scaled(np.concatenate(parts), bend=bend)
-        usual = np.concatenate(parts)[~np.concatenate(far.masks)]
-        return replace(column.scaled(usual, bend=bend), squeeze=_squeeze(usual, far.codes))
+        return column.scaled_without(np.concatenate(parts), notes.far.get(name), bend=bend)
 
     @classmethod
     def unscaled(cls, name: str, tables: list[Table], missing: frozenset[str]) -> Self:
@@ -100,6 +97,18 @@ class Number(Column):
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
         return replace(self, centre=float(centre), scale=float(scale) or 1.0, knee=knee, fill=fill)
 
+    def scaled_without(self, values: np.ndarray, far: FarValues | None, *, bend: bool) -> Self:
+        """Scale the column without its `far` values, but for any codes, which are squeezed."""
+        if far is None:
+            return self.scaled(values, bend=bend)
+        usual = values[~np.concatenate(far.masks)]
+        column = replace(self.scaled(usual, bend=bend), squeeze=_squeeze(usual, far.codes))
+        if not len(far.codes):
+            return column
+        features = column.encode(np.r_[usual, values[np.isin(values, far.codes)]])
+        centre = column.centre + column.scale * features.mean()
+        return replace(column, centre=float(centre), scale=float(column.scale * features.std()))
+
     def for_outcome(
         self, tables: list[Table], missing: frozenset[str], y: np.ndarray, far: FarValues
     ) -> Self:
@@ -109,7 +118,7 @@ class Number(Column):
         """
         parts = [self.values(table, missing, NOT_NUMBERS) for table in tables]
         values, inliers = np.concatenate(parts), ~np.concatenate(far.masks)
-        straight, rows = self.scaled(values[inliers], bend=False), inliers[: len(y)]
+        straight, rows = self.scaled_without(values, far, bend=False), inliers[: len(y)]
         bent_misfit, misfit = (
             _unexplained(column.encode(values[: len(y)][rows])[:, 0], y[rows])
             for column in (self, straight)

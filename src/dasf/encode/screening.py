@@ -71,13 +71,13 @@ def lies_beyond(parts: list[np.ndarray]) -> bool:
     return bool(np.mean((source.min() <= target) & (target <= source.max())) < LARGELY_SHARED)
 
 
-def screen_numbers(name: str, parts: list[np.ndarray]) -> Suspect | None:
+def screen_numbers(name: str, parts: list[np.ndarray], *, is_time: bool) -> Suspect | None:
     """Check a column of numbers or times, given its values in each table. The target is last."""
     words, (source, target) = _words(name), _domains(parts)
     if len(np.unique(source)) < 2:
         return None
     files = [values for part in parts if len(values := part[~np.isnan(part)]) >= TELLING_ROWS]
-    is_whole = all(np.all(values == np.round(values)) for values in (source, target))
+    is_whole = not is_time and all(np.all(values % 1 == 0) for values in (source, target))
     if is_whole and (suspect := _screen_whole_numbers(words, source, target, files)):
         return suspect
     if not lies_beyond(parts):

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dasf.core.rows import FEWEST_ROWS
 from dasf.encode.category import Category
 from dasf.encode.column import Column, ColumnNotes, QuestionError
 from dasf.encode.date import Calendar, Date, Time
@@ -34,12 +33,14 @@ from dasf.read.table import Table
 from dasf.utils.errors import Message, Option, Phrase, Private, counted, listed, quoted
 
 OTHER_UNITS = "in other units, or transformed, in one file"
+ONE_FAR_VALUE = "one value in the target, far from the source's"
 
 # The evidence for each doubt, and what the column is if the doubt is right.
 _QUESTIONS = {
     IDENTIFIER: "its numbers look as if they were dealt out to the rows, as an identifier's are",
     CLOCK: "it looks like a clock or a calendar, and most of the target lies beyond the source",
     OTHER_UNITS: "it looks as if one file has it in other units, or transformed",
+    ONE_FAR_VALUE: "the target has only one value there, far from the source's, as a code is",
 }
 
 # The share of rows that may be unfamiliar only because some column has a long tail.
@@ -77,7 +78,7 @@ def choose_kinds(
                 continue
             numbers[name] = parts
             if is_checked and kind is not Date:
-                suspects[name] = screen_numbers(name, parts)
+                suspects[name] = screen_numbers(name, parts, is_time=kind is Time)
         elif is_checked and kind is Category:
             suspects[name] = screen_categories(name, tables, missing, asked=name_key(name) in asked)
 
@@ -88,6 +89,9 @@ def choose_kinds(
     usual = {}
     for name, parts in numbers.items():
         notes.far[name] = far = _find_far(parts, least_jump, batches, roles.takes_as_is(name))
+        far_values, other_values = parts[-1][far.unfamiliar], parts[-1][~far.unfamiliar]
+        if len(np.unique(far_values)) == 1 and np.isnan(other_values).all():
+            suspects[name] = Suspect(ONE_FAR_VALUE, certain=False)
         if kinds[name] is Number and not roles.takes_as_is(name) and not suspects[name]:
             pairs = zip(far.masks, parts, strict=True)
             usual[name] = [np.where(mask, np.nan, part) for mask, part in pairs]
@@ -175,8 +179,6 @@ def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
         cells.update(text.strip() for text in as_text(table[name].filter(mask)).to_pylist())
         origins += [table.origin] * bool(mask.any())
     examples = [text for text, _ in cells.most_common(3)]
-    # A value that few rows have could identify them, so a shared file must not quote it.
-    code = f"{name}={examples[0]}" if cells[examples[0]] >= FEWEST_ROWS else None
     return Message(
         "Column {} has {} far from the rest in {}, such as {}.{} Check for other units, and name "
         "any code for no value with {}.",
@@ -185,5 +187,5 @@ def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
         " and ".join(origins),
         Private(", ".join(examples)),
         " Those rows of the target count as unfamiliar." if far.unfamiliar.any() else "",
-        Option("missing", code),
+        Option("missing", Private(f"{name}={examples[0]}")),
     )

@@ -1,5 +1,6 @@
 """The values that a label column holds, in regression."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,16 +19,13 @@ from dasf.read.columns import from_numpy
 from dasf.read.conventions import Conventions
 from dasf.read.numbers import NUMBER
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, Message, Option, Phrase, Private, counted, quoted
+from dasf.utils.errors import InputError, Message, Option, Phrase, counted, quoted
 from dasf.utils.wording import number
 
 _NOT_A_VALUE = "In regression every label is a number: correct the cell, or empty it."
 
 # Sums of squares of larger values would overflow.
 LARGEST_VALUE = 1e100
-
-# A file has few codes for no label, so far labels with more values than this are measurements.
-MOST_CODES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +57,7 @@ class Values:
             cause = f"column {quoted(name)} has one value, {low:g}. Two or more are needed."
             raise InputError(sources[0].origin, cause, Message("Check {}.", LABEL))
         if notes is not None:
-            _check_far_labels(sources, name, found, notes)
+            _refuse_far_labels(sources, name, found)
         return reader
 
     @classmethod
@@ -120,20 +118,13 @@ class Values:
         return "Each label is a number."
 
 
-def _check_far_labels(
-    sources: list[Table], name: str, parts: list[np.ndarray], notes: ColumnNotes
-) -> None:
-    """Ask about a far label that repeats, as a code would, and warn of any other."""
+def _refuse_far_labels(sources: list[Table], name: str, parts: list[np.ndarray]) -> None:
+    """Ask about a label that lies far from the others, since a code would spoil the whole fit."""
     masks = find_far_values([*parts, np.zeros(0)], source_jump=LEAST_JUMP).masks
     for table, values, is_far in zip(sources, parts, masks, strict=False):
-        distinct, counts = np.unique(values[is_far & (values != 0)], return_counts=True)
-        if not len(distinct):
-            continue
-        value, count = f"{distinct[counts.argmax()]:.15g}", counts.max()
-        cause = f"the label {value} lies far from the others, in {counted(count, 'row')}."
-        template, keep = "Give {} if it means no label, or {} if it is real.", Option("as_is", name)
-        if count > 1 and count >= counts.sum() / MOST_CODES:
-            remedy = Message(template, Option("missing", f"{name}={value}"), keep)
+        if far := Counter(values[is_far & (values != 0)].tolist()).most_common(1):
+            value, count = f"{far[0][0]:.15g}", counted(far[0][1], "row")
+            cause = f"the label {value} lies far from the others, in {count}."
+            template = "Give {} if it means no label, or {} if it is a real value."
+            remedy = Message(template, Option("missing", f"{name}={value}"), Option("as_is", name))
             raise InputError(table.origin, cause, remedy)
-        remedy = Message(template, Option("missing"), keep)
-        notes.warnings.append(Message("In {}, {} {}", table.origin, Private(cause), remedy))

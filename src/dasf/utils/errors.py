@@ -99,6 +99,8 @@ def spelled(part: object, spelling: Spelling = as_keyword, *, shared: bool = Fal
         )
     if shared and isinstance(part, Private):
         return "(see the report)"
+    if shared and isinstance(part, Option) and isinstance(part.value, Private):
+        part = Option(part.name)
     return spelling(part) if isinstance(part, Option) else str(part)
 
 

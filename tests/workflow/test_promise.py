@@ -1,0 +1,149 @@
+"""A rule accepts only rows like the tested ones, and the status promises only what is shown."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom
+from typer.testing import CliRunner
+
+import dasf
+from dasf.cli import app
+from dasf.core.fitted import Model
+from dasf.core.rule import Rule
+from dasf.workflow.promise import LabelCounts
+
+pytestmark = pytest.mark.filterwarnings("ignore::dasf.exceptions.DriftWarning")
+
+
+def patients(seed, n_rows=800, ill=0.3):
+    """Lactate and the ward matter, and the room and the height do not."""
+    rng = np.random.default_rng(seed)
+    is_ill = rng.random(n_rows) < ill
+    ward = rng.integers(4, size=n_rows) + 4 * (is_ill ^ (rng.random(n_rows) < 0.1))
+    columns = {
+        "lactate": rng.normal(2, 0.5, n_rows) + 1.2 * is_ill,
+        "ward": np.array(list("abcdefgh"))[ward],
+        "height": rng.normal(170, 10, n_rows),
+        "room": rng.choice(["east", "west"], n_rows),
+    }
+    return pd.DataFrame(columns).assign(state=np.where(is_ill, "ill", "well"))
+
+
+def with_rule(model, target, rule):
+    predictor = replace(model.predictor, rule=rule)
+    return Model(
+        replace(predictor, outlook=predictor.predict(predictor.inputs.read(target)).outlook)
+    )
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return dasf.fit(patients(0), patients(1).drop(columns="state"), label="state", jobs=1).model
+
+
+@pytest.fixture
+def watch(fitted, tmp_path, monkeypatch):
+    """Predict a table under a rule, and return the exit status and the status file."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, rule=None, labels=False):
+        dasf.save(with_rule(fitted, patients(1), rule or Rule(0.7, promised=0.9)), "model.dasf")
+        table.drop(columns=[] if labels else "state").to_csv("later.csv", index=False)
+        words = "predict model.dasf later.csv --out out.csv --status s.json --fail-on-drift"
+        result = CliRunner().invoke(app, words.split(), catch_exceptions=False)
+        status = json.loads((tmp_path / "s.json").read_text())
+        return result.exit_code, status["promise_holds"], status["promise_reason"]
+
+    return run
+
+
+def test_unchanged_inputs_support_a_promise_only_in_a_file_that_could_show_a_shift(watch):
+    code, holds, reason = watch(patients(2, 2000))
+    assert (code, holds) == (0, True)
+    assert "rests only on unchanged inputs" in reason
+    code, holds, reason = watch(patients(2, 15))
+    assert (code, holds) == (0, None)
+    assert "too few rows" in reason
+
+
+def test_no_promise_is_never_said_to_hold(watch):
+    assert watch(patients(2), Rule(2.0), labels=True)[:2] == (0, None)
+
+
+@pytest.mark.parametrize("rule", [Rule(0.7, promised=0.9), Rule(0.2, flagged=0, promised=0.8)])
+def test_labels_take_precedence_over_inputs(watch, rule):
+    later = patients(2)
+    swapped = later.assign(state=later["state"].map({"ill": "well", "well": "ill"}))
+    code, holds, reason = watch(swapped, rule, labels=True)
+    assert (code, holds) == (3, False)
+    assert "refutes" in reason
+    moved = patients(2, ill=0.5)
+    assert watch(moved, rule)[:2] == (3, False)
+    assert watch(moved, rule, labels=True)[1] is True
+
+
+def test_labels_just_under_the_promise_leave_it_open(watch, fitted):
+    later = patients(2)
+    later["state"] = fitted.predict(later)
+    later.loc[::8, "state"], later.loc[60:, "state"] = "neither", None
+    assert watch(later, labels=True)[:2] == (0, None)
+
+
+def test_only_a_move_in_columns_that_matter_breaks_the_promise(watch):
+    later = patients(2, 2000)
+    assert watch(later.assign(height=later["height"] + 10))[:2] == (3, True)
+    assert watch(later.assign(lactate=later["lactate"].mask(later.index % 6 == 0)))[:2] == (
+        3,
+        False,
+    )
+    assert watch(later.assign(ward=later["ward"] + "2"))[:2] == (3, False)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "accepted"),
+    [
+        ("lactate", np.nan, False),
+        ("ward", None, False),
+        ("ward", "new", False),
+        ("height", np.nan, True),
+        ("room", "new", True),
+    ],
+)
+def test_a_strange_cell_holds_a_row_back_if_its_column_matters(
+    fitted, tmp_path, column, cell, accepted
+):
+    dasf.save(with_rule(fitted, patients(1), Rule(0.0)), tmp_path / "model.dasf")
+    table = dasf.load(tmp_path / "model.dasf").predict_table(patients(1).assign(**{column: cell}))
+    assert table["accepted"].mean() == pytest.approx(float(accepted), abs=0.01)
+
+
+def test_cells_that_were_ordinary_at_the_fit_hold_no_row_back():
+    source, target = patients(0), patients(1)
+    target.loc[::10, "lactate"] = np.nan
+    target.loc[::7, "ward"] = [f"rare {row}" for row in range(0, 800, 7)]
+    run = dasf.fit(source, target, label="state", details=True, jobs=1)
+    assert run.predictions["unfamiliar"].mean() < 0.01
+
+
+def test_rows_of_a_batch_without_a_model_are_not_accepted_nor_a_tiny_batch_named(tmp_path):
+    target = patients(1).assign(site=["a", "b"] * 400)
+    model = dasf.fit(patients(0), target, label="state", batch="site", method="svm").model
+    dasf.save(with_rule(model, target, Rule(0.0, promised=0.8)), tmp_path / "model.dasf")
+    later = target.assign(site=["a"] * 700 + ["c"] * 99 + ["Jane Roe"])
+    later.to_csv(tmp_path / "later.csv", index=False)
+    files = [str(tmp_path / name) for name in ("model.dasf", "later.csv", "out.csv", "s.json")]
+    CliRunner().invoke(app, ["predict", *files[:2], "--out", files[2], "--status", files[3]])
+    accepted, status = pd.read_csv(files[2])["accepted"], (tmp_path / "s.json").read_text()
+    assert accepted[:700].mean() > 0.98
+    assert not accepted[700:].any()
+    assert json.loads(status)["new_batches"] == ["c"]
+    assert "Roe" not in status
+
+
+@pytest.mark.parametrize("hits", [0, 31, 36, 40])
+def test_p_values_are_the_binomials(hits):
+    expected = binom.cdf(hits, 40, 0.9), binom.sf(hits - 1, 40, 0.9)
+    assert LabelCounts(40, 80.0, 160.0, 2.0 * hits).p_values(0.9) == pytest.approx(expected)
