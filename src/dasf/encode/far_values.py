@@ -76,7 +76,8 @@ def _beyond_jump(values: np.ndarray, usual: np.ndarray | None, least_jump: float
         return is_far
     pooled = values[rows] if usual is None else np.r_[values[rows], reference]
     median, n_beyond = _centre(reference), np.arange(len(pooled) - 1, 0, -1)
-    # Beside many different values, a single far one may be a code however many rows have it.
+    # Beside many different values, a single one may be a code even if most rows have it. Its jump
+    # is squared too.
     is_varied = len(np.unique(reference)) >= FEWEST_VALUES
     needed = np.maximum(least_jump, CHANCE ** (-0.5 / n_beyond))
     for knee in _knees(reference, allow_negative=usual is None):
@@ -86,10 +87,11 @@ def _beyond_jump(values: np.ndarray, usual: np.ndarray | None, least_jump: float
         low, high = np.minimum.accumulate(ordered)[:-1], np.maximum.accumulate(ordered)[:-1]
         gaps = np.maximum(low - ordered[1:], ordered[1:] - high)
         in_tail = (knee is None) & _is_long_tail(ordered[1:], median, low, high)
-        jumps = distances[1:] / np.where(in_tail, needed**2, needed) >= distances[:-1]
+        is_majority = n_beyond >= len(rows) / 2
+        jumps = distances[1:] / np.where(in_tail | is_majority, needed**2, needed) >= distances[:-1]
         jumps &= (high > low) & (gaps > _least_gap(step, high - low, knee))
         is_one_value = np.cumsum(np.r_[np.diff(ordered[1:]) != 0, False][::-1])[::-1] == 0
-        jumps &= (n_beyond < len(rows) / 2) | (is_one_value & is_varied)
+        jumps &= ~is_majority | (is_one_value & is_varied)
         jumps[: np.flatnonzero(order >= len(rows)).max(initial=0)] = False  # no usual value is far
         if jumps.any():
             is_far[rows[order[jumps.argmax() + 1 :]]] = True
