@@ -25,11 +25,18 @@ ONNX_ROWS = 10_000
 POSTGRES_TYPES = {"f": "double precision", "i": "bigint", "b": "boolean", "M": "timestamp"}
 
 
+def find_initdb():
+    """Return the path of the program that creates a PostgreSQL server, or None without one."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))  # which is not on the PATH
+    return debian[-1] if debian else shutil.which("initdb")
+
+
 @contextmanager
 def postgres():
     """A connection to a new server, which listens only on a socket in its own folder."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-    programs = debian[-1] if debian else Path(shutil.which("initdb") or "initdb").parent
+    if (initdb := find_initdb()) is None:
+        raise FileNotFoundError("PostgreSQL's server is not installed.")
+    programs = Path(initdb).resolve().parent
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
     with TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
         if user:

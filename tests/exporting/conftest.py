@@ -3,20 +3,32 @@ import warnings
 import numpy as np
 import pytest
 
-from benchmarks.engines import ENGINES, exported, postgres
+from benchmarks.engines import ENGINES, exported, find_initdb, postgres
+from tests.fixtures.tools import require, tools_are_required
 
 
 @pytest.fixture(scope="session")
 def server():
+    """A connection to PostgreSQL, or None if it is not installed and may be left out."""
+    if find_initdb() is None and not tools_are_required():
+        yield None
+        return
+    require(find_initdb(), "PostgreSQL's server")
     with postgres() as connection:
         yield connection
 
 
 @pytest.fixture(scope="session")
-def agree(server):
+def engines(server):
+    """The engines that this machine has, starting with ONNX Runtime."""
+    return [engine for engine in ENGINES if engine != "postgres" or server is not None]
+
+
+@pytest.fixture(scope="session")
+def agree(server, engines):
     """Assert that every engine gives the model's own table."""
 
-    def check(model, frame, engines=ENGINES, **options):
+    def check(model, frame, **options):
         with warnings.catch_warnings(action="ignore"):
             expected = model.predict_table(frame)
         for engine in engines:

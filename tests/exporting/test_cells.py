@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import dasf
-from benchmarks.engines import ENGINES, exported
+from benchmarks.engines import exported
 from dasf.core.fitted import Model
 from dasf.core.model import LandmarkModel, Projection
 from dasf.core.predictor import Predictor
@@ -120,12 +120,20 @@ def test_the_month_of_every_day(agree):
         (Date("x", fill=0.0), "2021-02-30"),
         (Date("x", fill=0.0), "03/04/2021"),
         (Date("x", fill=0.0), "Thursday, March 4th 2021"),
+        (Date("x", fill=0.0), "12 Mar 0012"),
+        (Date("x", fill=0.0), "13/04/987"),
+        (Date("x", fill=0.0), "2021-03-04-05"),
+        (Date("x", fill=0.0), "2021-03-04 25:00"),
+        (Date("x", fill=0.0), "2021-03-04 10:00+99"),
         (Time("x", fill=0.0), "noon"),
+        (Time("x", fill=0.0), "10:75"),
     ],
 )
-def test_a_cell_that_cannot_be_read_stops_the_run_and_names_its_column(server, column, cell):
+def test_a_cell_that_cannot_be_read_stops_the_run_and_names_its_column(
+    server, engines, column, cell
+):
     is_text = isinstance(cell, str)
-    for engine in ENGINES[type(column) is Number and is_text :]:  # ONNX takes numbers as doubles
+    for engine in engines[type(column) is Number and is_text :]:  # ONNX takes numbers as doubles
         with pytest.raises(Exception, match=r"column '+x'+ has"):
             exported(adding(column), pd.DataFrame({"x": [cell]}), engine, server)
 
@@ -136,13 +144,13 @@ def test_a_point_that_may_mark_thousands_is_not_read_as_a_decimal(server):
         exported(model, cells("1.500"), "sqlite", server)
 
 
-def test_sql_carries_the_fits_id_and_fails_on_an_absent_column(server):
+def test_sql_carries_the_fits_id_and_fails_on_an_absent_column(server, engines):
     model = adding(Number("x", fill=0.0))
     model.predictor = replace(
         model.predictor, inputs=replace(model.predictor.inputs, id_column="no")
     )
     frame = pd.DataFrame({"no": ["007", "8"], "x": [1.0, 2.0]})
-    for engine in ENGINES[1:]:
+    for engine in engines[1:]:
         found = exported(model, frame, engine, server)[0]
         assert found[["no", "prediction"]].to_numpy().tolist() == [["007", 1.0], ["8", 2.0]]
         with pytest.raises(Exception, match=r"\bx\b"):
@@ -159,12 +167,12 @@ def test_sql_carries_the_fits_id_and_fails_on_an_absent_column(server):
         (["F", "T"], [False, True]),
     ],
 )
-def test_a_database_may_have_typed_a_column_of_batches_or_categories(server, names, typed):
+def test_a_database_may_have_typed_a_column_of_batches_or_categories(server, engines, names, typed):
     own = adding(Number("x", fill=0.0), batch="b").predictor
     shifted = [replace(own, model=replace(own.model, intercept=np.full(1, n))) for n in (1, 2)]
     batches = Model(replace(own, batches=dict(zip(names, shifted, strict=True))))
     frame = pd.DataFrame({"x": 0.0, "b": typed})
-    for engine in ENGINES[1:]:
+    for engine in engines[1:]:
         assert exported(batches, frame, engine, server)[0]["prediction"].tolist() == [1, 2]
         found = exported(adding(Category("b", names)), frame, engine, server)[0]
         assert found["prediction"].tolist() == pytest.approx([1, 2**0.5])

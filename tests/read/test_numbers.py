@@ -4,9 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dasf.read.cells import MISSING, value_key
-from dasf.read.columns import strings
+from dasf.read.columns import from_numpy, strings
 from dasf.read.conventions import Conventions
-from dasf.read.numbers import AMBIGUOUS, EMPTY, LIMIT, NOT_A_NUMBER, NUMBER, OTHER_MARK
+from dasf.read.numbers import (
+    AMBIGUOUS,
+    EMPTY,
+    LIMIT,
+    NOT_A_NUMBER,
+    NUMBER,
+    OTHER_MARK,
+    parse_numbers,
+)
 from dasf.read.table import named_table
 
 
@@ -73,3 +81,17 @@ def test_spellings_of_one_category_share_a_key():
     assert value_key("-0") == value_key("0")
     assert value_key("L\u2019Aquila") == value_key("l'aquila")
     assert value_key("1" * 29 + "2") != value_key("1" * 30)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_code_for_no_value_is_found_in_floats_of_any_width(dtype):
+    cells = from_numpy(np.array([-99.9, -99.5, 0, np.inf], dtype=dtype))
+    values, status = parse_numbers(cells, MISSING | {"-99.9", "1e99", "1e-99"})
+    assert status.tolist() == [EMPTY, NUMBER, NUMBER, NUMBER]
+    assert values[1:].tolist() == [-99.5, 0, np.inf]
+
+
+def test_a_code_that_four_bytes_round_hides_no_measurement_of_eight():
+    missing, single = MISSING | {"-99.9", "99999999"}, np.array([-99.9, 99999999], dtype=np.float32)
+    assert parse_numbers(from_numpy(single), missing)[1].tolist() == [EMPTY, EMPTY]
+    assert parse_numbers(from_numpy(single.astype(float)), missing)[1].tolist() == [EMPTY, NUMBER]

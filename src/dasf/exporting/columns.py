@@ -1,10 +1,11 @@
 """The features of each kind of column, as terms. To export another kind, register it here."""
 
-import re
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache, singledispatch
 from typing import Any
+
+import numpy as np
 
 from dasf.encode.category import Category
 from dasf.encode.column import LARGEST, Column
@@ -14,18 +15,21 @@ from dasf.encode.flag import Flag
 from dasf.encode.number import NINES, Number
 from dasf.encode.spectra import REACH
 from dasf.exporting import dates
+from dasf.exporting.names import find_name
+from dasf.exporting.spellings import Spellings
 from dasf.exporting.terms import (
     EMPTY,
     Features,
     Indicators,
-    Spellings,
+    Storage,
     Term,
     among,
+    any_of,
     asinh,
     clip,
     floor,
     greatest,
-    is_text,
+    has_type,
     look_up,
     number_cell,
     parse,
@@ -34,14 +38,15 @@ from dasf.exporting.terms import (
     total,
     where,
 )
-from dasf.read.cells import FLAG_WORDS, FLAGS
+from dasf.read.cells import FLAG_WORDS, FLAGS, is_missing
 from dasf.read.conventions import Conventions
 from dasf.read.numbers import missing_numbers
 from dasf.utils.errors import InputError, Message, Option, quoted
 
 LARGEST_FLOAT = 1.7e308
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# An engine works out a moment in other steps than dasf, so it may be off by this many days.
+ROUND_OFF = 1e-9
 
 UNEXPORTED = {
     "text": "is free text",
@@ -122,33 +127,43 @@ def _calendar(column: Calendar, encoding: Encoding) -> Features:
 
 @features_of.register
 def _category(column: Category, encoding: Encoding) -> Features:
+    code = _category_code(column, encoding.missing_in(column.name))
+    return [Indicators(code.otherwise(column.width), column.width)]
+
+
+@dataclass(frozen=True, eq=False)
+class CellStates:
+    """Conditions on each cell of a column, which match the masks of `Column.parse`."""
+
+    is_empty: Term
+    is_unseen: Term | None = None  # only a category can be unseen
+
+
+def cell_states(column: Column, encoding: Encoding) -> CellStates:
+    """Return the conditions that a cell of an exportable column is empty, and that it is unseen."""
+    missing = encoding.missing_in(column.name)
+    if isinstance(column, Category):
+        blank = find_name(column.name, Spellings(dict.fromkeys(sorted(missing), 1))).otherwise(0)
+        return CellStates(blank > 0, _category_code(column, missing).is_empty & (blank < 1))
+    kind = Date.kind if isinstance(column, Calendar) else column.kind
+    year = column.first_year if isinstance(column, Date | Calendar) else None
+    return CellStates(_values(kind, column.name, missing, encoding.conventions, year).is_empty)
+
+
+@lru_cache(maxsize=2**12)  # so that the features and `cell_states` share one look-up
+def _category_code(column: Category, missing: frozenset[str]) -> Term:
+    """Return the place of each cell among the categories, or empty if it is empty or unseen."""
     flags = [spelt for word in FLAG_WORDS for spelt in (word, word.title(), word.upper())]
     places = {text: column.place(text) for text in [*column.categories, *flags]}
-    known = {text: at for text, at in places.items() if at >= 0}
-    code = _code(column.name, Spellings(known, column.fold_case))
-    return [Indicators(code.otherwise(column.width), column.width)]
+    known = {text: at for text, at in places.items() if at >= 0 and not is_missing(text, missing)}
+    return find_name(column.name, Spellings(known, column.fold_case))
 
 
 def batch_code(name: str, batches: list[str]) -> Term:
     """The place of each row's batch among these, or empty."""
     places = {f"{one}.0": at for at, one in enumerate(batches) if one.isdigit()}
     places |= {one: at for at, one in enumerate(batches)}
-    return _code(name, Spellings(places, fold_case=False, loose=False))
-
-
-def _code(name: str, known: Spellings) -> Term:
-    """A database that gave the column a type has lost its spelling, as of 01, 1.10 or F."""
-    midnights = {f"{one} 00:00:00": at for one, at in known.values.items() if _DAY.fullmatch(one)}
-    text, typed = text_cell(name), dict[str, float]()
-    for one, at in known.values.items():
-        if (flag := FLAGS.get(one.casefold())) is not None:
-            typed = {str(bool(flag)): at, str(flag): at} | typed
-        if not known.loose:
-            typed[one] = at
-    found = look_up(text, replace(known, values={**midnights, **known.values}))
-    if not typed:
-        return found
-    return found.otherwise(where(is_text(name), EMPTY, look_up(text, Spellings(typed))))
+    return find_name(name, Spellings(places, fold_case=False, loose=False))
 
 
 @lru_cache(maxsize=2**12)  # so that the models of batches read a column once
@@ -160,8 +175,11 @@ def _values(
         x = number_cell(name, missing, points=not (written.decimal == "," and written.thousands))
         infinite = (x > LARGEST_FLOAT) | (x < -LARGEST_FLOAT)
         x = refuse(infinite, x, f"column {quoted(name)} has a number that is not finite")
-        return _without(x, missing_numbers(missing))
-    text = text_cell(name, date=kind == Date.kind)
+        codes, single_codes = missing_numbers(missing), missing_numbers(missing, np.float32)
+        if single_codes == codes:
+            return _without(x, codes)
+        return where(has_type(name, Storage.SINGLE), _without(x, single_codes), _without(x, codes))
+    text = text_cell(name)
     if kind == Flag.kind:
         x, what = look_up(text, Spellings(FLAGS)).otherwise(parse(text)), "neither yes nor no"
     elif kind == Time.kind:
@@ -172,7 +190,8 @@ def _values(
     blank = look_up(text, Spellings(dict.fromkeys(sorted(missing | {"nat"}), 1))).otherwise(0)
     x = refuse(x.is_empty & (blank < 1), x, f"column {quoted(name)} has a cell that is {what}")
     codes = missing_days(missing, written.date_order, first_year) if kind == Date.kind else []
-    return _without(where(blank > 0, EMPTY, x), codes)
+    coded = [(x > code - ROUND_OFF) & (x < code + ROUND_OFF) for code in sorted(codes)]
+    return where(any_of([blank > 0, *coded]), EMPTY, x)
 
 
 def _without(x: Term, codes: list[float]) -> Term:

@@ -2,13 +2,14 @@
 
 from calendar import month_abbr, month_name
 
+from dasf.exporting.spellings import Spellings
 from dasf.exporting.terms import (
     EMPTY,
-    Spellings,
     Term,
     choose,
     contains,
     floor,
+    has_digits,
     look_up,
     parse,
     part,
@@ -43,12 +44,16 @@ def days(text: Term, order: str | None, first_year: int) -> Term:
         )
         for at, word in enumerate(worded)
     ]
+    fourth = choose([(has, part(date, mark, 3)) for has, mark in marks], part(date, "-", 3))
     clock, ending, rest = (where(spaced, words[at + 2], words[at]) for at in (1, 2, 3))
     clock = where(iso, part(words[0], "T", 1), clock)
     time = part(part(part(clock, "Z", 0), "+", 0), "-", 0)
     offset = _zone(part(clock, "+", 1)) - _zone(part(clock, "-", 1))
-    of_day = where(clock.equals(""), 0, _hours(time, ending) - offset)
-    return where(rest.equals(""), _whole_days(fields, order, first_year) + of_day / 24, EMPTY)
+    hour = _hours(time, ending)
+    of_day = choose([(clock.equals(""), 0), (hour < 24, hour - offset)], EMPTY)
+    is_whole = rest.equals("") & fourth.equals("") & part(clock, "Z", 1).equals("")
+    is_whole &= clock.equals("") | ~fields[2].equals("")  # a time follows only a full date
+    return where(is_whole, _whole_days(fields, order, first_year) + of_day / 24, EMPTY)
 
 
 def hours(text: Term) -> Term:
@@ -70,12 +75,17 @@ def _start_of(year: Term) -> Term:
 
 
 def _whole_days(texts: list[Term], order: str | None, first_year: int) -> Term:
-    a, b, c = map(parse, texts)
-    named, full = look_up(texts[1], MONTHS), where(c < 100, (c - first_year) % 100 + first_year, c)
+    a, b, c = (where(has_digits(text, 1, 2), parse(text), EMPTY) for text in texts)
+    # A year of four digits is never short for another, so 0001 is the year 1.
+    first, last = parse(texts[0]), parse(texts[2])
+    short = where(has_digits(texts[2], 2, 2), (c - first_year) % 100 + first_year, EMPTY)
+    named, full = look_up(texts[1], MONTHS), where(has_digits(texts[2], 4, 4), last, short)
+    is_compact = has_digits(texts[0], 8, 8) & texts[1].equals("") & (first > 19e6) & (first < 21e6)
+    is_month = texts[2].equals("") & has_digits(texts[1], 2, 2) & (first >= 1900) & (first < 2100)
     day_first, month_first = (full, b, a), (full, a, b)
     forms = [
-        ((a > 1e7) & texts[1].equals(""), (floor(a / 1e4), floor(a / 100) % 100, a % 100)),
-        (a >= 1000, (a, b.otherwise(named), where(texts[2].equals(""), 1, c))),
+        (is_compact, (floor(first / 1e4), floor(first / 100) % 100, first % 100)),
+        (has_digits(texts[0], 4, 4), (first, b.otherwise(named), where(is_month, 1, c))),
         (named > 0, (full, named, a)),
     ]
     if order is None:
@@ -85,7 +95,9 @@ def _whole_days(texts: list[Term], order: str | None, first_year: int) -> Term:
     year, month, day = (choose([(c, own[at]) for c, own in forms], EMPTY) for at in range(3))
     before = floor((((month + 9) % 12) * 153 + 2) / 5)
     found = _start_of(where(month <= 2, year - 1, year)) + before + day - (EPOCH + 1)
-    return where(month_of(found).equals(month) & (day <= 31), found, EMPTY)
+    # Beside a month's name, dasf may take 0012 for 2012, so such a year is not read.
+    is_year = year >= where(named.is_empty, 1, 100)
+    return where(month_of(found).equals(month) & (day <= 31) & is_year, found, EMPTY)
 
 
 def _hours(text: Term, ending: Term, mark: str = ":") -> Term:
@@ -95,13 +107,21 @@ def _hours(text: Term, ending: Term, mark: str = ":") -> Term:
         text, half = where(joined, part(text, letter, 0), text), where(joined, later, half)
     hour, minute, second = (part(text, mark, place) for place in range(3))
     whole = parse(hour)
-    seconds = where(second.equals(""), 0, parse(second))
-    found = where(half < 0, whole, whole % 12 + half) + parse(minute) / 60 + seconds / 3600
-    return where(contains(text, "-"), EMPTY, found)
+    # dasf drops the digits after microseconds, which could otherwise round up to the next day.
+    seconds = where(second.equals(""), 0, floor(parse(second) * 1e6 + 1e-4) / 1e6)
+    minutes = parse(minute)
+    found = where(half < 0, whole, whole % 12 + half) + minutes / 60 + seconds / 3600
+    is_clock = has_digits(hour, 1, 6) & has_digits(minute, 2, 2) & (minutes < 60) & (seconds < 60)
+    is_clock &= (half < 0) | (whole <= 12)
+    is_whole = part(text, mark, 3).equals("") & ~contains(text, "-")
+    return where(is_clock & is_whole, found, EMPTY)
 
 
 def _zone(text: Term) -> Term:
     """The hours in 01, 0130 or 01:30."""
-    first, minutes = parse(part(text, ":", 0)), parse(part(text, ":", 1)).otherwise(0)
-    found = where(first > 24, floor(first / 100) + first % 100 / 60, first + minutes / 60)
-    return where(text.equals(""), 0, found)
+    start, minutes = part(text, ":", 0), parse(part(text, ":", 1)).otherwise(0)
+    first = parse(start)
+    compact = floor(first / 100) + first % 100 / 60
+    found = where(has_digits(start, 4, 4), compact, first + minutes / 60)
+    is_zone = (found < 24) & part(text, ":", 2).equals("")
+    return choose([(text.equals(""), 0), (is_zone, found)], EMPTY)

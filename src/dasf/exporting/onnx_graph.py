@@ -4,14 +4,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from dasf import __version__
-from dasf.exporting.terms import NUMBER, SPACES, Spellings, Term
+from dasf.exporting.spellings import SPACES, Spellings, case_folds
+from dasf.exporting.terms import NUMBER, Storage, Term
 from dasf.read.cells import CURLY, is_plain_number, value_key
 from dasf.utils.errors import InputError, listed, quoted
 
@@ -34,7 +35,9 @@ OPERATORS = {
     "exp": "Exp",
     "sqrt": "Sqrt",
     "sin": "Sin",
-    "key": "Identity",  # `look_up` allows for other spellings itself
+    # `look_up` allows for other spellings itself.
+    "replace": "Identity",
+    "lower": "Identity",
 }
 
 _SPACE = f"[ {SPACES}]"
@@ -70,6 +73,11 @@ def _type_of(output: Term) -> int:
     return TensorProto.BOOL if is_truth else TensorProto.DOUBLE
 
 
+def _is_string(column: tuple[str, tuple[Storage, ...]]) -> bool:
+    """Return whether a string is one of the types that `has_type` asks about."""
+    return not {Storage.TEXT, Storage.TEMPORAL}.isdisjoint(column[1])
+
+
 def _array(value: Any) -> np.ndarray:
     array = np.array(np.asarray(value).tolist())
     return array.astype(object) if array.dtype.kind == "U" else array
@@ -85,6 +93,9 @@ class _Graph:
         self._made: dict[Term, str] = {}
 
     def tensor(self, term: Term) -> str:
+        if term.operation == "choose" and term.arguments[0].operation == "has_type":
+            # The types of the inputs are fixed, so the other branch need not be built.
+            return self.tensor(term.arguments[1 if _is_string(term.arguments[0].constant) else 2])
         if term not in self._made:
             used = term.arguments[:1] if term.operation == "look_up" else term.arguments
             arguments = list(map(self.tensor, used))
@@ -125,11 +136,14 @@ class _Graph:
     def _number_cell(self, column: tuple) -> str:
         return self._input(column[0], TensorProto.DOUBLE)
 
-    def _text_cell(self, column: tuple) -> str:
-        return self._input(column[0], TensorProto.STRING)
+    def _text_cell(self, name: str) -> str:
+        return self._input(name, TensorProto.STRING)
 
-    def _is_text(self, _: str) -> str:
-        return self.store(True)
+    def _has_type(self, column: tuple) -> str:
+        return self.store(_is_string(column))
+
+    def _has_digits(self, counts: tuple[int, int], text: str) -> str:
+        return self.node("RegexFullMatch", text, pattern=f"[0-9]{{{counts[0]},{counts[1]}}}")
 
     def _refuse(self, message: str, fault: str, number: str) -> str:
         """A graph cannot raise an error, but a node of that name can have an index out of range."""
@@ -153,7 +167,11 @@ class _Graph:
         patterns = defaultdict[float, list[str]](list)
         for spelling, value in spellings.values.items():
             patterns[value] += _patterns(spelling, spellings)
-        found = self.store(np.nan)
+        found = self.node("Expand", np.nan, self.node("Shape", texts))
+        if numbers := spellings.numbers:  # for a cell with an exponent
+            parsed = self._parse(None, texts)
+            for number, value in numbers.items():
+                found = self.node("Where", self.node("Equal", parsed, number), float(value), found)
         for value, own in reversed(patterns.items()):
             whole = f"{'(?i)' * spellings.fold_case}{_SPACE}*({'|'.join(own)}){_SPACE}*"
             matches = self.node("RegexFullMatch", texts, pattern=whole)
@@ -223,7 +241,27 @@ def _patterns(spelling: str, spellings: Spellings) -> list[str]:
         return [sign + digits, re.escape(spelling)]
     texts = [spelling, spelling.casefold()] if spellings.fold_case else [spelling]
     forms = {unicodedata.normalize(form, text) for text in texts for form in ("NFC", "NFD")}
-    return ["".join(_character(one, spellings) for one in form) for form in sorted(forms)]
+    return [_pattern(form, spellings) for form in sorted(forms)]
+
+
+def _pattern(text: str, spellings: Spellings) -> str:
+    """Spell out the letters that fold to several, as ß does to ss, since RE2 folds one to one."""
+    folds = _long_folds() if spellings.fold_case and spellings.loose else {}
+    pieces = []
+    for piece in re.findall("|".join([*folds, "."]), text, re.DOTALL):
+        pattern = "".join(_character(character, spellings) for character in piece)
+        pieces.append(f"({pattern}|[{folds[piece]}])" if piece in folds else pattern)
+    return "".join(pieces)
+
+
+@cache
+def _long_folds() -> dict[str, str]:
+    """Map each text of several characters to the letters that fold to it, the longest first."""
+    letters = defaultdict[str, str](str)
+    for letter, folded in sorted(case_folds().items(), key=lambda pair: -len(pair[1])):
+        if len(folded) > 1:
+            letters[folded] += letter
+    return dict(letters)
 
 
 def _character(character: str, spellings: Spellings) -> str:

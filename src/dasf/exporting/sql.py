@@ -26,8 +26,8 @@ LONGEST_NAME = 63
 DEEPEST = 6
 
 # These spell an argument more than once.
-_REPEATING = {"square", "part", "parse", "look_up", "label"}
-_ALWAYS_NAMED = {"number_cell", "text_cell", "is_text", "output"}
+_REPEATING = {"square", "part", "parse", "has_digits", "look_up", "label"}
+_ALWAYS_NAMED = {"number_cell", "text_cell", "has_type", "replace", "output"}
 
 
 def sql_text(outputs: Mapping[str, Term], dialect: str, table: str, id_column: str | None) -> str:

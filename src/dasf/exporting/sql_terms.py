@@ -1,17 +1,18 @@
 """Each operation of a formula as an expression of DuckDB, PostgreSQL or SQLite."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from string import digits
 from typing import Any
 
 import numpy as np
 from sqlglot import exp
 
-from dasf.exporting.terms import NUMBER, SPACES, Spellings
-from dasf.read.cells import CURLY, is_plain_number, value_key
+from dasf.exporting.spellings import SPACES, Spellings
+from dasf.exporting.sql_types import TYPE_NAMES
+from dasf.exporting.terms import NUMBER, NUMBER_TYPES, Storage
 from dasf.utils.errors import InputError, quoted
 
 Sql = Any  # an expression of sqlglot
@@ -21,9 +22,6 @@ TABLE = "t"
 
 # Engines limit the depth of an expression and a function's arguments, so long ones are grouped.
 GROUP = 50
-
-# A double tells apart all numbers of this many digits.
-DIGITS = 15
 
 BINARY = {
     "add": exp.Add,
@@ -36,7 +34,7 @@ BINARY = {
     "any": exp.Or,
 }
 FUNCTIONS = {"otherwise": "COALESCE"} | {
-    name: name.upper() for name in ("floor", "exp", "sqrt", "sin", "asinh")
+    name: name.upper() for name in ("floor", "exp", "sqrt", "sin", "asinh", "lower")
 }
 
 
@@ -115,35 +113,65 @@ class Speller:
         failure = _call("JSON_EXTRACT", _string("{}"), said) if sqlite else _double(said)
         return _call("COALESCE", failure, number)
 
-    def _text_cell(self, column: tuple[str, bool]) -> Sql:
-        cell = user_column(column[0])
-        if column[1] and self.dialect == "postgres":  # whatever the session's DateStyle
-            text = _call("BTRIM", _text(_call("TO_JSON", cell)), _string('"'))
-        else:
-            text = _text(cell)
+    def _text_cell(self, name: str) -> Sql:
+        cell, is_zoned = partial(user_column, name), self._has_type((name, (Storage.ZONED,)))
+        # The text of a date must not depend on the session's time zone or DateStyle.
+        if self.dialect == "duckdb":
+            moment: Sql = exp.TryCast(this=cell(), to=exp.DataType.build("timestamptz"))
+            in_utc = _text(_call("MAKE_TIMESTAMP", _call("EPOCH_US", moment)))  # null if infinite
+            cases = [(is_zoned, _call("COALESCE", in_utc, self._plain_text(name)))]
+        elif self.dialect == "postgres":
+            moment = exp.Cast(this=_json_text(cell()), to=exp.DataType.build("timestamptz"))
+            cases = [
+                (self._has_type((name, (Storage.TEMPORAL,))), _json_text(cell())),
+                (is_zoned, _json_text(_call("TIMEZONE", _string("UTC"), moment))),
+            ]
+        else:  # a cast would round a float to 15 digits
+            cases = [(self._has_type((name, (Storage.DOUBLE,))), _call("QUOTE", cell()))]
+        text = _case(cases, self._plain_text(name))
         trim = "BTRIM" if self.dialect == "postgres" else "TRIM"
         return _call("COALESCE", _call(trim, text, self._characters(" " + SPACES)), _string(""))
 
-    def _is_text(self, name: str) -> Sql:
+    def _plain_text(self, name: str) -> Sql:
+        """Cast a cell to text without its column's collation, which may ignore case or accents."""
+        text = _text(user_column(name))
+        if self.dialect == "sqlite":  # where the result of a function has no collation
+            return text
+        return exp.Collate(this=text, expression=identifier("C"))
+
+    def _has_type(self, column: tuple[str, tuple[Storage, ...]]) -> Sql:
+        cell, types = user_column(column[0]), column[1]
+        known = TYPE_NAMES[self.dialect]
+        names = [_string(name) for family in types for name in known.get(family, [])]
         if self.dialect == "postgres":
-            kind = _text(_call("PG_TYPEOF", user_column(name)))
-            return self._one_of(
-                kind, list(map(_string, ("text", "character varying", "character")))
-            )
-        kind = "text" if self.dialect == "sqlite" else "VARCHAR"
-        return _joined(exp.EQ, [_call("TYPEOF", user_column(name)), _string(kind)])
+            conditions = [exp.In(this=exp.column("typname"), expressions=names)] if names else []
+            if Storage.TEXT in types:  # users and extensions define further strings and enums
+                conditions.append(exp.column("typcategory").isin("S", "E"))
+            matching = exp.select("oid").from_("pg_catalog.pg_type").where(exp.or_(*conditions))
+            # COALESCE gives a domain its base type.
+            stored = _call("PG_TYPEOF", _call("COALESCE", cell, exp.Null()))
+            return exp.In(this=stored, query=matching.subquery())
+        stored = _call("TYPEOF", cell)
+        if self.dialect == "duckdb":  # which adds details, as in DECIMAL(9,2)
+            stored = self._part(("(", 0), stored)
+        return self._one_of(stored, names) if names else exp.false()
 
     def _number_cell(self, column: tuple[str, frozenset[str], bool]) -> Sql:
         name, missing, points = column
-        text = _call("TRIM", _text(user_column(name)))
+        text = _call("TRIM", self._plain_text(name))
         # Where a point set off thousands in the fitted files, a text that has one is ambiguous.
-        plain = text.copy() if points else _replace(text.copy(), _string("."), "?")
+        plain = text.copy() if points else self._replace([(".", "?")], text.copy())
         lowered = _call("COALESCE", _call("LOWER", text), _string(""))
         blank = self._one_of(lowered, list(map(self._constant, sorted(missing))))
         message = f"column {quoted(name)} has text that is no plain number"
         failure = self._refuse(message, self._not(None, blank), _number(np.nan))
         read = _call("COALESCE", self._parse(None, plain), failure)
-        found = _case([(self._is_text(name), read)], _double(user_column(name)))
+        cases = []
+        if self.dialect == "duckdb":  # whose cast of a wide decimal may miss the nearest double
+            is_decimal = self._has_type((name, (Storage.DECIMAL,)))
+            cases.append((is_decimal, _double(_text(user_column(name)))))
+        cases.append((self._has_type((name, NUMBER_TYPES)), _double(user_column(name))))
+        found = _case(cases, read)
         if self.dialect == "sqlite":  # which has no NaN
             return found
         return _call("NULLIF", found, _double(_string("NaN")))
@@ -173,44 +201,32 @@ class Speller:
             text = _call("SUBSTR", text, end(text) + 1)
         return _call("SUBSTR", text, exp.convert(1), end(text) - 1)
 
-    def _key(self, spellings: Spellings, text: Sql) -> Sql:
-        """Only what could make it one of the `spellings` is tidied."""
-        used = set("".join(_forms(one, spellings)[0] for one in spellings.values))
-        changes = [pair for pair in CURLY.items() if spellings.loose and pair[1] in used]
-        for old, new in changes + [(space, " ") for space in SPACES if " " in used]:
-            text = _replace(text, self._characters(old), new)
-        if " " in used:  # mark the end of each space, and drop those that follow a mark
-            text = _call("REPLACE", text, _string(" "), self._characters(" \x1f"))
-            for marks in ("\x1f ", "\x1f"):
-                text = _replace(text, self._characters(marks), "")
-        return _call("LOWER", text) if spellings.fold_case else text
+    def _has_digits(self, counts: tuple[int, int], text: Sql) -> Sql:
+        low, high = map(exp.convert, counts)
+        length = exp.Between(this=_call("LENGTH", text.copy()), low=low, high=high)
+        rest = _call("LTRIM", text, _string(digits))
+        return _joined(exp.And, [length, _joined(exp.EQ, [rest, _string("")])])
 
-    def _look_up(self, spellings: Spellings, key: Sql, number: Sql) -> Sql:
-        texts, numbers = defaultdict[float, dict](dict), dict[float, Sql]()
+    def _replace(self, pairs: list[tuple[str, str]], text: Sql) -> Sql:
+        def literal(piece: str) -> Sql:
+            is_plain = piece.isascii() and piece.isprintable()
+            return _string(piece) if is_plain else self._characters(piece)
+
+        for old, new in pairs:
+            text = _call("REPLACE", text, literal(old), literal(new))
+        return text
+
+    def _look_up(self, spellings: Spellings, key: Sql, number: Sql = None) -> Sql:
+        keys = defaultdict[float, dict](dict)
         for spelling, value in spellings.values.items():
-            texts[value] |= dict.fromkeys(_forms(spelling, spellings))
-            if spellings.loose and is_plain_number(spelling) and len(spelling) <= DIGITS:
-                numbers.setdefault(float(value_key(spelling)), _number(value))
-
-        def literal(text: str) -> Sql:
-            # Engines differ in which letters they can lower, so each lowers both sides.
-            lowered = spellings.fold_case and not text.isascii()
-            return _call("LOWER", self._constant(text)) if lowered else _string(text)
-
+            keys[value] |= dict.fromkeys(spellings.keys(spelling))
         cases = [
-            (self._one_of(key.copy(), list(map(literal, own))), _number(value))
-            for value, own in texts.items()
+            (self._one_of(key.copy(), list(map(self._constant, texts))), _number(value))
+            for value, texts in keys.items()
         ]
-        return _case(cases, _double(_switch(number, numbers) if numbers else exp.Null()))
-
-
-def _forms(spelling: str, spellings: Spellings) -> list[str]:
-    """The keys that a cell with this spelling may have."""
-    text = spelling.translate(str.maketrans(CURLY)) if spellings.loose else spelling
-    cases = [text, text.lower(), text.upper(), text.title(), text.capitalize(), text.casefold()]
-    if not spellings.fold_case or text.isascii():
-        cases = [text.lower() if spellings.fold_case else text]
-    return [unicodedata.normalize(form, one) for one in cases for form in ("NFC", "NFD")]
+        numbers = {cell: _number(value) for cell, value in spellings.numbers.items()}
+        default = _double(_switch(number, numbers) if numbers else exp.Null())
+        return _case(cases, default) if cases else default
 
 
 def identifier(name: str) -> Sql:
@@ -255,8 +271,9 @@ def _call(name: str, *arguments: Sql) -> Sql:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
-def _replace(text: Sql, old: Sql, new: str) -> Sql:
-    return _call("REPLACE", text, old, _string(new))
+def _json_text(moment: Sql) -> Sql:
+    """Spell a date or a time of PostgreSQL as ISO 8601, with a space before the time."""
+    return _call("TRANSLATE", _text(_call("TO_JSON", moment)), _string('T"'), _string(" "))
 
 
 def _case(cases: Iterable[tuple[Sql, Sql]], default: Sql = None, of: Sql = None) -> Sql:

@@ -4,19 +4,22 @@ A number may be empty, which is NULL in SQL and NaN in ONNX. Arithmetic keeps it
 comparison with it does not hold. `onnx_graph` and `sql` each spell every operation here.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from dasf.exporting.spellings import Spellings
 
 Value: TypeAlias = "Term | float | str"
 
 # What `parse` reads. A larger exponent could be an error in PostgreSQL.
 NUMBER = r" *[+-]?([0-9]{1,99}[.]?[0-9]{0,99}|[.][0-9]{1,99})([eE][+-]?[012]?[0-9]{1,2})? *"
 
-# The other characters that files have in place of a space.
-SPACES = "\t\n\r\u00a0\u2009\u202f\u3000\ufeff"
+# SQLite's parser takes about 25 levels of brackets, so a text is changed in several operations.
+MOST_REPLACEMENTS = 12
 
 # PostgreSQL makes an error of underflow, so `exp` stops well short of it.
 LEAST_EXPONENT = -300.0
@@ -95,19 +98,36 @@ EMPTY = Term("constant", (), np.nan)
 # --- Cells
 
 
+class Storage(Enum):
+    """A family of the types that an engine may give a column."""
+
+    TEXT = auto()  # enumerations too
+    INTEGER = auto()
+    DECIMAL = auto()
+    DOUBLE = auto()
+    SINGLE = auto()
+    BOOLEAN = auto()  # in SQLite, any integer
+    TEMPORAL = auto()  # a date or a time without a zone; in SQLite and ONNX, any text
+    ZONED = auto()
+    UUID = auto()
+
+
+NUMBER_TYPES = (Storage.INTEGER, Storage.DECIMAL, Storage.DOUBLE, Storage.SINGLE)
+
+
 def number_cell(name: str, missing: frozenset[str], *, points: bool) -> Term:
     """A database may hold it as text. That must be `missing`, or a number, with `points` or not."""
     return apply("number_cell", constant=(name, missing, points))
 
 
-def text_cell(name: str, *, date: bool = False) -> Term:
-    """As text without space around it, and "" if empty. A typed `date` comes as ISO 8601."""
-    return apply("text_cell", constant=(name, date))
+def text_cell(name: str) -> Term:
+    """Read a cell as text without space around it, and "" if empty. Dates are ISO 8601 in UTC."""
+    return apply("text_cell", constant=name)
 
 
-def is_text(name: str) -> Term:
-    """Whether a column is stored as text, and so still has the spelling of its file."""
-    return apply("is_text", constant=name)
+def has_type(name: str, *types: Storage) -> Term:
+    """Test whether a column is stored as one of the `types`."""
+    return apply("has_type", constant=(name, types))
 
 
 def refuse(fault: Term, number: Term, message: str) -> Term:
@@ -132,19 +152,21 @@ def parse(text: Term) -> Term:
     return apply("parse", text)
 
 
-@dataclass(frozen=True)
-class Spellings:
-    """A number for each text. Runs of space match each other, as do forms of one accent."""
-
-    values: Mapping[str, float]
-    fold_case: bool = True
-    loose: bool = True  # whether 3 matches 3.0, and a curly quote a straight one
+def has_digits(text: Term, fewest: int, most: int) -> Term:
+    """Test whether the text is only digits, and has from `fewest` to `most` of them."""
+    return apply("has_digits", text, constant=(fewest, most))
 
 
 def look_up(text: Term, spellings: Spellings) -> Term:
-    """Empty if the text is none of them."""
-    key = apply("key", text, constant=spellings)
-    return apply("look_up", key, parse(key), constant=spellings)
+    """Return the value of the text, or empty if it is none of the `spellings`."""
+    key, pairs = text, spellings.replacements()
+    for start in range(0, len(pairs), MOST_REPLACEMENTS):
+        key = apply("replace", key, constant=pairs[start : start + MOST_REPLACEMENTS])
+    key = apply("lower", key) if spellings.fold_case else key
+    if not spellings.numbers:
+        return apply("look_up", key, constant=spellings)
+    number = parse(apply("replace", key, constant=[(",", ".")]))
+    return apply("look_up", key, number, constant=spellings)
 
 
 # --- Choices

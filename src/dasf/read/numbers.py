@@ -27,6 +27,11 @@ _LIMIT = re.compile(r"([<>]=?|[\u2264\u2265]) *(.+)")
 # No number is longer, and matching the patterns above takes quadratic time on one that is.
 LONGEST_NUMBER = 400
 
+_SHORT_FLOATS = {pa.float16(): np.float16, pa.float32(): np.float32}
+
+# No measurement equals a number of more significant digits than this by chance.
+CHANCE_DIGITS = 9
+
 
 def parse_numbers(
     cells: Cells,
@@ -52,7 +57,8 @@ def parse_numbers(
     else:
         point, comma, status = _under_each_mark(cells, missing)
         values = _choose_mark(point, comma, status, shown, expected, thousands)
-    if coded := missing_numbers(missing):
+    stored = _SHORT_FLOATS.get(cells.type, np.float64)
+    if coded := missing_numbers(missing, stored):
         empty = np.isin(values, coded) & (status == NUMBER)
         values[empty], status[empty] = np.nan, EMPTY
     return values, status
@@ -103,9 +109,19 @@ def _choose_mark(
 
 
 @lru_cache
-def missing_numbers(missing: frozenset[str]) -> list[float]:
-    """The numbers that mean no value, such as -999."""
-    return [value for text in missing for value in number_readings(text).values()]
+def missing_numbers(missing: frozenset[str], stored: type = np.float64) -> list[float]:
+    """List the values that mean no value, such as -999, in a column of the float type `stored`.
+
+    A 4-byte float holds -99.9 as -99.90000152..., which is still the code after it is widened to
+    8 bytes. It holds 99999999 as 100000000, which in a wider column may be a measurement.
+    """
+    codes = np.array([value for text in missing for value in number_readings(text).values()])
+    with np.errstate(over="ignore"):
+        rounded, single = codes.astype(stored).tolist(), codes.astype(np.float32).tolist()
+    widened = [value for value in single if float(f"{value:.{CHANCE_DIGITS}g}") != value]
+    # A code that is too large or too small for the type has become infinity or zero.
+    held = (value for value in (*rounded, *widened) if 0 < abs(value) < np.inf)
+    return sorted({*codes.tolist(), *held})
 
 
 def _floats(cells: Cells) -> np.ndarray:

@@ -1,0 +1,42 @@
+"""The names that each engine has for each family of types."""
+
+from dasf.exporting.terms import Storage
+
+_DUCKDB_INTEGERS = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"]
+
+TYPE_NAMES = {
+    "duckdb": {
+        Storage.TEXT: ["VARCHAR", "ENUM"],
+        Storage.INTEGER: [*_DUCKDB_INTEGERS, *(f"U{name}" for name in _DUCKDB_INTEGERS), "BIGNUM"],
+        Storage.DECIMAL: ["DECIMAL"],
+        Storage.DOUBLE: ["DOUBLE"],
+        Storage.SINGLE: ["FLOAT"],
+        Storage.BOOLEAN: ["BOOLEAN"],
+        Storage.TEMPORAL: [
+            "DATE",
+            "TIME",
+            "TIMESTAMP",
+            *(f"TIMESTAMP_{unit}S" for unit in ("", "M", "N")),
+        ],
+        Storage.ZONED: ["TIMESTAMP WITH TIME ZONE"],
+        Storage.UUID: ["UUID"],
+    },
+    # Its types of text are known by their category in pg_type.
+    "postgres": {
+        Storage.INTEGER: ["int2", "int4", "int8"],
+        Storage.DECIMAL: ["numeric"],
+        Storage.DOUBLE: ["float8"],
+        Storage.SINGLE: ["float4"],
+        Storage.BOOLEAN: ["bool"],
+        Storage.TEMPORAL: ["date", "time", "timestamp"],
+        Storage.ZONED: ["timestamptz"],
+        Storage.UUID: ["uuid"],
+    },
+    "sqlite": {
+        Storage.TEXT: ["text"],
+        Storage.INTEGER: ["integer"],
+        Storage.DOUBLE: ["real"],
+        Storage.BOOLEAN: ["integer"],
+        Storage.TEMPORAL: ["text"],
+    },
+}
