@@ -1,6 +1,5 @@
 """The page in a real browser."""
 
-import os
 import shutil
 
 import numpy as np
@@ -10,11 +9,7 @@ from typer.testing import CliRunner
 
 from dasf import write_report
 from dasf.cli import app
-
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None and not os.environ.get("CI"), reason="Chromium is not installed"
-)
+from tests.fixtures.tools import require
 
 # Each piece of a user's text, as markup that would leave a <mark> in the page if it were obeyed.
 TEXT = {
@@ -25,11 +20,11 @@ TEXT = {
 
 @pytest.fixture(scope="module")
 def browser():
+    chromium = require(shutil.which("chromium"), "Chromium")
     from playwright.sync_api import sync_playwright
 
-    assert CHROMIUM, "CI must install Chromium"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
 

@@ -17,6 +17,12 @@ from sklearn.datasets import load_wine
 from uv import find_uv_bin
 
 import dasf
+from dasf.encode.category import Category
+from dasf.encode.date import Date
+from dasf.encode.flag import Flag
+from dasf.encode.number import Number
+from tests.exporting.test_cells import adding
+from tests.fixtures.tools import require
 
 pytestmark = pytest.mark.install
 
@@ -28,6 +34,13 @@ FIT_FRAMES = """
 import dasf, pandas
 source, target = map(pandas.read_csv, ["source.csv", "target.csv"])
 print(len(dasf.fit(source.astype(str), target, label="target", method="svm").predictions))
+"""
+EXPORT = """
+import sys
+sys.path[:0] = sys.argv[1:3]
+import dasf, sqlglot
+assert sqlglot.__file__.startswith(sys.argv[1])
+dasf.export(dasf.load(sys.argv[3]), "lowest.sql", dialect=sys.argv[4], table="visits")
 """
 
 
@@ -51,9 +64,21 @@ def project(tmp_path):
     """A copy of the project's files, committed or not."""
     copy = tmp_path / "project"
     shutil.copytree(ROOT / "src", copy / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, copy)
+    if (ROOT / ".gitignore").exists():  # an archive of the source may lack it
+        shutil.copy(ROOT / ".gitignore", copy)
     return copy
+
+
+@pytest.fixture(scope="module")
+def lowest_sqlglot(tmp_path_factory):
+    """A folder that holds only the lowest declared version of sqlglot."""
+    folder = tmp_path_factory.mktemp("sqlglot")
+    [floor] = (name for name in PROJECT["optional-dependencies"]["export"] if "sqlglot" in name)
+    options = "--python", sys.executable, "--target", folder
+    run(find_uv_bin(), "pip", "install", *options, floor.replace(">=", "=="), cwd=folder)
+    return folder
 
 
 def do_a_job(programs, folder, source_name="source.csv"):
@@ -92,7 +117,19 @@ def test_a_wheel_works_with_the_lowest_declared_versions(project, tmp_path):
     assert pd.read_csv(tmp_path / "all.csv")["landmarks"].gt(0).tolist() == [True] * 6
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite"])
+def test_the_lowest_declared_sqlglot_writes_the_same_queries(lowest_sqlglot, dialect, tmp_path):
+    """The export tests run the installed version's queries, so these run too."""
+    columns = Number("a", knee=1.0), Category("b", ["Süd", "7", "no"]), Date("c"), Flag("d")
+    dasf.save(adding(*columns, missing=["99999999"]), model := tmp_path / "model.dasf")
+    dasf.export(dasf.load(model), tmp_path / "now.sql", dialect=dialect, table="visits")
+    paths = lowest_sqlglot, Path(dasf.__file__).parents[1]
+    run(sys.executable, "-c", EXPORT, *paths, model, dialect, cwd=tmp_path)
+    assert (tmp_path / "lowest.sql").read_bytes() == (tmp_path / "now.sql").read_bytes()
+
+
 def test_a_git_url_gives_a_light_install_that_works(project, tmp_path):
+    require(shutil.which("git"), "git")
     author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     run("git", "init", cwd=project)
     run("git", "add", ".", cwd=project)
