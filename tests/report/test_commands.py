@@ -1,8 +1,8 @@
 """`dasf inspect`, `dasf explain` and the report of `dasf fit`, on files in users' own units."""
 
-import json
 import re
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import dasf
 from dasf.cli import app
+from dasf.report.page import summary_of
 
 
 def run(*arguments, fails=False):
@@ -48,7 +49,9 @@ def fit(request, tmp_path_factory):
     target.to_csv(folder / "t.csv", index=False)
     options = ["--label", "kind", "--id", "id", "--text", "note", "--method", "sf", "--jobs", 1]
     run("fit", folder / "s.csv", folder / "t.csv", *options, "--out", folder)
-    return folder, source, target, json.loads((folder / "summary.json").read_text())
+    # The page's own summary has the values of landmarks, which summary.json withholds.
+    summary = summary_of((folder / "report.html").read_bytes())
+    return folder, source, target, msgspec.to_builtins(summary)
 
 
 def test_landmarks_are_source_rows_in_their_own_units(fit):

@@ -158,8 +158,8 @@ def test_nearest_rows_are_found_across_blocks_and_sources(cloud, monkeypatch):
 
 
 def test_a_negative_weight_speaks_for_the_first_of_two_classes(line):
-    landmarks = report(*line).summary["landmarks"]
-    assert [(entry["weights"], entry["values"]) for entry in landmarks] == [
+    landmarks = report(*line).whole.landmarks
+    assert [(entry.weights, entry.values) for entry in landmarks] == [
         ({"yes": 2}, {"column 1": 1}),
         ({"no": 1}, {"column 1": -1}),
     ]

@@ -37,7 +37,7 @@ def list_landmarks(
 ) -> list[tuple[Landmark, list[int]]]:
     """Heaviest first, each by the fields that matter and are far from `typical`.
 
-    With each come the fields of its table.
+    With each come the fields that it shows, or for a trend the features.
     """
     model, found = predictor.model, []
     for number, index in enumerate(np.argsort(ranks(model)).tolist(), start=1):
@@ -61,13 +61,14 @@ def list_landmarks(
         row, fields = model.projection.landmarks[index : index + 1], []
         if landmark.trend:
             slopes = model.coef[0, 0] * flat(row) / model.projection.scale[0]
-            _describe_trend(landmark, slopes, field_map)
+            fields = _describe_trend(landmark, slopes, field_map)
         elif model.projection.similarity.kind == "projected":
             name = short(field_map.name(row[0]))
             landmark.description = f"the one whose similarities are in {name}"
         else:
             telling = field_map.telling(row, typical, SHOWN_FIELDS, _importance(model, index))
-            fields = _describe(landmark, row, field_map.readable(telling), field_map, typical)
+            fields = field_map.readable(telling)
+            _describe(landmark, row, fields, field_map, typical)
         found.append((landmark, fields))
     return found
 
@@ -102,8 +103,8 @@ def _describe(
     fields: list[int],
     field_map: FieldMap,
     typical: np.ndarray | None,
-) -> list[int]:
-    """Fill in its values, words and description. Returns the `fields` that are not words."""
+) -> None:
+    """Fill in a landmark's values, words and description."""
     cells = dict(zip(fields, field_map.cells(row, fields), strict=True))
     landmark.values = {
         field_map.name(at): float(cell) if isinstance(cell, float) else cell
@@ -125,11 +126,13 @@ def _describe(
     ]
     nothing = "an encoder's vector" if field_map.opaque else "all zero"
     landmark.description = "; ".join(parts) or nothing
-    return plain
 
 
-def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap) -> None:
-    """By the columns that move it most, each from its 10th to its 90th centile."""
+def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap) -> list[int]:
+    """Describe a trend by the features that move it most, and return them.
+
+    Each goes from its 10th to its 90th centile.
+    """
     shown = field_map.readable(field_map.spans)
     effects = {at: slopes[at] * field_map.spans[at] for at in shown}
     fields = sorted(filter(effects.get, shown), key=lambda at: -abs(effects[at]))
@@ -147,6 +150,7 @@ def _describe_trend(landmark: Landmark, slopes: np.ndarray, field_map: FieldMap)
     parts += ["follows the spectrum"] * bool(bands)
     landmark.description = "; ".join(parts) or "a straight line through all the columns"
     landmark.effect = "trend"
+    return fields
 
 
 def _words(
@@ -162,17 +166,23 @@ def _words(
     return more, less
 
 
-def important_columns(model: LandmarkModel, field_map: FieldMap) -> list[Importance]:
-    """The most important first; none if the method does not weigh its columns."""
+def important_columns(
+    model: LandmarkModel, field_map: FieldMap, is_rare: np.ndarray | None = None
+) -> list[Importance]:
+    """List the most important first, or none if the method does not weigh its columns.
+
+    The words that `is_rare` marks are withheld from summary.json.
+    """
     if model.columns is None or (field_map.opaque and field_map.size == 1):
         return []
     shares = np.bincount(field_map.parts, model.columns.importance)
     fields = np.argsort(-shares, kind="stable")[:LISTED_FIELDS]
-    return [
-        Importance(column=field_map.part_name(f), share=float(shares[f]))
-        for f in fields
-        if shares[f] > 1e-4
-    ]
+    listed = []
+    for field in fields[shares[fields] > 1e-4]:
+        listed.append(Importance(column=field_map.part_name(field), share=float(shares[field])))
+        if is_rare is not None and is_rare[field] and field_map.is_weight(field):
+            listed[-1].redacted = {"column": field_map.title(field_map.locate(field)[0])}
+    return listed
 
 
 def spectrum_importances(model: LandmarkModel, field_map: FieldMap) -> list[SpectrumImportance]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from dasf.core.domain import Domain
 from dasf.core.predictor import Predictor
-from dasf.core.rows import blocks, is_zero
+from dasf.core.rows import FEWEST_ROWS, blocks, is_zero
 from dasf.read.images import open_image
 from dasf.report.fields import FieldMap
+from dasf.report.sharing import WITHHELD
 from dasf.report.study import Study
 from dasf.report.summary import Landmark, Neighbour, RowExcerpt
 from dasf.utils.wording import figure, short
@@ -29,7 +30,7 @@ Near = tuple[float, Domain, int]
 
 
 def nearest_rows(
-    predictor: Predictor, fields: FieldMap, domains: Sequence[Domain]
+    predictor: Predictor, fields: FieldMap, domains: Sequence[Domain], count: int = NEAREST
 ) -> list[list[Near]]:
     """For each landmark, the nearest rows of the `domains`, found a block of rows at a time."""
     projection = predictor.model.projection
@@ -42,22 +43,33 @@ def nearest_rows(
                 far[np.all([is_zero(X[:, span]) for span in fields.opaque], axis=0)] = np.finfo(
                     float
                 ).max
-            for _ in range(min(NEAREST, len(far))):
+            for _ in range(min(count, len(far))):
                 best = far.argmin(axis=0)
                 for own, distance, row in zip(found, far[best, every], best.tolist(), strict=True):
                     own.append((distance, domain, row + block.start))
                 far[best, every] = np.inf
-    return [sorted(own, key=lambda near: near[0])[:NEAREST] for own in found]
+    return [sorted(own, key=lambda near: near[0])[:count] for own in found]
+
+
+def nearest_in_each_domain(study: Study) -> dict[str, list[list[Near]]]:
+    """Find enough rows near each landmark to tell whether it is an average of only a few."""
+    sides = {"target": [study.target], "source": study.sources}
+    return {
+        side: nearest_rows(study.predictor, study.fields, domains, FEWEST_ROWS - 1)
+        for side, domains in sides.items()
+    }
 
 
 def add_neighbours(
-    study: Study, landmarks: list[tuple[Landmark, list[int]]], detailed: int
+    study: Study,
+    landmarks: list[tuple[Landmark, list[int]]],
+    nearest: dict[str, list[list[Near]]],
+    detailed: int,
 ) -> None:
     """Give each landmark its nearest rows, with their values for the first `detailed`."""
-    sides = {"target": [study.target], "source": study.sources}
-    found = {side: nearest_rows(study.predictor, study.fields, own) for side, own in sides.items()}
-    for landmark, fields in (pair for pair in landmarks if not pair[0].trend):
-        near = [(side, *one) for side in sides for one in found[side][landmark.index]]
+    for landmark, shown in (pair for pair in landmarks if not pair[0].trend):
+        fields = [field for field in shown if not study.fields.is_weight(field)]
+        near = [(side, *row) for side in nearest for row in nearest[side][landmark.index][:NEAREST]]
         if study.fields.opaque:
             landmark.excerpt = _caption(study.fields, *min(near, key=lambda one: one[1])[2:])
         for side, _, domain, row in near:
@@ -78,6 +90,7 @@ def add_neighbours(
                     row=study.row_number(domain, row),
                     label=study.head.text(label),
                     excerpt=quoted,
+                    redacted={"label": WITHHELD} if side == "source" else None,
                 )
             )
 

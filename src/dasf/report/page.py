@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import ValidationError, convert, to_builtins
 
 from dasf.report import picture
+from dasf.report.sharing import withhold_unchecked
 from dasf.report.summarise import DETAILED_IN_BATCH, DETAILED_LANDMARKS
 from dasf.report.summary import Summary
 from dasf.report.verdict import advice
@@ -63,6 +64,8 @@ def summary_of(page: bytes) -> Summary | None:
         )
     except (ValueError, zlib.error, ValidationError):
         return None
+    if summary.redacted is None:
+        withhold_unchecked(summary)
     return summary if sha256(page.replace(found[0], b"")).hexdigest() == digest else None
 
 

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from dasf.core.rows import Rows, dense, stack
+from dasf.core.rows import FEWEST_ROWS, Rows, dense, stack
 from dasf.report.fields import FieldMap, flat
 from dasf.report.landmarks import ranks
+from dasf.report.sharing import FEWEST_FOR_QUANTILES, WITHHELD, withhold_sides
 from dasf.report.study import Study
 from dasf.report.summary import Moved, Proportion, Shift, Side
 from dasf.utils.wording import figure, percent, short
@@ -40,7 +41,7 @@ def compare_domains(study: Study) -> Shift:
 
     def moved(feature: int) -> Moved:
         measure, *sides = _sides(field_map, feature, gaps[feature], source, target)
-        return Moved(
+        entry = Moved(
             column=field_map.name(feature),
             gap=float(gaps[feature]),
             beyond_chance=bool(clear[field_map.owners == field_map.owners[feature]].any()),
@@ -48,6 +49,11 @@ def compare_domains(study: Study) -> Shift:
             source=sides[0],
             target=sides[1],
         )
+        if _rests_on_few_rows(entry, [flat(X[:, [feature]]) for X in (source, target)]):
+            column, _ = field_map.locate(feature)
+            is_word = column.free_text and column.tf_idf
+            withhold_sides(entry, field_map.title(column) if is_word else entry.column)
+        return entry
 
     return Shift(
         of_similarities=of_similarities,
@@ -58,6 +64,15 @@ def compare_domains(study: Study) -> Shift:
         columns=[moved(feature) for feature in widest[:LISTED_COLUMNS] if gaps[feature] > 0],
         proportions=_proportions(study),
     )
+
+
+def _rests_on_few_rows(moved: Moved, values: list[np.ndarray]) -> bool:
+    """Return whether the sides of a column could show a row's value, or name a rare one."""
+    if moved.source.share is None or moved.target.share is None:
+        return min(np.sum(~np.isnan(side)) for side in values) < FEWEST_FOR_QUANTILES
+    sizes = np.array([len(side) for side in values])
+    counts = np.round(sizes * [moved.source.share, moved.target.share])
+    return min(sizes.min(), counts.max()) < FEWEST_ROWS
 
 
 def _along_the_shift(source: Rows, target: Rows, span: slice) -> list[Rows]:
@@ -131,7 +146,13 @@ def _proportions(study: Study) -> list[Proportion]:
     )
     estimated = study.predictor.account.class_proportions.tolist() or [None] * len(names)
     each = zip(names, source, predicted, estimated, strict=True)
-    return [Proportion(name=n, source=s, predicted=p, estimated=e) for n, s, p, e in each]
+    proportions = [Proportion(name=n, source=s, predicted=p, estimated=e) for n, s, p, e in each]
+    # A regression's ranges are named by real outcomes.
+    has_few = len(codes[0]) < FEWEST_FOR_QUANTILES or np.bincount(codes[0]).min() < FEWEST_ROWS
+    if has_few and not len(study.head.classes):
+        for proportion in proportions:
+            proportion.redacted = {"name": WITHHELD}
+    return proportions
 
 
 def feature_gaps(source: Rows, target: Rows) -> np.ndarray:

@@ -11,6 +11,7 @@ from dasf.core.head import Head
 from dasf.core.predictor import Predictions, Predictor
 from dasf.core.rows import sample, stack
 from dasf.report.fields import FieldMap, holds_vectors
+from dasf.report.sharing import rare_features
 
 # Rows of each domain behind the column statistics: 5,000 settle a share to about one point.
 SAMPLE_ROWS = (200, 5000)
@@ -88,6 +89,11 @@ class Study:
     def fields(self) -> FieldMap:
         vectors = all(holds_vectors(domain.X) for domain in (*self.sources, self.target))
         return FieldMap.of(self.predictor, self.samples[0].X, self.first_row, vectors=vectors)
+
+    @cached_property
+    def is_rare(self) -> np.ndarray:
+        """Mark the features that stand for a category or a word that few rows have."""
+        return rare_features(self.fields.columns, self.sources, self.target)
 
     @cached_property
     def samples(self) -> list[Domain]:

@@ -9,13 +9,14 @@ import numpy as np
 
 from dasf import __version__
 from dasf.core.domain import is_known
-from dasf.core.rows import FEWEST_ROWS
+from dasf.core.rows import FEWEST_ROWS, dense, stack
 from dasf.report import summary as schema
 from dasf.report.checks import choose_checks
 from dasf.report.fields import mean_row
 from dasf.report.landmarks import important_columns, list_landmarks, spectrum_importances
-from dasf.report.neighbours import add_neighbours
+from dasf.report.neighbours import Near, add_neighbours, nearest_in_each_domain
 from dasf.report.picture import draw
+from dasf.report.sharing import names_rare_value, reveals_rows, shareable_scores, withhold_values
 from dasf.report.shift import compare_domains
 from dasf.report.study import Study
 from dasf.report.verdict import answer, without_labels
@@ -81,9 +82,10 @@ def _model(study: Study, batches: list[schema.Batch]) -> schema.ModelSummary:
             and study.predictor.model.projection.similarity.kind != "projected",
             empty_cells=any(filled & one.empty.keys() for one in (*study.sources, study.target)),
         ),
-        important_columns=important_columns(study.predictor.model, fields),
+        important_columns=important_columns(study.predictor.model, fields, study.is_rare),
         spectra=spectrum_importances(study.predictor.model, fields),
         n_landmarks=study.predictor.n_landmarks,
+        redacted={"scores": shareable_scores(scores)},
     )
 
 
@@ -91,6 +93,8 @@ def _batch(study: Study, name: str, *, fitted: bool) -> schema.Batch:
     own, size = _model(study, []), len(study.target)
     if not fitted:
         own.adaptation.headline = own.result.adapting = "Source-only model used"
+    if size < FEWEST_ROWS:  # the scores would give away the true labels
+        own.redacted = {"scores": None}
     shared = name if size >= FEWEST_ROWS or not name else None
     return schema.Batch(
         **msgspec.structs.asdict(own), name=shared, rows=size, fitted=fitted, excerpt=name
@@ -118,8 +122,40 @@ def _scores(study: Study) -> Any:
 def _landmarks(study: Study, detailed: int, batch: str | None = None) -> list[schema.Landmark]:
     typical = mean_row(study.samples[1].X) if study.fields.vectors else None
     found = list_landmarks(study.predictor, study.fields, typical)
-    add_neighbours(study, found, detailed)
+    nearest = nearest_in_each_domain(study)
+    add_neighbours(study, found, nearest, detailed)
+    for landmark, fields in found:
+        rows = [near for side in nearest.values() for near in side[landmark.index]]
+        if fields and _is_private(study, landmark, fields, rows, typical):
+            withhold_values(landmark)
     return [msgspec.structs.replace(landmark, batch=batch) for landmark, _ in found]
+
+
+def _is_private(
+    study: Study,
+    landmark: schema.Landmark,
+    fields: list[int],
+    nearest: list[Near],
+    typical: np.ndarray | None,
+) -> bool:
+    """Return whether the `fields` that a landmark shows would give away a row or a rare name."""
+    model = study.predictor.model
+    if landmark.trend:
+        return bool(study.is_rare[fields].any())
+    # Only the default method weighs its columns, and the others' landmarks are real rows.
+    if model.columns is None or typical is None:
+        return True
+    # Its table has the target's mean too.
+    if min(len(study.target), sum(side.rows for side in landmark.members)) < FEWEST_ROWS:
+        return True
+    row = model.projection.landmarks[landmark.index : landmark.index + 1]
+    if any(names_rare_value(study.fields, study.is_rare, x, fields) for x in (row, typical)):
+        return True
+    rows = stack([row, *(domain.X[at : at + 1] for _, domain, at in nearest)])
+    # Most of a column's categories are in none of these rows.
+    shown = np.intersect1d(np.flatnonzero(np.isin(study.fields.owners, fields)), rows.nonzero()[1])
+    values, *samples = (dense(X[:, shown]) for X in (rows, *(side.X for side in study.samples)))
+    return reveals_rows(values[0], values[1:], samples)
 
 
 def _source_weights(study: Study) -> list[schema.SourceWeight]:
