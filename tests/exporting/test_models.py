@@ -13,6 +13,7 @@ from benchmarks.engines import exported
 from dasf.core.fitted import Model
 from dasf.core.rule import Rule
 from tests.auto.test_spectra import scan
+from tests.workflow.test_promise import patients
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -86,6 +87,19 @@ def test_a_rule_accepts_the_row_that_set_its_threshold_and_no_unfamiliar_one(agr
     assert np.sum(table["prediction"] == "b") == 140
 
 
+def test_strange_cells_and_squeezed_codes_decide_acceptance_alike(agree):
+    source, target = patients(0), patients(1)
+    for table in source, target:
+        table.loc[::10, "height"] = -999
+    model = dasf.fit(source, target, label="state").model
+    assert model.predictor.inputs.columns[2].squeeze
+    later = patients(2, 10).drop(columns="state")
+    later.loc[0, "lactate"], later.loc[1, "ward"], later.loc[2, "ward"] = np.nan, "new", None
+    later.loc[3, "lactate"], later.loc[4, "room"], later.loc[5, "height"] = 9, "new", -999
+    accepted = agree(with_rule(model, Rule(0.0)), later)["accepted"]
+    assert accepted.tolist() == [False] * 4 + [True] * 6
+
+
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_batches_with_a_rule(agree, later, task):
     source, rule = visits(0), Rule(0.8)
@@ -95,6 +109,9 @@ def test_batches_with_a_rule(agree, later, task):
     assert len(model.model.batches_) == 2
     table = agree(with_rule(model.model, rule), later)
     assert table["confidence"].nunique() > 5
+    assert not agree(with_rule(model.model, replace(rule, threshold=0)), later)["accepted"][
+        7:10:2
+    ].any()
     assert task == "classification" or table["prediction"].between(table.lower, table.upper).all()
 
 

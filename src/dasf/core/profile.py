@@ -16,8 +16,9 @@ FENCE = 2.0
 # to any feature of only this share of files.
 LEAST_GAP, FALSE_ALARMS = 0.2, 0.01
 
-# Columns matter if together they have this share of a model's importance.
-LEAST_IMPORTANCE = 0.05
+# Columns matter if together they have 5% of a model's importance. Shares have four decimals, so no
+# round-off in their sum can cross this value.
+LEAST_IMPORTANCE = 0.04995
 
 # A file may well have a stray value or two, so far ones are drift only if they are this share of
 # its rows and this many (in a tiny file, a third), or if one lies this many fitted ranges outside.

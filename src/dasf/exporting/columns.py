@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dasf.core.profile import LEAST_IMPORTANCE
 from dasf.encode.category import Category
 from dasf.encode.column import LARGEST, Column
 from dasf.encode.date import Calendar, Date, Time, missing_days
@@ -149,6 +150,20 @@ def cell_states(column: Column, encoding: Encoding) -> CellStates:
     kind = Date.kind if isinstance(column, Calendar) else column.kind
     year = column.first_year if isinstance(column, Date | Calendar) else None
     return CellStates(_values(kind, column.name, missing, encoding.conventions, year).is_empty)
+
+
+def strange_cells(encoding: Encoding) -> list[Term]:
+    """Return the condition of `Encoding.has_strange_cells`, if any cell can be strange."""
+    never_empty, never_unseen = map(set, encoding.strange_cells)
+    parts = []
+    for column in encoding.columns:
+        if importance := encoding.importance.get(column.name):
+            states = cell_states(column, encoding)
+            if column.name in never_empty:
+                parts.append(where(states.is_empty, importance, 0))
+            if column.name in never_unseen and states.is_unseen is not None:
+                parts.append(where(states.is_unseen, importance, 0))
+    return [total(parts) >= LEAST_IMPORTANCE] if parts else []
 
 
 @lru_cache(maxsize=2**12)  # so that the features and `cell_states` share one look-up

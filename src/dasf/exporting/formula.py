@@ -8,7 +8,7 @@ from scipy.special import erfinv
 
 from dasf.core.predictor import REMOTE, Predictor
 from dasf.encode.encoding import Encoding, encoding_of
-from dasf.exporting.columns import batch_code, row_of
+from dasf.exporting.columns import batch_code, row_of, strange_cells
 from dasf.exporting.scores import far_values, remoteness, scores
 from dasf.exporting.terms import (
     Term,
@@ -40,7 +40,7 @@ class _Outputs:
 
     values: list[Term]  # the score of each class, or else the one prediction
     uncertainty: list[Term]
-    unfamiliar: Term | None  # 1 or 0
+    ineligible: Term | None  # 1 if no rule may accept the row, and otherwise 0
 
 
 def formula(model: Predictor) -> dict[str, Term]:
@@ -64,7 +64,7 @@ def formula(model: Predictor) -> dict[str, Term]:
     columns = [prediction, *own.uncertainty]
     if rule is not None:
         passes = confidence >= rule.threshold * (1 - SLACK) if flagged is None else passes
-        columns += [confidence, passes if own.unfamiliar is None else passes & (own.unfamiliar < 1)]
+        columns += [confidence, passes if own.ineligible is None else passes & (own.ineligible < 1)]
     return dict(zip(model.output_names, columns, strict=True))
 
 
@@ -74,23 +74,24 @@ def _by_batch(model: Predictor) -> _Outputs:
     each = [_outputs(one) for one in (*model.batches.values(), model)]
     is_in = [code.equals(at) for at in range(len(model.batches))]
 
-    def of_batch(*terms: Term) -> Term:
+    def of_batch(*terms: Term | float) -> Term:
         return choose(list(zip(is_in, terms, strict=False)), terms[-1])
 
-    marks = [one.unfamiliar for one in each if one.unfamiliar is not None]
+    marks = [one.ineligible for one in each if one.ineligible is not None]
     return _Outputs(
         list(map(of_batch, *(one.values for one in each))),
         list(map(of_batch, *(one.uncertainty for one in each))),
-        of_batch(*marks) if len(marks) == len(each) else None,
+        of_batch(*marks[:-1], 1) if len(marks) == len(each) else None,
     )
 
 
 def _outputs(model: Predictor) -> _Outputs:
-    row = row_of(encoding_of(model) or Encoding.of_numbers(model.inputs))
+    row = row_of(encoding := encoding_of(model) or Encoding.of_numbers(model.inputs))
     head, own, remote, unfamiliar = model.head, scores(model.model, row), None, None
     if (profile := model.profile) is not None:
         distance = remoteness(profile, row)
-        unfamiliar = where(any_of([distance > 1, *far_values(profile, row)]), 1, 0)
+        causes = [distance > 1, *far_values(profile, row), *strange_cells(encoding)]
+        unfamiliar = where(any_of(causes), 1, 0)
         remote = _interpolated(distance, REMOTE, (0, 1)) if head.heeds_distance else None
     if isinstance(head, ClassHead):
         return _Outputs(_class_scores(own), _probabilities(head, own, remote), unfamiliar)

@@ -1,7 +1,7 @@
 """The schema of summary.json, which is also all that the page and the terminal show.
 
 docs/formats.md describes it. Whatever quotes a row or could identify one is in a field named
-`excerpt`, which only the page has.
+`excerpt`, which only the page has, or is replaced through `Part.redacted`.
 """
 
 from typing import Any, Literal
@@ -19,6 +19,9 @@ Tone = Literal["good", "bad", "same", "unknown"]
 
 class Part(Struct, kw_only=True, omit_defaults=True):
     """A field with a default is left out of the file while it has that value."""
+
+    # What summary.json has in place of some of the other fields. `report.sharing` decides that.
+    redacted: dict[str, Any] | None = None
 
 
 class Curve(Part):
@@ -342,4 +345,6 @@ def without_excerpts(part: Any) -> Any:
     if not isinstance(part, Part):
         return part
     fields = msgspec.structs.asdict(part)
+    redacted = fields.pop("redacted") or {}
+    fields |= {name: value for name, value in redacted.items() if fields[name] is not None}
     return type(part)(**{k: without_excerpts(v) for k, v in fields.items() if k != "excerpt"})

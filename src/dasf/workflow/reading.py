@@ -8,6 +8,7 @@ import numpy as np
 
 from dasf.encode.column import Column
 from dasf.encode.genes import Genes
+from dasf.report.sharing import rare_features
 from dasf.report.summary import FileRead, Reading
 from dasf.utils.errors import Spelling, counted, listed, quoted, spelled
 from dasf.utils.limits import MAX_CLASSES
@@ -49,7 +50,7 @@ def _n_columns(column: Column) -> int:
     return column.width if isinstance(column, Genes) else 1
 
 
-def _notes(data: "Dataset", files: list[FileRead]) -> list[str]:
+def _notes(data: "Dataset", files: list[FileRead], unseen: dict[str, list[str]]) -> list[str]:
     """What was read from each file, and what was made of each column."""
     lines = []
     for file, domain in zip(files, (*data.sources, data.target), strict=True):
@@ -78,9 +79,20 @@ def _notes(data: "Dataset", files: list[FileRead]) -> list[str]:
     lines += [f"Left out ({why}): {listed(names)}." for why, names in reasons.items()]
     lines += [
         f"Categories of {quoted(name)} unseen in the source: {listed(values)}."
-        for name, values in data.notes.unseen.items()
+        for name, values in unseen.items()
     ]
     return lines
+
+
+def _common_unseen(data: "Dataset") -> dict[str, list[str]]:
+    """Return the categories that the source lacks, apart from those that few rows have."""
+    columns, common = data.encoding.columns, {}
+    is_rare = rare_features(columns, data.sources, data.target)
+    for column, span in zip(columns, data.encoding.spans, strict=True):
+        if unseen := data.notes.unseen.get(column.name):
+            rare = set(map(column.term, np.flatnonzero(is_rare[span]).tolist()))
+            common[column.name] = [name for name in unseen if name not in rare]
+    return {name: categories for name, categories in common.items() if categories}
 
 
 def reading_summary(data: "Dataset", spelling: Spelling) -> Reading:
@@ -95,14 +107,16 @@ def reading_summary(data: "Dataset", spelling: Spelling) -> Reading:
         )
         for domain, dropped in zip((*data.sources, data.target), (*data.unlabelled, 0), strict=True)
     ]
+    common = _common_unseen(data)
     return Reading(
         files=files,
         columns={column.name: column.kind for column in data.encoding.columns},
         left_out=data.notes.left_out,
         unseen_categories=data.notes.unseen,
-        notes=_notes(data, files),
+        notes=_notes(data, files, data.notes.unseen),
         warnings=[spelled(warning, spelling, shared=True) for warning in data.notes.warnings],
         excerpt=[spelled(warning, spelling) for warning in data.notes.warnings],
+        redacted={"unseen_categories": common, "notes": _notes(data, files, common)},
     )
 
 
