@@ -65,7 +65,7 @@ NUMBERS = st.floats(allow_infinity=False) | st.sampled_from([-999.0, 9999.0, 1e-
 def test_hostile_names_and_values(agree, names, texts, numbers, fold_case):
     plain, bent, category, table, *classes = names
     model = adding(
-        Number(plain, 3.0, 2.0, fill=1.0, fences=(0.0, 50.0)),
+        Number(plain, 3.0, 2.0, fill=1.0, squeeze=(0.0, 50.0, 0.01)),
         Number(bent, 1.0, 300.0, knee=0.01, fill=1.0),
         Category(category, texts[:3], fold_case),
         classes=np.array(classes),

@@ -45,11 +45,16 @@ def with_limits(predictor: Predictor, far: Mapping[str, FarValues]) -> Predictor
 
 
 def _importance(predictor: Predictor, encoding: Encoding) -> dict[str, float]:
-    """Return each column's share. If the method does not weigh its columns, each one matters."""
-    summaries = [model.model.columns for model in (predictor, predictor.gate) if model is not None]
-    shares = [np.ones(encoding.width) if s is None else s.importance for s in summaries]
-    by_feature = np.max(shares, axis=0)
-    return {
-        column.name: min(round(float(by_feature[span].sum()), 4), 1.0)
-        for column, span in zip(encoding.columns, encoding.spans, strict=True)
-    }
+    """Return each column's share. If the method does not weigh its columns, each one matters.
+
+    Importances are squared, as the parts of a score add up by their variances.
+    """
+    shares = np.zeros(len(encoding.columns))
+    for model in filter(None, (predictor, predictor.gate)):
+        if (summary := model.model.columns) is None:
+            shares[:] = 1
+        else:
+            squares = np.array([summary.importance[span].sum() ** 2 for span in encoding.spans])
+            shares = np.maximum(shares, squares / (squares.sum() or 1))
+    names = (column.name for column in encoding.columns)
+    return dict(zip(names, shares.round(4).tolist(), strict=True))
