@@ -147,7 +147,7 @@ def test_a_run_that_fails_late_leaves_the_last_outputs(shell, monkeypatch):
 
 
 def test_the_demo_adapts_and_spares_other_files(shell):
-    assert "source.csv: the demo would replace" in shell.error("demo", "--out", ".")
+    assert "source.csv: it would be replaced" in shell.error("demo", "--out", ".")
     shell.run("demo", "--out", "demo")
     rows = zip(
         read_csv(Path("demo/predictions.csv")), read_csv(Path("demo/target.csv")), strict=True

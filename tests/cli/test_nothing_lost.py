@@ -65,8 +65,8 @@ def test_filled_labels_are_never_overwritten(shell, encoding):
     write_csv(
         Path("sheet.csv"), [[1, "", "grün"], [2, "pear", ""]], ["row", "kind", "colour"], encoding
     )
-    assert "holds labels" in shell.error(*PREDICT, "sheet.csv")
-    assert "holds labels" in shell.error(
+    assert "would be replaced" in shell.error(*PREDICT, "sheet.csv")
+    assert "would be replaced" in shell.error(
         "compare", "source.csv", "target.csv", *ROLES, "--out", "sheet.csv"
     )
     pd.read_csv("out/predictions.csv").assign(kind="pear").to_csv(
@@ -121,7 +121,7 @@ def test_an_audit_outlives_a_refit_only_if_the_model_is_the_same(shell):
     shell.fit(method="auto")
     for name in ("audit.json", "report.html"):
         assert Path("out", name).read_bytes() == files[Path("out", name)]
-    shell.fit()
+    shell.fit("--overwrite")
     assert not Path("out/audit.json").exists()
     Path("out/audit.json").write_text('{"auditor": "notes"}')
     shell.fit(method="auto")

@@ -17,7 +17,7 @@ import pytest
 import dasf
 from dasf.persist import workbook
 from dasf.read import delimited
-from tests.fixtures.tables import make_rows, read_csv, with_cell, write_csv
+from tests.fixtures.tables import read_csv, write_csv
 
 MODEL = Path(__file__).parents[1] / "fixtures" / "format-1" / "frame.dasf"
 NUMBERS = {"a": [0.1, 2.5, 0.30000000000000004], "b": [1, 2, 3]}
@@ -102,15 +102,15 @@ def test_csv_keeps_cells_as_typed_but_no_formula(shell):
     ]
 
 
-def test_text_becomes_numbers_only_if_no_chunk_would_lose_by_it(shell, monkeypatch):
+def test_a_workbook_has_numbers_only_if_no_chunk_would_lose_by_it(shell, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_SIZE", 200)
     rows = [["1.50", "2", at, at, at, ""] for at in range(900)]
-    rows[-1] = ["2", "3", "007", "0.5", "", "late"]
+    rows[-1] = ["<2", "3", "007", "0.5", "", "late"]
     write_csv(Path("rows.csv"), rows, ["a", "b", "code", "ratio", "count", "note"])
-    predict(shell, "rows.csv", "out.parquet", "--keep")
-    found = pq.read_table("out.parquet").select(range(6)).to_pylist()
-    assert list(map(repr, found[1].values())) == ["1.5", "2", "'1'", "1.0", "1", "None"]
-    assert list(found[-1].values()) == [2.0, 3, "007", 0.5, None, "late"]
+    predict(shell, "rows.csv", "out.xlsx", "--keep")
+    columns = list(sheet_columns("out.xlsx").values())[:6]
+    assert [cells[1] for cells in columns] == [1.5, 2, "1", 1, 1, None]
+    assert [cells[-1] for cells in columns] == ["<2", 3, "007", 0.5, None, "late"]
 
 
 def test_json_keeps_its_flags_and_its_text(shell):
@@ -154,26 +154,21 @@ def test_an_h5ad_output_is_the_input_with_results_in_obs(shell):
     with anndata.settings.override(allow_write_nullable_strings=True):
         found.write_h5ad("out.h5ad")
     again = "predict", "run/model.dasf", "cells.h5ad", "--out", "out.h5ad"
-    assert "'obs/curated' would be lost" in shell.error(*again)
+    assert "edited since" in shell.error(*again)
 
 
 def test_a_workbooks_limits_are_named(shell, monkeypatch):
     pq.write_table(pa.table(NUMBERS | {"text": ["x" * 40_000] * 3}), "rows.parquet")
     words = "predict", MODEL, "rows.parquet", "--out", "out.xlsx"
     assert "32,767 characters" in shell.error(*words, "--keep")
+    for length, is_refused in ((32_766, True), (32_765, False)):  # Excel counts an emoji twice
+        texts = ["\N{THUMBS UP SIGN}" + "x" * length] * 3
+        pq.write_table(pa.table(NUMBERS | {"text": texts}), "rows.parquet")
+        said = (shell.error if is_refused else shell.run)(*words, "--keep")
+        assert ("32,767 characters" in said) == is_refused
+    assert sheet_columns("out.xlsx")["text"] == texts
     monkeypatch.setattr(workbook, "MOST_ROWS", 2)
     assert "at most 2 rows" in shell.error(*words)
-
-
-@pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
-def test_kept_labels_are_replaced_only_if_the_input_has_them_too(shell, out):
-    shell.fit()
-    for _ in range(2):
-        shell.run("predict", "out/model.dasf", "target.csv", "--keep", "--out", out)
-    write_csv(Path("new.csv"), with_cell(make_rows(40, seed=1), 30, "kind", ""))
-    assert "holds labels" in shell.error(
-        "predict", "out/model.dasf", "new.csv", "--keep", "--out", out
-    )
 
 
 @pytest.mark.parametrize("command", ["suggest out/model.dasf", "audit out"])
@@ -189,14 +184,11 @@ def test_a_sheet_to_label_has_a_list_of_classes_and_is_read_back(shell, command)
         assert name.value == f"{number.value - 1:04d}"
         label.value = ["plum", "pear"][number.value % 2]
     book.save("sheet.xlsx")
-    assert "holds labels" in shell.error(*words)
+    assert "edited since" in shell.error(*words)
     shell.fit("--target-labels", "sheet.xlsx", out="again")
     assert (
         len(json.loads(Path("again/summary.json").read_text())["target"]["given_positions"]) == 10
     )
-    book.create_sheet("notes").append(["mine"])
-    book.save("sheet.xlsx")
-    assert "would be lost" in shell.error(*words)
 
 
 def test_the_export_command(shell):
@@ -219,5 +211,8 @@ def test_bytes_far_dates_and_long_decimals_are_kept_as_text(shell, out):
     first = (pd.read_csv if "csv" in out else pd.read_excel)(out).iloc[0]
     assert (first["blob"], first["far"]) == ("ff00", "29349-01-26")
     write_csv(Path("rows.csv"), [[1, 2, "999999999999999.3", 0.1 + 0.2]], ["a", "b", "c", "d"])
-    predict(shell, "rows.csv", "out.parquet", "--keep")
-    assert pd.read_parquet("out.parquet").iloc[0, 2:4].tolist() == ["999999999999999.3", 0.1 + 0.2]
+    predict(shell, "rows.csv", "out.xlsx", "--keep")
+    assert [sheet_columns("out.xlsx")[name] for name in "cd"] == [
+        ["999999999999999.3"],
+        [0.1 + 0.2],
+    ]

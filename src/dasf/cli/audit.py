@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from dasf.cli.command import as_flag, run_words, shell_word
 from dasf.cli.console import say, say_result, warn
-from dasf.cli.options import LayoutOptions, Seed
+from dasf.cli.options import LayoutOptions, Overwrite, Seed
 from dasf.utils.errors import counted
 
 
@@ -29,6 +29,7 @@ def audit(
         str | None, Option(metavar="COLUMN", help="Measure each site, sex or other subgroup too.")
     ] = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
     layout: LayoutOptions,
 ) -> None:
     """Measure how good a model is, on a few rows that you label."""
@@ -37,7 +38,8 @@ def audit(
     from dasf.report.verdict import result_lines
     from dasf.workflow.audit import AuditRequest, run_audit
 
-    request = AuditRequest(target, labels, out, out is not None, count, seed, by, layout.checked())
+    draws = out is not None
+    request = AuditRequest(target, labels, out, draws, count, seed, by, layout.checked(), overwrite)
     outcome = run_audit(run, request, as_flag)
     names = run_words(run, target, request.layout.of_file(0))
     if (result := outcome.result) is not None:

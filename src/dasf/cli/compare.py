@@ -8,7 +8,15 @@ from typer import Option
 
 from dasf.cli.command import as_flag, one_line
 from dasf.cli.console import Bars, progress_bars, say, show_table, warn
-from dasf.cli.options import ColumnOptions, Files, FitOptions, LayoutOptions, Method, TargetLabels
+from dasf.cli.options import (
+    ColumnOptions,
+    Files,
+    FitOptions,
+    LayoutOptions,
+    Method,
+    Overwrite,
+    TargetLabels,
+)
 from dasf.utils.errors import spelled
 
 if TYPE_CHECKING:
@@ -24,6 +32,7 @@ def compare(
         list[Method] | None, Option(help="A method to run. Repeatable.", show_default="all")
     ] = None,
     target_labels: TargetLabels = None,
+    overwrite: Overwrite = False,
     settings: FitOptions,
     columns: ColumnOptions,
     layout: LayoutOptions,
@@ -35,7 +44,8 @@ def compare(
     request = make_request(files, target_labels, settings, columns, layout)
     methods = list(dict.fromkeys(one.value for one in method or Method))
     with progress_bars("Comparing") as bars:
-        comparison = run_comparison(request, methods, out, partial(_tell_reading, bars), one_line)
+        on_read = partial(_tell_reading, bars)
+        comparison = run_comparison(request, methods, out, on_read, one_line, overwrite=overwrite)
     _show(comparison)
     if out is not None:
         say(f"Wrote {out}.")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from dasf.cli.command import as_flag, run_words, shell_word
 from dasf.cli.console import say, say_result, warn
-from dasf.cli.options import LayoutOptions, named_shares
+from dasf.cli.options import LayoutOptions, Overwrite, named_shares
 
 
 def decide(
@@ -29,17 +29,19 @@ def decide(
         float | None,
         Option(metavar="ERROR", help="In a regression, the error that counts as right."),
     ] = None,
+    overwrite: Overwrite = False,
     layout: LayoutOptions,
 ) -> None:
     """Find the rows that are safe to accept, and save that rule with the model."""
     from dasf.report.verdict import result_lines
-    from dasf.workflow.decide import FILES, run_decide
+    from dasf.workflow.decide import FILES, check_decision_folder, run_decide
     from dasf.workflow.rules import Goal
 
     shares = None if sensitivity is None else named_shares("sensitivity", [sensitivity])
     goal, checked = Goal(precision, shares, tolerance), layout.checked()
+    check_decision_folder(out, [target, labels], overwrite=overwrite)
     decision = run_decide(run, target, labels, goal, checked, as_flag)
-    decision.write(out)
+    decision.write(out, overwrite=overwrite)
     names, result = run_words(run, target, checked.of_file(0)), decision.report.result
     for caution in result.cautions:
         warn(caution)

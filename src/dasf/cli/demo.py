@@ -1,6 +1,7 @@
 """`dasf demo`."""
 
 from contextlib import chdir
+from hashlib import sha256
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions, Seed
+from dasf.cli.options import ColumnOptions, FitOptions, LayoutOptions, Overwrite, Seed
 
 # Far enough that a model of the source alone fails on the target.
 DEGREES = 40
@@ -21,34 +22,37 @@ def demo(
         Path | None, Option(metavar="DIR", help="Keep the two files and the results here.")
     ] = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Adapt between two small made-up files."""
     from dasf.cli.fitting import fit_and_tell, make_request
-    from dasf.persist.output import ANOTHER_OUTPUT, check_outputs, scratch_folder, write_files
-    from dasf.utils.errors import InputError
-    from dasf.workflow.run_folder import OUTPUTS, check_run_folder
+    from dasf.persist.output import scratch_folder, write_files
+    from dasf.persist.overwriting import OverwritePolicy
+    from dasf.workflow.run_folder import OUTPUTS
+    from dasf.workflow.run_output import check_run_folder
 
     tables = _moons(seed)
+    kept = {} if out is None else {out / name: content for name, content in tables.items()}
+    # Nothing is lost if a file already holds the very table that replaces it.
+    digests = {path: sha256(content).hexdigest() for path, content in kept.items()}
+    policy = OverwritePolicy(overwrite=overwrite, trusted=digests)
     if out is not None:
-        check_outputs([out / name for name in FILES], [])
-        check_run_folder(out, [])
-        for path, content in ((out / name, content) for name, content in tables.items()):
-            if path.exists() and path.read_bytes() != content:
-                raise InputError(path, "the demo would replace this file.", ANOTHER_OUTPUT)
+        policy.check(*kept)
+        check_run_folder(out, OUTPUTS, [], overwrite=overwrite)
     say(f"Two interleaved moons. The target is a second sample, turned by {DEGREES} degrees.")
     say(f"$ dasf fit {' '.join(FILES)} --label moon --out .", "bold")
     with scratch_folder(Path(gettempdir())) as folder, chdir(folder):
         files, columns = [Path(name) for name in FILES], ColumnOptions(label="moon")
         write_files({Path(name): content for name, content in tables.items()})
-        fit_and_tell(
+        run = fit_and_tell(
             make_request(files, None, FitOptions(seed), columns, LayoutOptions()), "auto", Path()
         )
-        made = {name: Path(name).read_bytes() for name in (*FILES, *OUTPUTS)}
     if out is None:
         say("To keep the files and read the report, run: dasf demo --out demo")
     else:
-        write_files({out / name: content for name, content in made.items()})
-        say(f"Wrote {', '.join(made)} in {out}.")
+        run.write(out, overwrite=overwrite)
+        policy.write(kept)
+        say(f"Wrote {', '.join([*FILES, *OUTPUTS])} in {out}.")
 
 
 def _moons(seed: int) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import ModelFile
+from dasf.cli.options import ModelFile, Overwrite
 from dasf.utils.errors import LISTED_COLUMNS, listed
 
 
@@ -31,6 +31,7 @@ def export(
             "--id", metavar="COLUMN", help="For SQL to carry: by default the fit's, or '' for none."
         ),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a model as an ONNX graph or a SQL query, which runs without dasf."""
     from dasf.core.fitted import Model
@@ -42,7 +43,7 @@ def export(
     check_outputs([out], [model])
     engine = None if dialect is None else dialect.value
     own = open_model(model)
-    api.export(Model(own), out, dialect=engine, table=table, id=id_column)
+    api.export(Model(own), out, dialect=engine, table=table, id=id_column, overwrite=overwrite)
     encoding = encoding_of(own) or Encoding.of_numbers(own.inputs)
     names = [*filter(None, [encoding.batch]), *(column.name for column in encoding.columns)]
     numbered = "" if own.inputs.names else " They are named by their positions in the source."

@@ -14,6 +14,7 @@ from dasf.cli.options import (
     FitOptions,
     LayoutOptions,
     Method,
+    Overwrite,
     TargetLabels,
     named_shares,
 )
@@ -39,6 +40,7 @@ def fit(
         Option(metavar="CLASS=SHARE", help="A class's known share of the target. Repeatable."),
     ] = None,
     details: Details = False,
+    overwrite: Overwrite = False,
     settings: FitOptions,
     columns: ColumnOptions,
     layout: LayoutOptions,
@@ -51,5 +53,5 @@ def fit(
     shares = None if proportion is None else named_shares("proportion", proportion)
     roles = replace(request.roles, batch=batch)
     request = replace(request, roles=roles, proportions=shares, details=details)
-    fit_and_tell(request, method.value, out)
+    fit_and_tell(request, method.value, out, overwrite=overwrite)
     say(f"Wrote {', '.join(name for name in (*OUTPUTS, AUDIT) if (out / name).exists())} in {out}.")

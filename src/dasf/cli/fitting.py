@@ -11,6 +11,7 @@ from dasf.report.verdict import result_lines
 from dasf.utils.errors import Phrase, spelled
 from dasf.workflow.fit import run_fit
 from dasf.workflow.request import Request
+from dasf.workflow.run import Run
 
 
 def make_request(
@@ -28,10 +29,12 @@ def make_request(
     return Request(files[:-1], files[-1], *given, given_task=rest.pop("task"), **rest)
 
 
-def fit_and_tell(request: Request, method: str, out: Path) -> None:
-    """Fit, and give the result and the next step."""
+def fit_and_tell(request: Request, method: str, out: Path, *, overwrite: bool = False) -> Run:
+    """Fit, print the result and the next step, and return the run."""
     with progress_bars(f"Fitting {method}") as bars:
-        run = run_fit(request, method, out, partial(tell_warning, bars), as_flag)
+        run = run_fit(
+            request, method, out, partial(tell_warning, bars), as_flag, overwrite=overwrite
+        )
     names = run_words(out, request.target, request.layout.of_file(len(request.sources)))
     if request.target_labels is not None:
         names["sheet"] = shell_word(request.target_labels)
@@ -41,6 +44,7 @@ def fit_and_tell(request: Request, method: str, out: Path) -> None:
     say()
     for line in run.facts:
         say(line)
+    return run
 
 
 def tell_warning(bars: Bars, warning: Phrase) -> None:

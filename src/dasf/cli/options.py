@@ -70,6 +70,10 @@ Scheduler = Annotated[
 Details = Annotated[
     bool, Option("--details", help="Add the source-only label, and mark unfamiliar rows.")
 ]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace files that are not dasf's own untouched outputs."),
+]
 TargetLabels = Annotated[
     Path | None,
     Option(metavar="FILE", help="Labels for some target rows, such as a sheet from dasf suggest."),

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dasf.cli.console import progress_bars, say, warn
-from dasf.cli.options import Details, IdColumn, Ignore, Jobs, LayoutOptions, ModelFile, Scheduler
+from dasf.cli.options import (
+    Details,
+    IdColumn,
+    Ignore,
+    Jobs,
+    LayoutOptions,
+    ModelFile,
+    Overwrite,
+    Scheduler,
+)
 from dasf.utils.errors import InputError
 
 # 1 is an error, and 2 a mistake in the command.
@@ -36,6 +45,7 @@ def predict(
     details: Details = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
     layout: LayoutOptions,
 ) -> None:
     """Label a file of any length with a saved model."""
@@ -58,6 +68,7 @@ def predict(
             jobs=jobs,
             scheduler=scheduler,
             on_rows=lambda count: bars.status(f"Predicted {count:,} rows"),
+            overwrite=overwrite,
         )
     for warning in found.warnings:
         warn(warning)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from dasf.cli.console import say
-from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile, Seed
+from dasf.cli.options import DataFile, IdColumn, Ignore, LayoutOptions, ModelFile, Overwrite, Seed
 from dasf.utils.errors import counted
 
 
@@ -23,6 +23,7 @@ def suggest(
     seed: Seed = 0,
     id_column: IdColumn = None,
     ignore: Ignore = None,
+    overwrite: Overwrite = False,
     layout: LayoutOptions,
 ) -> None:
     """Write a sheet of the rows most worth labelling."""
@@ -38,6 +39,7 @@ def suggest(
         seed=seed,
         id_column=id_column,
         ignore=ignore,
+        overwrite=overwrite,
     )
     rows = counted(chosen, "row")
     say(f"Wrote {rows} to label in {out}. {instructions}")

@@ -7,7 +7,7 @@ from typing import Any
 from dasf.core.fitted import predictor_of
 from dasf.encode.encoding import encoding_of
 from dasf.exporting.formula import formula
-from dasf.persist.output import write_files
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.utils.errors import InputError, Message, Option, check_choice
 from dasf.utils.limits import require_extra
 
@@ -19,6 +19,7 @@ def export(
     dialect: str | None = None,
     table: str | None = None,
     id: str | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write a model as an ONNX graph or as a SQL query, which runs without dasf.
 
@@ -37,13 +38,18 @@ def export(
         The table or view that the SQL reads, such as ``visits`` or ``lab.visits``.
     id : str, optional
         A column for the SQL to carry to its result. By default it is the fit's, and "" is none.
+    overwrite : bool, default=False
+        Replace the file even if dasf did not write it, or it has been changed since.
 
     Raises
     ------
     ValueError
-        If a part of the model cannot be exported. The message names it.
+        If a part of the model cannot be exported, or `path` holds a file that may not be replaced.
+        The message names the cause.
     """
     path, own = Path(path), predictor_of(model)
+    policy = OverwritePolicy(overwrite=overwrite)
+    policy.check(path)
     options = {"dialect": dialect, "table": table, "id": id}
     if path.suffix.lower() == ".onnx":
         if given := [name for name, value in options.items() if value is not None]:
@@ -66,4 +72,4 @@ def export(
         content = sql_text(formula(own), dialect, table, carried or None).encode()
     else:
         raise InputError(path, "its name must end in .onnx or .sql, to say which to write.")
-    write_files({path: content})
+    policy.write({path: content})

@@ -11,13 +11,14 @@ from dasf.core.predictor import Predictor
 from dasf.core.similarity import SimilarityFunction
 from dasf.persist.archive import damaged, pack, unpack
 from dasf.persist.migrations import migrate
-from dasf.persist.output import check_suffix, write_files
+from dasf.persist.output import check_suffix
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.persist.records import from_record, to_record
 from dasf.persist.schema import ModelRecord
 from dasf.utils.errors import InputError
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a model to one file, which holds no pickle and which every later release opens.
 
     The file holds what prediction needs. It holds neither the estimator's account of its fit nor
@@ -28,16 +29,19 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : fitted dasf estimator, Pipeline or Model
         A pipeline must be a `TableEncoder` and then an estimator.
     path : str or path-like
+    overwrite : bool, default=False
+        Replace the file even if dasf did not write it, or it has been changed since.
 
     Raises
     ------
     TypeError
         If `model` is not one of dasf's, or its landmarks are objects other than JSON values.
     ValueError
-        If `model` is not fitted, or `path` ends as another format does, such as ``.pkl``.
+        If `model` is not fitted, `path` ends as another format does, such as ``.pkl``, or `path`
+        holds a file that may not be replaced.
     """
     check_suffix(Path(path), "a dasf model file", ".dasf", ".model", ".zip")
-    write_files({Path(path): model_bytes(predictor_of(model))})
+    OverwritePolicy(overwrite=overwrite).write({Path(path): model_bytes(predictor_of(model))})
 
 
 def load(path: str | os.PathLike[str], *, similarity: SimilarityFunction | None = None) -> Model:

@@ -1,11 +1,14 @@
-"""Files that appear whole, together or not at all, and never in place of an input."""
+"""Files that appear whole, together or not at all, and never in place of an input.
+
+A user's outputs are written through `overwriting.py`, which decides what they may replace.
+"""
 
 import errno
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -17,6 +20,9 @@ ANOTHER_OUTPUT = Message("Choose another {}.", Option("out"))
 
 # Where a scratch folder holds finished files, and those that they replace.
 NEW, OLD = "new", "old"
+
+# Returns the content of each record, given the finished drafts of the files that they describe.
+Records = Callable[[Sequence[Path]], Mapping[Path, bytes]]
 
 # A scratch folder in which nothing was written for this long has no run any more.
 ABANDONED_SECONDS = 24 * 3600
@@ -36,12 +42,17 @@ def check_suffix(path: Path, what: str, *suffixes: str) -> None:
         )
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+def check_table_suffix(path: Path, *suffixes: str) -> None:
+    """Refuse a table's name unless it suits CSV or ends in one of the other `suffixes`."""
+    others = "".join(f" or {suffix}" for suffix in suffixes if suffix != ".pq")
+    check_suffix(path, f"a CSV{others} file", ".csv", ".txt", *suffixes)
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, outputs that are inputs or cannot be written."""
-    present = [path for path in inputs if path.exists()]
     for path in outputs:
         final = _destination(path)  # new/../input.csv does not exist, yet would be written
-        if final.exists() and any(final.samefile(other) for other in present):
+        if is_among(final, inputs):
             raise InputError(path, "the output would replace this input.", ANOTHER_OUTPUT)
         folder = next(parent for parent in final.parents if parent.exists())
         if not folder.is_dir():
@@ -50,23 +61,35 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(folder, "this folder cannot be written to.", ANOTHER_OUTPUT)
 
 
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Return whether `path` is the same file as any of `others`, under whatever name."""
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+
+
 @contextmanager
-def replacing(*paths: Path) -> Iterator[list[BinaryIO]]:
-    """Write temporary files, which take the places of `paths` only if the block succeeds."""
-    with _staged(paths, []) as drafts, ExitStack() as files:
+def replacing(*paths: Path, records: Records = lambda _: {}) -> Iterator[list[BinaryIO]]:
+    """Yield temporary files, which take the places of `paths` only if the block succeeds.
+
+    The `records` are written just before the files are moved into place.
+    """
+    with _staged(paths, [], records) as drafts, ExitStack() as files:
         yield [files.enter_context(_writing(*pair)) for pair in zip(drafts, paths, strict=True)]
 
 
-def write_files(contents: Mapping[Path, bytes], outdated: Sequence[Path] = ()) -> None:
-    """Write files that belong together, and remove those that they make `outdated`."""
-    with _staged(list(contents), outdated) as drafts:
+def write_files(
+    contents: Mapping[Path, bytes], outdated: Sequence[Path] = (), records: Records = lambda _: {}
+) -> None:
+    """Write files that belong together with their `records`, and remove the `outdated` ones."""
+    with _staged(list(contents), outdated, records) as drafts:
         for draft, (path, content) in zip(drafts, contents.items(), strict=True):
             with _writing(draft, path) as file:
                 file.write(content)
 
 
 @contextmanager
-def _staged(paths: Sequence[Path], outdated: Sequence[Path]) -> Iterator[list[Path]]:
+def _staged(
+    paths: Sequence[Path], outdated: Sequence[Path], records: Records
+) -> Iterator[list[Path]]:
     """Yield where to write each of `paths`, and move them all into place if the block succeeds."""
     finals = list(map(_destination, paths))
     gone = [path.parent.resolve() / path.name for path in outdated if path.is_file()]
@@ -87,12 +110,41 @@ def _staged(paths: Sequence[Path], outdated: Sequence[Path]) -> Iterator[list[Pa
             if together := len(finals) + len(gone) > 1:
                 old = (path for path in (*finals, *gone) if path.exists())
                 moves[:0] = [(path, scratch[path.parent] / OLD / path.name) for path in old]
-            _move_all(moves, [folder / OLD for folder in scratch.values()] * together)
+            with _recorded(records(drafts), drafts):
+                _move_all(moves, [folder / OLD for folder in scratch.values()] * together)
     except BaseException:
         for folder in reversed(made):
             with suppress(OSError):
                 folder.rmdir()
         raise
+
+
+@contextmanager
+def _recorded(records: Mapping[Path, bytes], drafts: Sequence[Path]) -> Iterator[None]:
+    """Write `records`, and restore the earlier ones if the block fails to move the `drafts`."""
+    earlier: dict[Path, bytes | None] = {}
+    try:
+        for path, content in records.items():
+            earlier[path] = path.read_bytes() if os.access(path, os.R_OK) else None
+            _write_record(path, content)
+        yield
+    except BaseException:
+        if all(draft.exists() for draft in drafts):
+            for path, earlier_content in earlier.items():
+                with suppress(OSError):
+                    _write_record(path, earlier_content)
+        raise
+
+
+def _write_record(path: Path, content: bytes | None) -> None:
+    """Replace `path` atomically without following a link, or remove it if `content` is None."""
+    if content is None:
+        path.unlink(missing_ok=True)
+        return
+    with scratch_folder(path.parent) as scratch:
+        with _writing(scratch / path.name, path) as file:
+            file.write(content)
+        _move_all([(scratch / path.name, path)], [])
 
 
 def _move_all(moves: list[tuple[Path, Path]], shelves: list[Path]) -> None:
@@ -162,10 +214,7 @@ def _is_stream(path: Path, status: os.stat_result) -> bool:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder in `parent`. Making one clears away what killed runs have left there."""
-    for other in parent.glob(".dasf-*"):
-        with suppress(OSError):
-            if _is_abandoned(other):
-                _clear(other)
+    finish_abandoned(parent)
     folder = Path(mkdtemp(prefix=".dasf-", dir=parent))
     try:
         folder.chmod(parent.stat().st_mode)  # a cluster's workers may run as other users
@@ -173,6 +222,14 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             _clear(folder)
+
+
+def finish_abandoned(parent: Path) -> None:
+    """Finish the replacements that killed runs began in `parent`, and remove what they left."""
+    for folder in filter(Path.is_dir, parent.glob(".dasf-*")):
+        with suppress(OSError):
+            if _is_abandoned(folder):
+                _clear(folder)
 
 
 def _is_abandoned(folder: Path) -> bool:

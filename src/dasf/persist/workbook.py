@@ -16,7 +16,7 @@ XLSX = ".xlsx"
 # The second is hidden, and holds the choices of a drop-down list.
 SHEETS = ["rows", "classes"]
 
-# Excel's own limits. One of its rows is the header.
+# Excel's own limits. One of its rows is the header, and it measures text in UTF-16 code units.
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, DIGITS = 1_048_575, 16_384, 32_767, 15
 
 # What XML cannot hold, and the underscore of any text that looks like the escape for that.
@@ -99,7 +99,7 @@ def _text(sheet: Any, value: Any) -> Any:
     if value is None or value == "":
         return WriteOnlyCell(sheet)
     text = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
-    if len(text) > LONGEST_TEXT:
+    if len(text.encode("utf-16-le", errors="replace")) > 2 * LONGEST_TEXT:
         cause = (
             f"{quoted(text)} is longer than the {LONGEST_TEXT:,} characters of a workbook's cell."
         )

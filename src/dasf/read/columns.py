@@ -19,6 +19,10 @@ Cells: TypeAlias = Any
 # A column of several types holds each cell's text, and its value if it was stored as a number.
 MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
 
+# What Arrow raises for a value that Python cannot hold, such as a database's infinite date or a
+# time in a zone that this machine does not know.
+CONVERSION_ERRORS = OverflowError, ValueError, KeyError
+
 _NUMBERS = int, float, Decimal, np.integer, np.floating
 _FAMILIES = _NUMBERS, datetime, time, timedelta, (list, tuple, np.ndarray)
 
@@ -52,8 +56,8 @@ def from_numpy(values: np.ndarray) -> Cells:
 def from_arrow(cells: Cells) -> Cells:
     """An Arrow array in one of the few types that the rest of the code knows."""
     kind = cells.type
-    if types.is_dictionary(kind):
-        return from_arrow(cells.dictionary_decode())
+    if types.is_dictionary(kind) or isinstance(kind, pa.BaseExtensionType):
+        return from_arrow(plain_cells(cells))
     if types.is_timestamp(kind) or types.is_date(kind):  # in UTC, wherever this runs
         return cells.cast(pa.timestamp("us"), safe=False)
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null(), pa.bool_()):
@@ -62,9 +66,58 @@ def from_arrow(cells: Cells) -> Cells:
         return cells
     if hasattr(kind, "value_type"):
         with suppress(pa.ArrowException):
-            if is_number(cells.flatten()):
-                return cells.cast(pa.list_(pa.float64()), safe=False)
-    return strings(list(map(cell_text, cells.to_pylist())))
+            if is_number(values := cells.flatten()):
+                return _number_lists(cells, values)
+    return strings(list(map(cell_text, _python_values(cells))))
+
+
+def _number_lists(lists: Cells, values: Cells) -> Cells:
+    """Convert any kind of lists, whose flattened `values` are numbers, to lists of doubles."""
+    offsets = np.r_[0, np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy())]
+    numbers = values.cast(pa.float64(), safe=False)
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), numbers, mask=lists.is_null())
+
+
+def plain_cells(cells: Cells) -> Cells:
+    """Return the values of a dictionary or an extension type, and any other column unchanged."""
+    if types.is_dictionary(cells.type):
+        return plain_cells(cells.dictionary_decode())
+    if cells.type == pa.uuid():
+        return strings([value and str(value) for value in cells.to_pylist()])
+    if cells.type == pa.bool8():
+        return cells.storage.cast(pa.bool_())
+    return plain_cells(cells.storage) if isinstance(cells, pa.ExtensionArray) else cells
+
+
+def _python_values(cells: Cells) -> list[Any]:
+    """Return a column as Python's values, with text for any that Python cannot hold."""
+    try:
+        return cells.to_pylist()
+    except CONVERSION_ERRORS:
+        return list(map(_python_value, cells))
+
+
+def _python_value(cell: Any) -> Any:
+    with suppress(*CONVERSION_ERRORS):
+        return cell.as_py()
+    if isinstance(cell, pa.StructScalar):
+        return {name: _python_value(part) for name, part in cell.items()}
+    if isinstance(cell, pa.ListScalar):
+        return _python_values(cell.values)
+    if isinstance(cell, pa.ExtensionScalar | pa.DictionaryScalar):
+        return _python_value(cell.value)
+    return _cast_to_text(pa.repeat(cell, 1))[0].as_py()
+
+
+def _cast_to_text(cells: Cells) -> Cells:
+    """Cast a column to text. Times in a zone that this machine does not know are given in UTC."""
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowInvalid:
+        if not types.is_timestamp(cells.type):
+            raise
+        in_utc = cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string())
+        return pc.binary_join_element_wise(in_utc, "Z", "")
 
 
 def is_number(cells: Cells) -> bool:
@@ -92,21 +145,20 @@ def as_text(cells: Cells) -> Cells:
         return (
             cells.cast(pa.string()).fill_null("") if cells.null_count else cells.cast(pa.string())
         )
-    try:
-        return strings(list(map(cell_text, cells.to_pylist())))
-    except OverflowError:  # a date past Python's years, such as a database's infinity
-        return cells.cast(pa.string()).fill_null("")
+    return strings(list(map(cell_text, _python_values(cells))))
 
 
 def spelled_out(cells: Cells) -> Cells:
-    """As `as_text`, but of any type that a file stores: with time zones, as JSON, or in hex."""
-    if cells.type != MIXED and types.is_nested(cells.type):
-        values = cells.to_pylist()
-        return strings(["" if value is None else _json(value) for value in values])
+    """Convert a column of any Arrow type to text: with time zones, as JSON, or in hexadecimal."""
+    cells = plain_cells(cells)
+    if types.is_nested(cells.type):
+        return strings(["" if value is None else _json(value) for value in _python_values(cells)])
     if is_binary(cells):
         return strings([(value or b"").hex() for value in cells.to_pylist()])
+    if cells.type == pa.float16():
+        cells = cells.cast(pa.float32())
     if types.is_floating(cells.type) or types.is_timestamp(cells.type):  # quickly
-        texts = cells.cast(pa.string()).fill_null("")
+        texts = _cast_to_text(cells).fill_null("")
         return pc.replace_substring_regex(texts, r"\.0+($|Z|[+-])|^nan$", r"\1")
     return as_text(cells)
 
@@ -120,7 +172,10 @@ def as_stored(values: Sequence[Any]) -> Cells | None:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=cell_text)
+    def spell(part: Any) -> str:
+        return part.hex() if isinstance(part, bytes) else cell_text(part)
+
+    return json.dumps(value, ensure_ascii=False, default=spell)
 
 
 def without_blanks(texts: Cells) -> Cells:
@@ -137,8 +192,11 @@ def distinct(cells: Cells) -> tuple[list[str], np.ndarray]:
 
 def joined(parts: Sequence[Cells]) -> Cells:
     """One column after another, whatever their types."""
-    if len({part.type for part in parts}) == 1:
+    if all(part.type == parts[0].type for part in parts):
         return pa.concat_arrays(parts)
+    filled = [part for part in parts if part.null_count < len(part)]
+    if {part.type for part in filled} == {pa.bool_()}:  # which `from_values` would turn into text
+        return pa.concat_arrays([part.cast(pa.bool_()) for part in parts])
     values = (value for part in parts for value in part.to_pylist())
     pairs = ((v["number"], v["text"]) if isinstance(v, dict) else (v, v) for v in values)
     return from_values([number if number == number else text for number, text in pairs])

@@ -1,14 +1,16 @@
 """Parquet files and folders of them."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
+from typing import Self
 from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 
-from dasf.read.columns import from_arrow
+from dasf.read.columns import Cells, from_arrow
 from dasf.read.folders import files_below
 from dasf.read.table import Table, named_table
 from dasf.utils.errors import InputError
@@ -50,11 +52,41 @@ def parquet_tables(path: Path) -> Iterator[Table]:
                 for batch in file.iter_batches(size, [group], use_threads=False):
                     rows, done = done + np.arange(1, len(batch) + 1), done + len(batch)
                     columns = list(map(from_arrow, batch.columns))
-                    pairs = zip(batch.columns, columns, strict=True)
+                    pairs = zip(
+                        map(_as_declared, batch.schema, batch.columns), columns, strict=True
+                    )
                     table = named_table(str(path), batch.schema.names, columns, rows)
                     yield table.as_stored(None if a.type == b.type else a for a, b in pairs)
         except (pa.ArrowException, OSError) as error:
             raise InputError(path, f"it cannot be read as Parquet: {error}") from error
+
+
+@cache
+def _unknown_extension(name: str) -> type:
+    """Return a class for the extension type `name` of a library that is not loaded."""
+
+    class UnknownExtension(pa.ExtensionType):
+        def __init__(self, storage_type: pa.DataType, serialized: bytes) -> None:
+            self._serialized = serialized
+            super().__init__(storage_type, name)
+
+        def __arrow_ext_serialize__(self) -> bytes:
+            return self._serialized
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage_type: pa.DataType, serialized: bytes) -> Self:
+            return cls(storage_type, serialized)
+
+    return UnknownExtension
+
+
+def _as_declared(field: pa.Field, cells: Cells) -> Cells:
+    """Give the cells any unknown extension type, such as a geometry, that their field names."""
+    metadata = field.metadata or {}
+    if (name := metadata.get(b"ARROW:extension:name")) is None:
+        return cells
+    parameters = metadata.get(b"ARROW:extension:metadata", b"")
+    return _unknown_extension(name.decode())(cells.type, parameters).wrap_array(cells)
 
 
 def with_partitions(table: Table, path: Path) -> Table:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from dasf.read.columns import as_stored, from_values
+from dasf.read.columns import Cells, as_stored, from_values
 from dasf.read.delimited import open_text
 from dasf.read.table import Table, check_width, named_table
 from dasf.utils.errors import InputError
@@ -25,8 +26,14 @@ def json_tables(path: Path, encoding: str | None) -> Iterator[Table]:
         values = [[record.get(name) for record in chunk] for name in names]
         rows = done + np.arange(1, len(chunk) + 1)
         table = named_table(str(path), names, map(from_values, values), rows)
-        yield table.as_stored(map(as_stored, values))
+        yield table.as_stored(map(_stored, values, table.columns))
         done += len(chunk)
+
+
+def _stored(values: list[Any], cells: Cells) -> Cells | None:
+    """Return a column as the file has it. A stored form is kept only if every chunk has one."""
+    stored = as_stored(values)
+    return cells if stored is None and cells.type == pa.string() else stored
 
 
 def _objects(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,8 @@ import numpy as np
 from dasf.core.domain import Domain, is_known
 from dasf.core.fitted import predictor_of
 from dasf.core.predictor import Account, Predictor
-from dasf.persist.output import check_suffix, write_files
+from dasf.persist.output import check_suffix
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.report.page import render
 from dasf.report.study import Study
 from dasf.report.summarise import summarise
@@ -28,6 +29,7 @@ def write_report(
     y_true: Any = None,
     y_target: Any = None,
     source_only_labels: Any = None,
+    overwrite: bool = False,
 ) -> None:
     """Write one self-contained HTML page that accounts for a fitted model.
 
@@ -50,10 +52,14 @@ def write_report(
     source_only_labels : array-like of shape (n_target,), optional
         What a model that never saw the target calls each target row, to stand beside `model`.
         `AutoDASFClassifier` has its own.
+    overwrite : bool, default=False
+        Replace the file even if dasf did not write it, or it has been changed since.
     """
     check_suffix(Path(path), "an HTML page", ".html", ".htm")
+    policy = OverwritePolicy(overwrite=overwrite)
+    policy.check(Path(path))
     study = study_of(model, X_source, y_source, X_target, y_true, y_target, source_only_labels)
-    write_files({Path(path): render(summarise(study)).encode()})
+    policy.write({Path(path): render(summarise(study)).encode()})
 
 
 def study_of(

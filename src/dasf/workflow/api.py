@@ -44,6 +44,7 @@ def fit(
     jobs: int | None = None,
     scheduler: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     header: bool | Sequence[bool] | None = None,
     skip_rows: int | Sequence[int] | None = None,
     skip_footer: int | Sequence[int] | None = None,
@@ -116,6 +117,9 @@ def fit(
         The address of a Dask scheduler, whose cluster then does the work.
     out : path, optional
         A folder to write the command's files in, as `Run.write` does.
+    overwrite : bool, default=False
+        Replace files in `out` even if dasf did not write them, or they have been changed since.
+        This also allows an audit of another model to be discarded. An input is never replaced.
     header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
         How files are laid out: one value for all, or a list with one for each source and then the
         target.
@@ -186,7 +190,8 @@ def fit(
         scheduler,
         task,
     )
-    return run_fit(request, method, None if out is None else Path(out), _warn)
+    folder = None if out is None else Path(out)
+    return run_fit(request, method, folder, _warn, overwrite=overwrite)
 
 
 def _warn(message: Phrase) -> None:

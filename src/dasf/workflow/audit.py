@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dasf.persist.model_file import model_bytes
-from dasf.persist.output import check_outputs, write_files
+from dasf.persist.output import check_outputs, check_table_suffix
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.persist.workbook import XLSX
 from dasf.report.page import render
 from dasf.report.summary import Result
@@ -15,9 +16,9 @@ from dasf.workflow.draw import draw_sheet
 from dasf.workflow.layout import Layout
 from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
 from dasf.workflow.opened_run import open_run
-from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.run import Run
 from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT
+from dasf.workflow.run_output import check_run_folder
 from dasf.workflow.sheet import Sheet, sheet_file
 
 
@@ -33,6 +34,7 @@ class AuditRequest:
     seed: int
     by: str | None
     layout: Layout
+    overwrite: bool = False
 
 
 @dataclass
@@ -51,9 +53,10 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
     """Measure with any labels, then draw rows if asked to, and update the run or its files."""
     if request.by is not None and request.labels is None:
         raise InputError(Option("by"), "it needs labels to measure.")
+    policy = _check_outputs(run, request)
     opened = open_run(run, request.target, request.labels, request.layout)
     if request.out is not None:
-        check_table_output(request.out, opened.inputs, opened.reader.label, [XLSX])
+        check_outputs([request.out], opened.inputs)
     found, model = AuditResult(opened.reader.outcome.instructions()), opened.reader.model
     if opened.given is not None:
         evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
@@ -65,21 +68,38 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
         found.files[AUDIT] = audit_bytes(found.summary)
         model = replace(model, known=known_of(found.result.headline, *found.result.statements))
     if request.draws:
-        count = request.count or (found.result and found.result.more_labels)
+        count = request.count or (found.result.more_labels if found.result else None)
         found.sheet, found.drawn, found.files[DRAWN] = draw_sheet(opened, count, request.seed)
     out, shown = request.out, (model.head.classes.tolist(), opened.table.decimal)
     sheet = {out: sheet_file(found.sheet, out, *shown)} if out and found.sheet else {}
+    with_labels = list(sheet) if opened.given is not None else []
     if isinstance(run, Run):
-        write_files(sheet)
+        policy.write(sheet, with_labels=with_labels)
         run.audit_files |= found.files
         run.report.audit, run.model.predictor = found.result or run.report.audit, model
         return found
-    given = [one for one in (request.target, request.labels) if isinstance(one, Path)]
-    run_folder.check_run_folder(run, given, (AUDIT, DRAWN))
-    check_outputs([run / REPORT], given)
-    if found.result and (summary := run_folder.report_in(run)):
-        summary.audit = found.result
-        found.files[REPORT] = render(summary, spelling).encode(errors="replace")
+    if found.result:
+        # A report that someone has edited cannot be drawn again, so it is left alone.
+        if policy.is_untouched(run / REPORT) and (summary := run_folder.report_in(run)):
+            summary.audit = found.result
+            found.files[REPORT] = render(summary, spelling).encode(errors="replace")
         found.files[MODEL] = model_bytes(model)
-    write_files({run / name: data for name, data in found.files.items()} | sheet)
+    contents = {run / name: data for name, data in found.files.items()}
+    policy.write(contents | sheet, with_labels=with_labels)
     return found
+
+
+def _check_outputs(run: Run | Path, request: AuditRequest) -> OverwritePolicy:
+    """Check the files that the audit will write, and return the policy to write them by."""
+    inputs = [given for given in (request.target, request.labels) if isinstance(given, Path)]
+    if isinstance(run, Run):
+        policy = OverwritePolicy([*inputs, *run.inputs], request.overwrite)
+    else:
+        run_folder.target_in(run)  # refuses a folder that holds no run
+        names = [AUDIT, MODEL] if request.labels is not None else []
+        names += [DRAWN] if request.draws else []
+        policy = check_run_folder(run, names, inputs, overwrite=request.overwrite)
+    if request.out is not None:
+        check_table_suffix(request.out, XLSX)
+        policy.check(request.out)
+    return policy

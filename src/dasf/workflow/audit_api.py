@@ -50,6 +50,7 @@ def audit(
     count: int | None = None,
     by: str | None = None,
     seed: int = 0,
+    overwrite: bool = False,
     header: bool | None = None,
     skip_rows: int | None = None,
     skip_footer: int | None = None,
@@ -86,6 +87,9 @@ def audit(
         A column of the target, whose subgroups each get the main figures.
     seed : int, default=0
         Seeds the draw.
+    overwrite : bool, default=False
+        Replace the sheet and the audit's files even if dasf did not write them, or they have been
+        changed since. An input is never replaced.
     header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
         How the target's file is laid out, as for `dasf.fit`.
     encoding, separator, quotes, decimal, date_order, index_offset : optional
@@ -122,7 +126,7 @@ def audit(
         None if out is None else Path(out),
     )
     given = as_target(target), as_labels(labels), path, draws, count, seed
-    request = AuditRequest(*given, None if by is None else str(by), layout)
+    request = AuditRequest(*given, None if by is None else str(by), layout, overwrite)
     outcome = run_audit(as_run(run), request, as_keyword)
     for caution in outcome.result.cautions if outcome.result else ():
         warnings.warn(caution, stacklevel=2)

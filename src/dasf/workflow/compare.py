@@ -11,7 +11,8 @@ from dasf.core.domain import is_known, pooled
 from dasf.core.fitted import Model
 from dasf.core.inputs import ArrayInputs
 from dasf.diagnostics import reverse_validate
-from dasf.persist.output import write_files
+from dasf.persist.output import check_table_suffix
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.persist.spreadsheet import csv_lines
 from dasf.solver import solve_hinge_l1
 from dasf.utils.errors import InputError
@@ -20,7 +21,6 @@ from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.learn import METHODS, make_estimator
-from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.request import Request, only_classifies
 
 
@@ -51,12 +51,16 @@ def run_comparison(
     out: Path | None,
     on_read: Callable[[Dataset], None],
     describe: Callable[[Exception], str],
+    *,
+    overwrite: bool = False,
 ) -> Comparison:
     """Try each method, and save the table. `describe` words the error of one that fails."""
     if len(METHODS[request.task]) == 1:
         raise only_classifies("dasf compare", "Use dasf fit.")
+    policy = OverwritePolicy(request.files, overwrite)
     if out is not None:
-        check_table_output(out, request.files, request.roles.label)
+        check_table_suffix(out)
+        policy.check(out)
     with on_cluster(request.scheduler):
         with stage("Reading"):
             data = read_dataset(request)
@@ -73,7 +77,7 @@ def run_comparison(
         header = [*figures[0], *(f"agreement_{trial.method}" for trial in finished), "error"]
         rows = zip(figures, agreements, trials, strict=True)
         lines = [[*own.values(), *agreed.values(), trial.error] for own, agreed, trial in rows]
-        write_files({out: csv_lines([header, *lines])})
+        policy.write({out: csv_lines([header, *lines])})
     return Comparison(trials, figures, agreements)
 
 

@@ -14,7 +14,8 @@ from dasf.core.fitted import Model
 from dasf.core.inputs import as_frame_of, beside
 from dasf.core.sampling import LEVEL
 from dasf.persist.model_file import model_bytes
-from dasf.persist.output import ANOTHER_OUTPUT, write_files
+from dasf.persist.output import ANOTHER_OUTPUT
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.report.page import render
 from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
@@ -27,6 +28,7 @@ from dasf.workflow.prediction_table import table_bytes
 from dasf.workflow.request import library_of
 from dasf.workflow.rules import Goal, find_rule
 from dasf.workflow.run import Run
+from dasf.workflow.run_output import check_run_folder
 from dasf.workflow.sheet import REVIEWED, ROW, make_sheet, sheet_bytes, sheet_frame
 
 FILES = (
@@ -56,7 +58,7 @@ class Decision:
     def __init__(self, opened: OpenedRun, report: Summary, target: Any, spelling: Spelling) -> None:
         own, table, self.report = opened.predictions, opened.table, report
         self.model, self.summary = Model(own.predictor), report.decision
-        self._inputs, self._spelling = opened.inputs, spelling
+        self._inputs, self._spelling = [path.absolute() for path in opened.inputs], spelling
         ids: dict[str, list] = {}
         if opened.id_column is not None:
             ids[table.spelling(opened.id_column)] = table.text(opened.id_column).tolist()
@@ -83,14 +85,19 @@ class Decision:
             frame = target[:, [0]] if len(target) == len(table) else target[table.rows - 1, [0]]
             self.predictions = beside(frame, columns)[:, list(columns)].to_native()
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model, the predictions, the rows to review and the report."""
+    def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model, the predictions, the rows to review and the report.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            A folder that holds no fit.
+        overwrite : bool, default=False
+            Replace files even if dasf did not write them, or they have been changed since. An input
+            is never replaced.
+        """
         folder, report = Path(folder), self.report
-        run_folder.check_run_folder(folder, self._inputs, FILES)
-        if (folder / run_folder.SOURCE_ONLY).exists():
-            raise InputError(
-                folder, "it holds a fit, whose model would be replaced.", ANOTHER_OUTPUT
-            )
+        policy = check_decision_folder(folder, self._inputs, overwrite=overwrite)
         report.predictions_digest = hashlib.sha256(self._csv).hexdigest()
         report.review_digest = hashlib.sha256(self._review).hexdigest()
         summary = json.dumps(msgspec.to_builtins(without_excerpts(report)), indent=2) + "\n"
@@ -102,10 +109,18 @@ class Decision:
             page,
             summary.encode(),
         )
-        write_files({folder / name: data for name, data in zip(FILES, contents, strict=True)})
+        policy.write({folder / name: data for name, data in zip(FILES, contents, strict=True)})
 
     def __repr__(self) -> str:
         return "\n".join(result_lines(self.report.result, as_keyword))
+
+
+def check_decision_folder(folder: Path, inputs: list[Any], *, overwrite: bool) -> OverwritePolicy:
+    """Check that a decision may be written in `folder`, and return the policy to write it by."""
+    files = [given for given in inputs if isinstance(given, Path)]
+    if (folder / run_folder.SOURCE_ONLY).exists():
+        raise InputError(folder, "it holds a fit, whose model would be replaced.", ANOTHER_OUTPUT)
+    return check_run_folder(folder, FILES, files, overwrite=overwrite)
 
 
 def run_decide(

@@ -3,11 +3,12 @@
 import os
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from dasf.utils.errors import as_keyword
 from dasf.workflow.audit_api import as_run, as_target
-from dasf.workflow.decide import Decision, run_decide
+from dasf.workflow.decide import Decision, check_decision_folder, run_decide
 from dasf.workflow.layout import Layout
 from dasf.workflow.request import as_labels
 from dasf.workflow.rules import Goal
@@ -23,6 +24,7 @@ def decide(
     sensitivity: Mapping[Any, float] | None = None,
     tolerance: float | None = None,
     out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     header: bool | None = None,
     skip_rows: int | None = None,
     skip_footer: int | None = None,
@@ -57,6 +59,9 @@ def decide(
         For a regression, the greatest error that counts as right.
     out : path, optional
         A folder to write the command's files in, as `Decision.write` does.
+    overwrite : bool, default=False
+        Replace files in `out` even if dasf did not write them, or they have been changed since.
+        An input is never replaced.
     header, skip_rows, skip_after_header, skip_footer, transpose, sheet : optional
         How the target's file is laid out, as for `dasf.fit`.
     encoding, separator, quotes, decimal, date_order, index_offset : optional
@@ -89,9 +94,11 @@ def decide(
     if labels is None:
         raise ValueError("labels must be an audit's filled sheet.")
     given = as_run(run), as_target(target), as_labels(labels)
+    if out is not None:
+        check_decision_folder(Path(out), list(given), overwrite=overwrite)
     decision = run_decide(*given, Goal(precision, sensitivity, tolerance), layout, as_keyword)
     for caution in decision.report.result.cautions:
         warnings.warn(caution, stacklevel=2)
     if out is not None:
-        decision.write(out)
+        decision.write(out, overwrite=overwrite)
     return decision

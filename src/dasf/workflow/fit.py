@@ -34,7 +34,13 @@ from dasf.workflow.prediction_table import check_carried
 from dasf.workflow.reading import reading_line, reading_summary
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run import Run
-from dasf.workflow.run_folder import AUDIT, check_run_folder, id_digest, target_digest
+from dasf.workflow.run_folder import AUDIT, OUTPUTS, id_digest, target_digest
+from dasf.workflow.run_output import (
+    audit_files_in,
+    audit_would_be_lost,
+    check_run_folder,
+    has_same_target,
+)
 from dasf.workflow.sheet import ROW, weights_in
 
 # A regression whose error is over this share of a constant's has found next to nothing.
@@ -47,15 +53,25 @@ def run_fit(
     out: Path | None,
     warn: Callable[[Phrase], None],
     spelling: Spelling = as_keyword,
+    *,
+    overwrite: bool = False,
 ) -> Run:
     """Fit, and write every output or none. `warn` hears about the files before the long part."""
-    _check_request(request, method, out)
+    _check_request(request, method)
+    audit_at_risk = False
+    if out is not None:
+        policy = check_run_folder(out, OUTPUTS, request.files, overwrite=overwrite)
+        if not overwrite and request.target_labels is None:
+            audit_at_risk = AUDIT in audit_files_in(out, policy)
     with on_cluster(request.scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No landmark was kept")  # it is an error here
         warnings.filterwarnings("ignore", "The number of unique classes")  # we say so once
         with stage("Reading"):
             data = read_dataset(request)
-        ids = _ids(data)
+        ids, digest = _ids(data), target_digest(data.encoding, data.target)
+        # Only the fit shows that the model is the same, but most changes are plain before it.
+        if out and audit_at_risk and not has_same_target(out, method, digest, taught=[]):
+            raise audit_would_be_lost(out)
         check_carried(data.outcome.head.output_names, list(ids), details=request.details)
         data.notes.warnings += idle_options(method, request, data)
         for warning in data.notes.warnings:
@@ -84,7 +100,7 @@ def run_fit(
         summary = summarise(replace(study, weights=weights_in(data.target.table)))
     summary.method, summary.seed = method, int(request.seed)
     summary.reading = reading_summary(data, spelling)
-    summary.target.digest = target_digest(data.encoding, data.target)
+    summary.target.digest = digest
     summary.target.id_digest = id_digest(next(iter(ids.values()), []))
     facts = [reading_line(data), *_about_model(summary, seconds)]
     audit_files, summary.target.held_out = {}, held_out
@@ -101,16 +117,14 @@ def run_fit(
     run.model.predictor = replace(predictor, known=known, outlook=predictions.outlook)
     run.audit_files |= audit_files
     if out is not None:
-        run.write(out)
+        run.write(out, overwrite=overwrite)
     return run
 
 
-def _check_request(request: Request, method: str, out: Path | None) -> None:
+def _check_request(request: Request, method: str) -> None:
     check_choice("method", method, list(METHODS["classification"]))
     if method not in METHODS[request.task]:
         raise only_classifies(Option("method", method))
-    if out is not None:
-        check_run_folder(out, request.files)
 
 
 def _ids(data: Dataset) -> dict[str, list[str]]:

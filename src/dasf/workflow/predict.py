@@ -14,7 +14,8 @@ from dasf.core.predictor import DETAILS
 from dasf.core.rows import BLOCK_CELLS
 from dasf.encode.drift import DriftTally
 from dasf.encode.encoding import encoding_of
-from dasf.persist.output import replacing, scratch_folder
+from dasf.persist.output import check_suffix, replacing, scratch_folder
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.read.files import read_chunks
 from dasf.read.parquet import parquet_files, with_partitions
 from dasf.read.table import Table
@@ -23,7 +24,6 @@ from dasf.utils.parallel import single_threaded, streaming_map
 from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.overwriting import check_status_output
 from dasf.workflow.prediction_output import Output
 from dasf.workflow.status import status_of
 from dasf.workflow.tally import Tally
@@ -48,20 +48,22 @@ def predict_files(
     jobs: int | None,
     scheduler: str | None,
     on_rows: Callable[[int], None],
+    overwrite: bool = False,
 ) -> Predicted:
     """Predict a file or a folder. The output and any status are written together."""
     model, in_parts = reader.model, file.is_dir() and not reader.takes_images
     files, others = parquet_files(file) if in_parts else ([file], [])
-    out.check(reader, model_file, file, files)
+    out.check(file)
     if status_file is not None:
-        check_status_output(status_file, [model_file, *files])
+        check_suffix(status_file, "JSON", ".json")
         if status_file.resolve() == out.path.resolve():
             raise InputError(status_file, "the predictions are to be written there too.")
     if scheduler is not None and not in_parts:
         template = "{} shares out a folder of Parquet files, and nothing else."
         raise InputError(file, Message(template, Option("scheduler")))
     paths = [out.path, *filter(None, [status_file])]
-    with on_cluster(scheduler), replacing(*paths) as [output, *status_outputs]:
+    policy = OverwritePolicy([model_file, *files], overwrite)
+    with policy.replacing(*paths) as [output, *status_outputs], on_cluster(scheduler):
         with out.chunks_into(output, reader, file) as chunks:
             if in_parts:
                 tally = _write_folder(reader, file, files, out, chunks, -1 if scheduler else jobs)

@@ -1,27 +1,24 @@
 """The file that `predict` writes, in the format that its name ends in."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from dasf.core.predictor import DETAILS, Predictions
-from dasf.encode.encoding import encoding_of
-from dasf.persist.output import ANOTHER_OUTPUT, scratch_folder
+from dasf.persist.output import ANOTHER_OUTPUT, check_table_suffix, scratch_folder
 from dasf.persist.typed_table import chunk_bytes, write_h5ad, write_parquet, write_xlsx
 from dasf.persist.workbook import XLSX, check_workbook
 from dasf.read.cells import name_key
-from dasf.read.columns import Cells, as_text, spelled_out
-from dasf.read.files import has_types, read_chunks
 from dasf.read.parquet import PARQUET
 from dasf.read.table import Table
-from dasf.utils.errors import InputError, listed
-from dasf.workflow.kept_columns import kept_columns, typed
+from dasf.utils.errors import InputError, counted, listed
+from dasf.workflow.kept_columns import KeptCells, kept_columns
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.overwriting import check_h5ad_output, check_table_output
 from dasf.workflow.prediction_table import check_carried, header_line, table_lines
 
 H5AD = ".h5ad"
@@ -44,19 +41,15 @@ class Output:
     def is_csv(self) -> bool:
         return self.suffix not in TYPED
 
-    def check(self, reader: ModelReader, model_file: Path, given: Path, files: list[Path]) -> None:
-        """Before any work. What was `given` is one of the `files`, or their folder."""
+    def check(self, given: Path) -> None:
+        """Refuse a name or a format that does not suit the `given` input file or folder."""
         if self.suffix == H5AD and given.suffix.lower() != H5AD:
             cause = "an .h5ad output is a copy of its input, which must be an .h5ad file too."
             raise InputError(self.path, cause, "Write CSV, Parquet or .xlsx instead.")
         if self.suffix in PARQUET and given.resolve() in self.path.resolve().parents:
             raise InputError(self.path, "it would be read as an input next time.", ANOTHER_OUTPUT)
         self.check_length(0)
-        copies = files if self.keep or self.suffix == H5AD else []
-        copied = (chunk for path in copies for chunk in read_chunks(path, reader.options))
-        check_table_output(self.path, [model_file, *files], reader.label, TYPED, copied)
-        if self.suffix == H5AD:
-            check_h5ad_output(self.path, given)
+        check_table_suffix(self.path, *TYPED)
 
     def check_length(self, n_rows: int) -> None:
         if self.suffix == XLSX:
@@ -79,42 +72,36 @@ class Output:
         predictions: Predictions,
         file_name: str | None,
     ) -> tuple[bytes, tuple[str, ...]]:
-        """Some rows of `path`, for `chunks_into`, and the names of their carried columns."""
+        """Return some rows of `path` for `chunks_into`, and the names of their carried columns."""
         outputs = reader.model.output_names
         carried = {} if file_name is None else {"file": pa.repeat(file_name, len(table))}
-        own = self._carried(reader, path, table, predictions, [*carried, *outputs])
-        check_carried(outputs, [*carried, *own], details=self.details)
-        names = tuple(carried := carried | own)
+        table, titles = self._carried(reader, table, [*carried, *outputs])
+        check_carried(outputs, names := (*carried, *titles), details=self.details)
+        kept = KeptCells(path, table, predictions, reader.with_id(table)[1])
         if self.is_csv:
             header = header_line(outputs, names, details=self.details) * bool(table.rows[0] == 1)
-            cells = list(map(spelled_out, carried.values()))
+            spell = kept.as_text if self.keep else kept.as_ids
+            cells = [*carried.values(), *map(spell, titles.values())]
             return header + table_lines(predictions, cells, details=self.details), names
+        convert = kept.for_workbook if self.suffix == XLSX else kept.for_parquet
+        carried |= {title: convert(name) for title, name in titles.items()}
         results = predictions.columns(details=self.details)
-        return chunk_bytes(carried | {n: pa.array(own) for n, own in results.items()}), names
+        columns = carried | {name: pa.array(values) for name, values in results.items()}
+        inexact = {}
+        if self.suffix in PARQUET:
+            inexact = {title: kept.inexact_in_parquet(name) for title, name in titles.items()}
+        return chunk_bytes(columns, inexact), names
 
     def _carried(
-        self,
-        reader: ModelReader,
-        path: Path,
-        table: Table,
-        predictions: Predictions,
-        taken: list[str],
-    ) -> dict[str, Cells]:
+        self, reader: ModelReader, table: Table, taken: list[str]
+    ) -> tuple[Table, dict[str, str]]:
+        """Return the table to carry columns from, and each one's name there by its title."""
         if self.suffix == H5AD:
-            return {}
+            return table, {}
         if self.keep:
-            names = kept_columns(table, [*taken, *DETAILS * self.details])
-        else:
-            table, name = reader.with_id(table)
-            names = {} if name is None else {name: name}
-        if self.is_csv:
-            if not self.keep:  # an id is spelled as in the fit's own predictions
-                return {name: as_text(table[name]) for name in names}
-            return {title: table.stored.get(name, table[name]) for title, name in names.items()}
-        encoding, from_text = encoding_of(predictions.predictor), not has_types(path)
-        assert encoding is not None
-        table = replace(table, conventions=predictions.domain.table.conventions)
-        return {t: typed(table, name, encoding, from_text=from_text) for t, name in names.items()}
+            return table, kept_columns(table, [*taken, *DETAILS * self.details])
+        table, name = reader.with_id(table)
+        return table, {} if name is None else {name: name}
 
     @contextmanager
     def chunks_into(self, file: BinaryIO, reader: ModelReader, given: Path) -> Iterator[BinaryIO]:
@@ -130,5 +117,11 @@ class Output:
             elif self.suffix == H5AD:
                 classes = list(map(str, reader.model.head.classes.tolist()))
                 write_h5ad(chunks, Path(file.name), given, classes)
-            else:
-                write_parquet(chunks, file)
+            elif inexact := write_parquet(chunks, file):
+                warnings.warn(
+                    f"A Parquet column of numbers cannot hold a limit such as <0.5, a word or over "
+                    f"15 digits. In {listed(inexact)}, the output has the model's reading of "
+                    f"{counted(inexact.total(), 'such cell')}. To keep every cell as it was typed, "
+                    "write CSV or .xlsx.",
+                    stacklevel=1,
+                )

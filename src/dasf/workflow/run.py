@@ -4,6 +4,7 @@ import hashlib
 import html
 import json
 import os
+import warnings
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,15 +17,15 @@ from dasf.core.fitted import Model
 from dasf.core.inputs import as_frame_of, beside
 from dasf.core.predictor import Predictions
 from dasf.persist.model_file import model_bytes
-from dasf.persist.output import write_files
 from dasf.read.cells import tidy
 from dasf.report.page import render
 from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import Spelling, as_keyword
-from dasf.workflow import run_folder
+from dasf.workflow import run_folder, run_output
 from dasf.workflow.prediction_table import table_bytes
 from dasf.workflow.request import Request, is_frame, library_of
+from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REVIEW, SOURCE_ONLY
 from dasf.workflow.sheet import ROW
 
 
@@ -55,6 +56,7 @@ class Run:
         self.inputs = [path.absolute() for path in request.files]
         self.audit_files: dict[str, bytes] = {}
 
+        self._is_taught = request.target_labels is not None
         self._spelling, theirs = spelling, predictions.source_only
         self._source_only = theirs and replace(theirs.predictor, outlook=theirs.outlook)
         self._columns = predictions.columns(details=request.details)
@@ -88,30 +90,64 @@ class Run:
         table = beside(self._carried, columns)
         return (table if self._keeps_id else table[:, list(columns)]).to_native()
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write the predictions, both models, the report and the summary, as ``dasf fit`` does."""
+    def write(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the predictions, both models, the report and the summary, as ``dasf fit`` does.
+
+        An audit of the same model stays in the folder. If this run learned target labels or has an
+        audit of that model too, the earlier audit is kept under a name such as audit.1.json.
+
+        Parameters
+        ----------
+        folder : str or path-like
+        overwrite : bool, default=False
+            Replace files even if dasf did not write them, or they have been changed since, and
+            discard an audit of another model. An input is never replaced.
+        """
         folder, summary, predictor = Path(folder), self.report, self.model.predictor
-        run_folder.check_run_folder(folder, self.inputs, [*run_folder.OUTPUTS, *self.audit_files])
+        policy = run_output.check_run_folder(
+            folder, run_folder.OUTPUTS, self.inputs, overwrite=overwrite
+        )
         contents = {
             run_folder.PREDICTIONS: self._csv,
-            run_folder.MODEL: model_bytes(predictor),
+            MODEL: model_bytes(predictor),
             run_folder.SUMMARY: json.dumps(self.summary, indent=2, allow_nan=False).encode()
             + b"\n",
             **self.audit_files,
         }
-        if theirs := predictor if predictor.is_source_only else self._source_only:
-            contents[run_folder.SOURCE_ONLY] = model_bytes(theirs)
-        outdated = {run_folder.SOURCE_ONLY, run_folder.AUDIT, run_folder.REVIEW} - set(contents)
-        if run_folder.AUDIT in outdated and run_folder.has_audit_of(
-            folder, predictor, summary.target
-        ):
-            outdated.remove(run_folder.AUDIT)
-            del contents[run_folder.MODEL]  # it is the same model, and knows its audit
-            earlier = run_folder.report_in(folder)
-            summary.audit = earlier.audit if earlier else None
+        if source_only := predictor if predictor.is_source_only else self._source_only:
+            contents[SOURCE_ONLY] = model_bytes(source_only)
+        outdated, to_keep = [SOURCE_ONLY, REVIEW], []
+        earlier = run_output.audit_files_in(folder, policy)
+        if DRAWN in earlier and contents.get(DRAWN, earlier[DRAWN]) != earlier[DRAWN]:
+            to_keep.append(DRAWN)
+        if AUDIT in earlier and contents.get(AUDIT) != earlier[AUDIT]:
+            is_same = self._is_in(folder)
+            if is_same and AUDIT not in contents:
+                del contents[MODEL]  # the saved model also holds the audit's figures
+                earlier_summary = run_folder.report_in(folder)
+                summary.audit = earlier_summary.audit if earlier_summary else None
+            elif is_same or self._is_taught:
+                to_keep.append(AUDIT)
+            elif not overwrite:
+                raise run_output.audit_would_be_lost(folder)
+            elif policy.is_untouched(folder / AUDIT):
+                outdated.append(AUDIT)
+            else:  # it must not stay beside a model that it does not describe
+                to_keep.append(AUDIT)
         contents[run_folder.REPORT] = render(summary, self._spelling).encode(errors="replace")
-        gone = [folder / name for name in outdated if run_folder.is_ours(folder / name)]
-        write_files({folder / name: content for name, content in contents.items()}, gone)
+        renamed = {name: run_output.spare_name(folder / name) for name in to_keep}
+        run_output.write_run_files(folder, policy, contents, outdated, renamed)
+        for name, new_name in renamed.items():
+            self.facts.append(f"Kept the earlier {name} as {folder / new_name}.")
+            if self._spelling is as_keyword:  # a command prints the facts
+                warnings.warn(self.facts[-1], stacklevel=2)
+
+    def _is_in(self, folder: Path) -> bool:
+        """Return whether `folder` holds this very model, fitted on this very target."""
+        target = self.report.target
+        return run_output.has_same_target(
+            folder, self.report.method, target.digest, target.given_positions
+        ) and run_output.has_same_model(folder, self.model.predictor)
 
     def __repr__(self) -> str:
         result = self.report.audit or self.report.result

@@ -10,13 +10,13 @@ from dasf.core.fitted import Model
 from dasf.encode.outcome import OTHER
 from dasf.estimators.suggestion import suggest
 from dasf.persist.model_file import load
-from dasf.persist.output import write_files
+from dasf.persist.output import check_table_suffix
+from dasf.persist.overwriting import OverwritePolicy
 from dasf.persist.workbook import XLSX
 from dasf.read.files import read_table
 from dasf.utils.errors import InputError
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
-from dasf.workflow.overwriting import check_table_output
 from dasf.workflow.sheet import (
     make_sheet,
     read_labels,
@@ -35,6 +35,7 @@ def write_suggestions(
     seed: int,
     id_column: str | None,
     ignore: Sequence[str] | None,
+    overwrite: bool = False,
 ) -> tuple[int, str]:
     """Choose up to `count` rows. The sheet keeps those that `target_labels` has labelled.
 
@@ -43,7 +44,9 @@ def write_suggestions(
     given = target_labels is not None
     reader = ModelReader.of(load(model_file).predictor, layout, id_column, ignore, with_sheet=given)
     classes, label = reader.model.head.classes.tolist(), reader.label
-    check_table_output(out, [model_file, file, *filter(None, [target_labels])], label, [XLSX])
+    policy = OverwritePolicy([model_file, file, *filter(None, [target_labels])], overwrite)
+    check_table_suffix(out, XLSX)
+    policy.check(out)
     table, shown, id_column = reader.target_in(read_table(file, reader.options))
     known = np.full(len(shown), None, dtype=object)
     if target_labels is not None:
@@ -62,5 +65,6 @@ def write_suggestions(
     chosen = suggest(model, table, count=count, y_target=stand_ins, random_state=seed)
     rows = np.concatenate([chosen, labelled])
     chosen_sheet = make_sheet(shown.take(rows), known[rows], label, id_column)
-    write_files({out: sheet_file(chosen_sheet, out, classes, shown.decimal)})
+    content = sheet_file(chosen_sheet, out, classes, shown.decimal)
+    policy.write({out: content}, with_labels=[out] if given else [])
     return count, reader.outcome.instructions()
