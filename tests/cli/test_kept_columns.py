@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
 
+import anndata
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -180,6 +181,17 @@ def test_json_has_one_type_of_number_however_it_is_cut(shell, monkeypatch):
         assert written.to_pylist() == rows
         types = ["double", "double", "int64", "double", "bool", "string"]
         assert list(map(str, written.schema.types)) == types
+
+
+def test_the_obs_of_an_h5ad_file_keeps_its_flags_and_its_gaps(shell):
+    obs = {"ok": [True, False], "donor": pd.Categorical(["x", None]), "reads": [5, 6]}
+    markers = pd.DataFrame(index=["a", "b"])
+    cells = anndata.AnnData(np.eye(2) / 2, pd.DataFrame(obs, index=["c1", "c2"]), markers)
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad("cells.h5ad")
+    predict(shell, "cells.h5ad", "out.parquet", "--keep")
+    written = pq.read_table("out.parquet", columns=list(obs))
+    assert written.equals(pa.table({"ok": [True, False], "donor": ["x", None], "reads": [5, 6]}))
 
 
 def test_a_workbooks_mixed_column_keeps_each_cell(shell):

@@ -71,9 +71,9 @@ class KeptCells:
             return cells.cast(pa.float64()) if is_model_number and is_untyped else cells
         if is_model_number and not pa.types.is_floating(cells.type):
             return pa.array(self._parsed(name)[0], from_pandas=True)
-        if cells.type == MIXED or (cells.type == pa.string() and not self._has_types):
-            texts = as_text(cells)
-            return pc.if_else(pc.equal(texts, ""), None, texts)
+        has_nulls = self._has_types and name in self.table.stored  # or else "" is an empty cell
+        if cells.type == MIXED or (cells.type == pa.string() and not has_nulls):
+            return _empty_as_null(as_text(cells))
         if pa.types.is_integer(cells.type) and self._has_one_number_type and name != self.id_column:
             with suppress(pa.ArrowInvalid):  # unless a double would lose digits
                 return cells.cast(pa.float64())
@@ -111,6 +111,8 @@ class KeptCells:
         return pa.StructArray.from_arrays(parts, fields=list(TEXT_OR_NUMBER))
 
     def _stored(self, name: str) -> Cells:
+        if self.table.types.get(name) is bool:  # an .h5ad file's flags are read as text
+            return _empty_as_null(self.table[name]).cast(pa.bool_())
         return self.table.stored.get(name, self.table[name])
 
     def _name_in_model(self, name: str) -> str | None:
@@ -151,6 +153,10 @@ def _bytes_as_id(value: bytes) -> str:
         return value.decode()
     except UnicodeDecodeError:
         return value.hex()
+
+
+def _empty_as_null(texts: Cells) -> Cells:
+    return pc.if_else(pc.equal(texts, ""), None, texts)
 
 
 def _is_code(texts: Cells) -> np.ndarray:
