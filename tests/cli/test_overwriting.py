@@ -202,7 +202,7 @@ def test_a_run_in_memory_keeps_the_folders_record_of_drawn_rows(audited):
 
 
 def test_an_earlier_releases_run_is_audited_decided_and_fitted_again(earlier):
-    earlier.run(*DECIDE.split(), "--out", "decided")
+    earlier.run(*DECIDE.split(), "--out", "new")
     said = earlier.run(*AUDIT.split(), "--labels", "sheet.csv")
     assert "Wrote audit.json, report.html, model.dasf in run" in said
     earlier.run(*AUDIT.split(), "--out", "drawn.csv")
@@ -234,7 +234,8 @@ def test_an_edit_to_an_earlier_releases_run_is_kept(earlier, name, old, new):
     assert f"{name}: it would be replaced" in earlier.error(*words)
 
 
-def test_a_decision_that_lost_its_hidden_files_is_still_recognised(earlier):
+def test_an_earlier_releases_decision_is_replaced_unless_it_was_reviewed(earlier):
+    shutil.copytree("decided", "reviewed")
     earlier.run(*DECIDE.split(), "--out", "decided")
-    shutil.copytree("decided", "copied", ignore=shutil.ignore_patterns(".*"))
-    earlier.run(*DECIDE.split(), "--out", "copied")
+    edit("reviewed/review.csv")
+    assert "review.csv: it would be replaced" in earlier.error(*DECIDE.split(), "--out", "reviewed")
