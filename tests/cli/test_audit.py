@@ -172,7 +172,7 @@ def test_slips_are_named(shell):
     assert "no label is filled in" in shell.error(*AUDIT, "--labels", "sheet.csv")
     fill(lines=1)
     assert "do not show" in shell.run(*AUDIT, "--labels", "sheet.csv")
-    assert "holds labels" in shell.error(*AUDIT, "--out", "sheet.csv")
+    assert "edited since" in shell.error(*AUDIT, "--out", "sheet.csv")
     assert "would replace" in shell.error(*AUDIT, "--out", "run/predictions.csv")
     assert "not the folder of a run" in shell.error("audit", ".", "target.csv", "--out", "new.csv")
     fill(truth=[7] * 300)

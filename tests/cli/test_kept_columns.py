@@ -117,6 +117,12 @@ def test_an_extension_that_arrow_does_not_know_keeps_its_name(shell):
     assert written["kept"].to_pylist() == [b"\xff", None]
 
 
+def test_a_sheet_is_drawn_from_a_file_with_a_view_type(shell):
+    write_parquet("rows.parquet", around_null("a", pa.string_view()))
+    shell.run("suggest", MODEL, "rows.parquet", "--count", 3, "--out", "sheet.csv")
+    assert sorted(row["kept"] for row in read_csv(Path("sheet.csv"))) == ["", "a", "a"]
+
+
 def test_ids_of_bytes_stay_distinct_in_csv(shell):
     write_parquet("rows.parquet", pa.array([b"\xff", b"\xfe", b"p1"]))
     predict(shell, "rows.parquet", "out.csv", "--id", "kept")

@@ -111,7 +111,7 @@ def test_nothing_is_written_if_the_check_cannot_be_made(shell):
     assert "cannot notice drift" in shell.error(*words, "--fail-on-drift")
     assert "ends in .json" in shell.error(*words, "--status", "source.csv")
     Path("mine.json").write_text("{}")
-    assert "would be lost" in shell.error(*words, "--status", "mine.json")
+    assert "no record of writing it" in shell.error(*words, "--status", "mine.json")
     write_csv(Path("target.csv"), with_cell(make_rows(9, seed=0), 8, "size", "big"))
     assert "row 8" in shell.error(*words, "--status", "status.json")
 

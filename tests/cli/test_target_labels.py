@@ -77,7 +77,7 @@ def test_a_suggested_sheet_comes_back_as_target_labels(shell, given, prefix):
     assert given == {int(row["row"]): row["kind"] for row in rows}
     assert len(given) == 4
 
-    assert "it holds labels" in shell.error(*SUGGEST, "--out", SHEET)
+    assert "edited since" in shell.error(*SUGGEST, "--out", SHEET)
     shell.run(*SUGGEST, "--target-labels", SHEET, "--out", "more.csv")
     more = read_csv(Path("more.csv"))
     assert len({row["row"] for row in more}) == 8

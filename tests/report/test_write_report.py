@@ -177,7 +177,7 @@ def test_a_full_disk_leaves_the_earlier_page(tmp_path, monkeypatch):
     page.write_text("earlier")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space"):
-        dasf.write_report(model, S, y, T, page)
+        dasf.write_report(model, S, y, T, page, overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

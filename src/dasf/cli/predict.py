@@ -38,7 +38,11 @@ def predict(
         Path | None, Option(metavar="JSON", help="Write how these rows compare with the fit's.")
     ] = None,
     fail_on_drift: Annotated[
-        bool, Option("--fail-on-drift", help="Write everything, then exit with 3 on drift.")
+        bool,
+        Option(
+            "--fail-on-drift",
+            help="Write everything, then exit with 3 on drift or a failed promise.",
+        ),
     ] = False,
     id_column: IdColumn = None,
     ignore: Ignore = None,
@@ -75,5 +79,5 @@ def predict(
     for line in found.lines:
         say(line)
     say(f"Wrote {out}{f' and {status}' if status else ''}.")
-    if fail_on_drift and found.drifted:
+    if fail_on_drift and found.alarm:
         raise Exit(DRIFT_STATUS)

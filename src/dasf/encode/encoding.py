@@ -92,11 +92,6 @@ class Encoding:
         ends = accumulate(column.width for column in self.columns)
         return [slice(end - c.width, end) for c, end in zip(self.columns, ends, strict=True)]
 
-    @cached_property
-    def kinds(self) -> dict[str, type[Column]]:
-        """Of each column, by `name_key`."""
-        return {name_key(column.name): type(column) for column in self.columns}
-
     @property
     def takes_images(self) -> bool:
         return any(isinstance(column, Images) for column in self.columns)

@@ -240,10 +240,12 @@ class Table:
         def of(cells: Cells) -> Cells:
             return cells[kept] if isinstance(kept, slice) else cells.take(kept)
 
+        # Only `predict` needs the stored columns, and it slices. Arrow cannot take from view types.
+        stored = self.stored if isinstance(kept, slice) else {}
         return replace(
             self,
             columns=tuple(map(of, self.columns)),
-            stored={name: of(cells) for name, cells in self.stored.items()},
+            stored={name: of(cells) for name, cells in stored.items()},
             rows=self.rows[kept],
             matrix=None if self.matrix is None else self.matrix[kept],
             index=None if self.index is None else self.index[kept],

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,7 +11,6 @@ from dasf.read.grid import HEAD_ROWS, Row, Shown
 from dasf.read.options import ReadOptions
 from dasf.read.table import check_width
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
-from dasf.utils.limits import require_extra
 
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -56,16 +54,6 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[list[Row], set[int]]:
                 row[column - left] = cells[first - top][column - left]
     rows = [Row(line, row) for line, row in enumerate(cells, start=top + 1)]
     return [row for row in rows if row.line > options.skip_rows], unsolved
-
-
-def sheet_names(path: Path) -> list[str]:
-    """Hidden ones too. There are none if the file is no workbook."""
-    require_extra("excel", path, "reading a workbook", "python_calamine")
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with suppress(CalamineError), path.open("rb") as file:
-        return CalamineWorkbook.from_filelike(file).sheet_names
-    return []
 
 
 def _holds(path: Path, member: str) -> bool:

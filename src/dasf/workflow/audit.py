@@ -21,6 +21,8 @@ from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT
 from dasf.workflow.run_output import check_run_folder
 from dasf.workflow.sheet import Sheet, sheet_file
 
+DOUBTFUL_LABELS = "Some labels are unlike those that were expected (see the report)."
+
 
 @dataclass(frozen=True)
 class AuditRequest:
@@ -61,10 +63,11 @@ def run_audit(run: Run | Path, request: AuditRequest, spelling: Spelling) -> Aud
     if opened.given is not None:
         evidence = evidence_of(opened.predictions, opened.fitted, opened.given)
         limits = opened.predictions.uncertainty
-        evidence.cautions.extend(
-            opened.reader.outcome.doubts(opened.given.labels, limits, opened.table)
-        )
         found.result, found.summary = measure(model.head, evidence, opened.table, request.by)
+        # These quote a label and its row, and audit.json may be shared.
+        if doubts := opened.reader.outcome.doubts(opened.given.labels, limits, opened.table):
+            found.summary["warnings"] = [*evidence.cautions, DOUBTFUL_LABELS]
+            found.result.cautions = [*evidence.cautions, *doubts]
         found.files[AUDIT] = audit_bytes(found.summary)
         model = replace(model, known=known_of(found.result.headline, *found.result.statements))
     if request.draws:

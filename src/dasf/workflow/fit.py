@@ -64,7 +64,7 @@ def run_fit(
         if not overwrite and request.target_labels is None:
             audit_at_risk = AUDIT in audit_files_in(out, policy)
     with on_cluster(request.scheduler), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No landmark was kept")  # it is an error here
+        warnings.filterwarnings("ignore", "No landmark was kept")  # the result says so
         warnings.filterwarnings("ignore", "The number of unique classes")  # we say so once
         with stage("Reading"):
             data = read_dataset(request)

@@ -35,7 +35,7 @@ class Predicted:
 
     lines: list[str]
     warnings: list[str]
-    drifted: bool
+    alarm: bool  # whether the rows have drifted, or a rule's promise does not hold
 
 
 def predict_files(
