@@ -189,6 +189,18 @@ def test_format_3_keeps_gates_bounds_doubt_and_components(path, name):
         np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore::dasf.exceptions.DriftWarning")
+@pytest.mark.parametrize("name", ["format-3/rule", "format-4/ticks"])
+def test_a_saved_rule_keeps_its_promise_and_accepts_the_same_rows(path, name):
+    file = FORMAT_1.parent / name
+    first, rows = dasf.load(file.with_suffix(".dasf")), pd.read_csv(file.with_suffix(".csv"))
+    expected = pd.read_csv(file.with_suffix(".expected.csv"))
+    for model in first, reopened(first, path):
+        assert model.predictor.rule.promised == pytest.approx(0.85)
+        table = model.predict_table(rows, details=True)
+        pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-8)
+
+
 def test_format_2_keeps_a_regression(path):
     folder = FORMAT_1.with_name("format-2")
     first, rows = dasf.load(folder / "values.dasf"), pd.read_csv(folder / "values.csv", dtype=str)
