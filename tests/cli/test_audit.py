@@ -110,9 +110,12 @@ def test_a_part_filled_sheet_asks_for_more_and_the_next_sheet_keeps_its_labels(s
     said, found = shell.run(*AUDIT, "--labels", "sheet.csv"), result()
     assert (found["use"], found["labels"]) == ("undecided", 12)
     assert "28 rows without a label" in said
-    shell.run(*AUDIT, "--labels", "sheet.csv", "--out", "audit.csv")
+    said = shell.run(*AUDIT, "--labels", "sheet.csv", "--out", "audit.csv")
+    assert f"Wrote {found['more_labels']} rows to label" in said
     more = pd.read_csv("audit.csv")
-    assert (more["row"].nunique(), more["moon"].count()) == (12 + found["more_labels"], 12)
+    assert more["row"].nunique() == 12 + max(found["more_labels"], 28)
+    assert more["row"][:28].tolist() == pd.read_csv("sheet.csv")["row"][12:].tolist()
+    assert more["moon"].count() == 12
     fill("audit.csv", toss)
     shell.run(*AUDIT, "--labels", "audit.csv")
     assert (result()["labels"], result()["warnings"]) == (len(more), [])

@@ -200,7 +200,7 @@ def test_a_regression_accepts_the_rows_whose_error_is_within_a_tolerance():
     y = 5 * x + x * rng.normal(size=x.shape)
     source, target = pl.DataFrame({"x": x[0], "y": y[0]}), pl.DataFrame({"x": x[1]})
     run = dasf.fit(source, target, label="y", task="regression")
-    sheet = dasf.audit(run, target, count=200).sheet
+    sheet = dasf.audit(run, target, count=400).sheet
     sheet = sheet.with_columns(y=y[1][sheet["row"].to_numpy() - 1])
     table = dasf.decide(run, target, labels=sheet, precision=0.9, tolerance=5).predictions
     accepted = table["accepted"].to_numpy()

@@ -99,3 +99,63 @@ def test_row_numbers_survive_a_spreadsheet_but_not_a_sorted_target(shell, given)
 
     write_csv(Path("target.csv"), TARGET[::-1])
     assert "but that row of target.csv has" in shell.error(*fit, "--target-labels", SHEET)
+
+
+def sheet_of(ids, rows, sizes=None):
+    """Write a sheet that labels these rows of the target, with any column of their `sizes`."""
+    columns = {"id": ids, "row": rows, "size": sizes, "kind": ["plum", "pear"]}
+    columns = {name: cells for name, cells in columns.items() if cells is not None}
+    write_csv(SHEET, list(zip(*columns.values(), strict=True)), list(columns))
+
+
+SIZES = [TARGET[2][1], TARGET[6][1]]
+PREFIXED = changed(TARGET, "id", lambda text: f"T{text}")
+
+
+@pytest.mark.parametrize(
+    ("ids", "rows", "sizes", "message"),
+    [
+        (["T0006", "T0002"], [3, 7], SIZES, "in column 'size'"),
+        (["T0006", "T0002"], None, SIZES, "in column 'size'"),
+        (["T0006", "T0002"], [7, 3], SIZES, "in column 'size'"),
+        (["T0006", "T0002"], [3, 7], None, "'T0006' is beside row number 3"),
+        (["S0002", "S0006"], [3, 7], None, "'S0002' matches no row"),
+    ],
+)
+def test_ids_that_contradict_their_rows_are_refused(shell, ids, rows, sizes, message):
+    write_csv(Path("target.csv"), PREFIXED)
+    sheet_of(ids, rows, sizes)
+    words = ["fit", "source.csv", "target.csv", *ROLES, "--target-labels", SHEET, "--out", "out"]
+    assert message in shell.error(*words)
+
+
+@pytest.mark.parametrize(
+    ("originals", "copies"),
+    [
+        (["SEPT2", "MARCH1"], ["2-Sep", "Mar-01"]),
+        (["1234567890123456789", "1234567890123456788"], ["1.23457E+18"] * 2),
+        (["007", "b"], ["7", "B"]),
+        (["00001", "c"], ["1", "c"]),  # the first row's id is "1"
+    ],
+)
+def test_ids_that_a_spreadsheet_respelled_are_no_contradiction(shell, given, originals, copies):
+    ids = {0: "1", 2: originals[0], 6: originals[1]}
+    write_csv(Path("target.csv"), [[ids.get(at, r[0]), *r[1:]] for at, r in enumerate(PREFIXED)])
+    sheet_of(copies, [3, 7])
+    shell.fit("--target-labels", SHEET)
+    assert given == {3: "plum", 7: "pear"}
+
+
+def test_ids_and_cells_outweigh_row_numbers_that_a_sorted_target_made_stale(shell, given):
+    write_csv(Path("target.csv"), PREFIXED[::-1])
+    sheet_of(["T0002", "T0006"], [3, 7], SIZES)
+    shell.fit("--target-labels", SHEET)
+    assert given == {38: "plum", 34: "pear"}
+
+
+def test_a_targets_own_column_named_row_holds_no_row_numbers(shell, given):
+    rows = [[*row, 1 + at % 8] for at, row in enumerate(PREFIXED[::-1])]
+    write_csv(Path("target.csv"), rows, [*HEADER, "row"])
+    sheet_of(["T0002", "T0006"], [6, 2])
+    shell.fit("--target-labels", SHEET, "--ignore", "row")
+    assert given == {38: "plum", 34: "pear"}

@@ -1,16 +1,15 @@
-"""An audit's statistics and a decision's thresholds, against exact sums and known targets."""
+"""An audit's statistics, against exact sums and known targets."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mapie.risk_control import BinaryClassificationController
 from scipy.stats import binom, binomtest
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
-from dasf.core.rule import NONE_ACCEPTED, for_precision, for_sensitivity
 from dasf.core.sampling import Interval, Sample, chances, draw, labels_to_decide, use_of
 from dasf.heads.class_audit import ClassSample, design
+from dasf.heads.value_scores import ErrorSample
 
 
 def target(seed=0, size=1500, sharpness=3.0):
@@ -38,10 +37,41 @@ def true_figures(truth, predicted, probabilities):
     ]
 
 
-def test_labelling_every_row_gives_scikit_learns_figures_and_no_doubt():
+def test_labelling_every_row_gives_scikit_learns_figures():
     found = figures(ClassSample(Sample.simple(1500, 1500), *target()))
-    for interval, truth in zip(found, true_figures(*target()), strict=True):
-        assert list(vars(interval).values()) == pytest.approx([truth] * 3, abs=1e-4)
+    assert [interval.value for interval in found] == pytest.approx(true_figures(*target()))
+
+
+def test_the_intervals_of_a_fully_labelled_cohort_cover_later_rows():
+    (truth, predicted, probabilities), rng = target(size=30_000), np.random.default_rng(1)
+    baseline = np.where(rng.random(30_000) < 0.2, 0, predicted)
+    right, baseline_right, errors = (
+        predicted == truth,
+        baseline == truth,
+        rng.exponential(size=30_000),
+    )
+    wanted = [
+        *true_figures(truth, predicted, probabilities),
+        np.mean(1 * right - baseline_right),
+        1,
+    ]
+    cohort, held = Sample.simple(200, 200), []
+    for rows in rng.integers(30_000, size=(200, 200)):
+        intervals = figures(ClassSample(cohort, truth[rows], predicted[rows], probabilities[rows]))
+        intervals += [
+            cohort.gain(right[rows], baseline_right[rows], (predicted != baseline)[rows]),
+            ErrorSample.of(cohort, errors[rows], [np.zeros(200)], np.zeros((200, 2))).error(),
+        ]
+        held.append([x.low <= true <= x.high for x, true in zip(intervals, wanted, strict=True)])
+    assert 0.85 < np.mean(held, axis=0).min() <= np.mean(held, axis=0).max() < 0.99
+
+
+def test_a_class_that_is_never_predicted_may_yet_be_found_in_later_rows():
+    truth, predicted, probabilities = target(size=300)
+    found = ClassSample(Sample.simple(300, 300), truth, np.minimum(predicted, 1), probabilities)
+    exact = binomtest(0, int(np.sum(truth == 2))).proportion_ci(0.9)
+    assert found.sensitivity(2).value == 0
+    assert exact.high / 2 < found.sensitivity(2).high <= exact.high
 
 
 @pytest.mark.parametrize("count", [40, 200])
@@ -87,12 +117,20 @@ def test_groups_of_copies_count_as_single_rows():
 
 
 @given(st.lists(st.floats(0.1, 50), min_size=2, max_size=30), st.data())
-def test_a_draw_has_the_count_and_the_chances_asked_for(interest, data):
+def test_a_draw_has_the_count_asked_for(interest, data):
     count, rng = data.draw(st.integers(1, len(interest))), np.random.default_rng(0)
-    own, strata = chances(np.array(interest), count), np.arange(len(interest)) % 3
-    draws = [draw(own, strata, rng) for _ in range(300)]
-    assert {len(set(rows)) for rows in draws} == {count}
-    assert np.bincount(np.ravel(draws), minlength=len(own)) / 300 == pytest.approx(own, abs=0.13)
+    probabilities, strata = chances(np.array(interest), count), np.arange(len(interest)) % 3
+    assert {len(set(draw(probabilities, strata, rng))) for _ in range(30)} == {count}
+
+
+@pytest.mark.parametrize("count", [10, 60, 150, 200])
+def test_a_draw_and_its_first_half_have_the_chances_asked_for(count):
+    kinds, rng = np.repeat([0, 1, 2], [150, 35, 15]), np.random.default_rng(0)
+    probabilities = chances(np.array([0.75, 1.5, 4])[kinds], count)
+    draws = np.array([draw(probabilities, np.arange(200) % 3, rng) for _ in range(2000)])
+    for rows in (draws, draws[:, : count // 2]):
+        shares = np.bincount(kinds[rows].ravel()) / rows.size
+        assert shares == pytest.approx(np.bincount(kinds, probabilities) / count, rel=0.04)
 
 
 def test_no_model_is_recommended_unless_it_beats_one_answer():
@@ -108,52 +146,3 @@ def test_no_model_is_recommended_unless_it_beats_one_answer():
     # Halving a margin takes four times the labels.
     gain = Interval(0.05, -0.05, 0.15)
     assert labels_to_decide(gain, 0.02, [ahead] * 2, Sample.simple(40, 10**6)) in (120, 140)
-
-
-@pytest.mark.parametrize("slope", [0, 0.1, 0.6])
-def test_a_promised_precision_fails_once_in_ten_at_most(slope):
-    """The k-th surest share of rows is right `start - slope * k` of the time."""
-    rng, sample, start = np.random.default_rng(0), Sample.simple(200, 10**6), 0.895 + slope / 6
-    failed, accepted = [], []
-    for place in rng.random((600, 200)):
-        right = rng.random(200) < start - slope * place
-        share = max(1 - for_precision(sample, 1 - place, right, 0.9), 0)
-        failed.append(share > 0 and start - slope * share / 2 < 0.9)
-        accepted.append(share)
-    assert np.mean(failed) < 0.115
-    assert slope < 0.5 or np.mean(accepted) > 0.03
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", ["bonferroni_holm", "fixed_sequence"])
-def test_it_accepts_no_fewer_rows_than_mapie(method):
-    """To MAPIE, a row is positive if it is right, and is called so if it is accepted."""
-    rng, ours, theirs = np.random.default_rng(0), [], []
-    for confidence in rng.random((20, 200)):
-        right = rng.random(200) < 0.7 + 0.3 * np.sqrt(confidence)
-        ours.append(min(for_precision(Sample.simple(200, 10**6), confidence, right, 0.9), 1))
-        peer = BinaryClassificationController(
-            lambda X: np.c_[1 - X, X],
-            "precision",
-            0.9,
-            list_predict_params=np.linspace(0, 0.8, 17),
-            fwer_method=method,
-        ).calibrate(confidence[:, None], right.astype(int))
-        theirs.append(min(peer.valid_predict_params, default=1))
-    assert np.mean(ours) <= np.mean(theirs) < 1
-
-
-def test_a_precision_takes_enough_right_labels_and_then_accepts_them_all():
-    def threshold(count):
-        own = np.linspace(1, 0.5, count), np.ones(count, dtype=bool)
-        return for_precision(Sample.simple(count, 10**6), *own, 0.9)
-
-    assert (threshold(23), threshold(24), threshold(100)) == (NONE_ACCEPTED, 0.5, 0.5)
-
-
-@pytest.mark.parametrize("count", [21, 22, 38, 100])
-def test_a_sensitivity_threshold_is_the_order_statistic_that_the_binomial_allows(count):
-    scores, inside = np.arange(1, count + 1) / count, np.ones(count, dtype=bool)
-    threshold, possible = for_sensitivity(Sample.simple(count, 10**6), scores, inside, 0.9)
-    assert threshold * count == pytest.approx(np.sum(binom.cdf(range(count), count, 0.1) <= 0.1))
-    assert possible == pytest.approx(0.1 ** (1 / count))

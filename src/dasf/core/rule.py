@@ -1,15 +1,26 @@
-"""A rule that says which rows to accept, and the thresholds that labels can vouch for."""
+"""A rule that says which rows to accept, and the thresholds that labels can vouch for.
+
+For independent rows of equal weight, the probability that either search ever returns a threshold
+that breaks its promise, over all looks at a growing sample, is at most 1 - LEVEL. docs/audit.md has
+the proof. Unequal weights and groups are allowed for only approximately.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from dasf.core.sampling import LEVEL, Sample
+from dasf.core.sequential import SequentialTest
 
-# The tenth of risk is shared between a threshold's own test and those of looser thresholds. The
-# second are many, but much alike, so that together they err about twice as often as one.
-OWN_RISK, LATER_RISK = 0.08, 0.02
+# The candidate thresholds of confidence, strictest first. The proof needs them to be constants.
+THRESHOLDS = np.arange(99, -1, -1) / 100
+
+# The threshold at which each sequence of tests starts, and its share of the risk. The middle ones
+# accept most rows on the benchmarks. The others serve models that are over- or underconfident.
+STARTS = {0.99: 0.05, 0.9: 0.2, 0.8: 0.4, 0.6: 0.3, 0.0: 0.05}
+
+# How many of a sheet's labels typically bear on a precision, and on a rare class's sensitivity.
+TYPICAL_ACCEPTED, TYPICAL_IN_CLASS = 40, 10
 
 
 @dataclass(frozen=True)
@@ -32,48 +43,67 @@ NONE_ACCEPTED = 2.0
 
 
 def for_precision(
-    sample: Sample, confidence: np.ndarray, right: np.ndarray, precision: float
+    sample: Sample,
+    confidence: np.ndarray,
+    right: np.ndarray,
+    precision: float,
+    growth: float = 1.0,
 ) -> float:
-    """The least confidence from which rows are right this often, by Learn then Test.
+    """Return the lowest confidence from which rows are shown to be right this often.
 
-    Thresholds are tested from the strictest down, until one fails (Angelopoulos et al., 2021). The
-    strictest have few labels, so one also passes if a looser one is clearly good, since surer rows
-    are right no less often.
+    This is Learn then Test with several fixed sequences (Angelopoulos et al., 2021). Each runs from
+    its start towards looser thresholds until a test fails. The result is NONE_ACCEPTED if no test
+    passes. A `growth` above 1 forecasts the result of that many times the labels.
     """
     order = np.argsort(-confidence, kind="stable")
-    ranked, weights = confidence[order], sample.weights[order]
-    totals, wrong = np.cumsum(weights), np.cumsum(weights * ~right[order])
-    sizes = totals**2 / np.cumsum(weights**2) / _design_effect(sample, right)
-    ends = np.r_[ranked[1:] < ranked[:-1], True]
-    ranked, sizes, errors = ranked[ends], sizes[ends], (sizes * wrong / totals)[ends]
-    risks = betainc(sizes - errors + 1e-9, errors + 1, precision)
-    later = np.minimum.accumulate(risks[::-1])[::-1]
-    # Thresholds with too few labels to pass even if all were right are not tested.
-    tested = precision**sizes <= OWN_RISK
-    failed = np.cumsum(tested & (risks > OWN_RISK) & (later > LATER_RISK)) > 0
-    return float(ranked[tested & ~failed].min(initial=NONE_ACCEPTED))
+    counts = growth * _effective_counts(sample, right)[order]
+    n_accepted = np.searchsorted(-confidence[order], -THRESHOLDS, side="right")
+    n_trials, n_errors = (
+        np.rint(np.r_[0, np.cumsum(terms)][n_accepted]).astype(int)
+        for terms in (counts, counts * ~right[order])
+    )
+    shown = np.zeros(len(THRESHOLDS), dtype=bool)
+    for start, share in STARTS.items():
+        test = SequentialTest(precision, share * (1 - LEVEL), TYPICAL_ACCEPTED)
+        tested = start >= THRESHOLDS
+        passes = n_errors[tested] <= test.allowed_errors(n_trials[tested])
+        shown[tested] |= np.logical_and.accumulate(passes)
+    if not shown.any():
+        return NONE_ACCEPTED
+    # Of thresholds that accept the same labelled rows, the strictest is the safest under drift.
+    return float(THRESHOLDS[shown][np.argmax(n_accepted[shown])])
 
 
 def for_sensitivity(
-    sample: Sample, chances: np.ndarray, inside: np.ndarray, sensitivity: float
-) -> tuple[float, float]:
-    """The greatest of the `chances` that finds this share of the rows `inside` a class, or else 0.
+    sample: Sample,
+    proba: np.ndarray,
+    in_class: np.ndarray,
+    sensitivity: float,
+    growth: float = 1.0,
+) -> float:
+    """Return the highest probability that is shown to find this share of a class, or else 0.
 
-    Also returns the greatest sensitivity that any threshold above 0 could be shown to have.
+    A `growth` above 1 forecasts the result of that many times the labels.
     """
-    order = np.flatnonzero(inside)[np.argsort(chances[inside], kind="stable")]
-    if len(order) == 0:
-        return 0.0, 0.0
-    # The rows that a threshold misses are those that an audit draws least often.
-    unit = sample.weights.max() * _design_effect(sample.take(inside), chances[inside])
-    weights = sample.weights[order] / unit
-    missed = np.cumsum(weights) - weights
-    assured = betaincinv(weights.sum() - missed, missed + 1, 1 - LEVEL)
-    return float(chances[order][assured >= sensitivity].max(initial=0)), float(assured[0])
+    order = np.flatnonzero(in_class)[np.argsort(proba[in_class], kind="stable")]
+    counts = growth * _effective_counts(sample, proba, in_class)[order]
+    test = SequentialTest(sensitivity, 1 - LEVEL, TYPICAL_IN_CLASS)
+    allowed = test.allowed_errors(np.rint(counts.sum()).astype(int))
+    n_missed = np.rint(np.cumsum(counts) - counts)
+    return float(proba[order][n_missed <= allowed].max(initial=0))
 
 
-def _design_effect(sample: Sample, values: np.ndarray) -> float:
-    """How many rows it takes to tell as much as one would without groups."""
-    terms = sample.weights * (values - np.average(values, weights=sample.weights))
-    sums = np.bincount(np.unique(sample.groups, return_inverse=True)[1], terms)
-    return max(float(sums @ sums / (terms @ terms or 1)), 1.0)
+def _effective_counts(
+    sample: Sample, values: np.ndarray, among: np.ndarray | None = None
+) -> np.ndarray:
+    """Return how many independent, evenly drawn rows each labelled row is worth.
+
+    That is 1 without weights and groups. Otherwise the rows that are drawn least often set the
+    unit, since the errors may all be theirs. The counts are then divided by the design effect of
+    groups on the `values` of the rows `among` which the promise is made.
+    """
+    among = np.ones(len(sample), dtype=bool) if among is None else among
+    if not among.any():
+        return np.zeros(len(sample))
+    design_effect = sample.take(among).design_effect(values[among])
+    return sample.weights / sample.weights.max() / design_effect

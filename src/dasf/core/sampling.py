@@ -1,7 +1,8 @@
 """The statistics of an audit: a sample of the target's rows, drawn with unequal chances.
 
 A share is estimated by weighting each row by the inverse of its chance (Hajek, 1971). Its limits
-are those of a binomial sample that would be as precise (Korn and Graubard, 1998).
+are those of a binomial sample that would be as precise (Korn and Graubard, 1998). All limits are
+for later rows like the target's, so they keep a width even if every row has a label.
 """
 
 from collections.abc import Callable
@@ -28,6 +29,9 @@ UNSEEN = 0.65
 
 # Fewer labels are too few to choose a model by.
 FEWEST_TO_DECIDE = 10
+
+# Sets a target's random order apart from any numbers that a user made with the same seed.
+ORDER_STREAM = 1
 
 
 @dataclass(frozen=True)
@@ -90,19 +94,28 @@ class Sample:
         return replace(self, weights=1 + others * left[own] / np.bincount(own, others)[own])
 
     def variance(self, errors: np.ndarray) -> float:
-        """That of the weighted mean of `errors` about 0, with any more that groups add."""
+        """Return the variance of the weighted mean of `errors` about 0, allowing for groups."""
         terms = self.weights * errors / self.weights.sum()
-        own = terms**2 @ (1 - 1 / self.weights)
         sums = np.bincount(np.unique(self.groups, return_inverse=True)[1], terms)
         shared = max(sums @ sums - terms @ terms, 0)
         # Few groups, like few rows, show their own spread only roughly.
         few = (stdtrit(max(len(sums) - 1, 2), 0.95) / ndtri(0.95)) ** 2 if shared > 1e-15 else 0
-        return float(own * len(self) / max(len(self) - 1, 1) + few * shared)
+        return self._independent_variance(errors) + float(few * shared)
+
+    def design_effect(self, values: np.ndarray) -> float:
+        """Return the factor by which groups raise the variance of the mean of `values`."""
+        errors = values - np.average(values, weights=self.weights)
+        independent = self._independent_variance(errors)
+        return self.variance(errors) / independent if independent > 1e-15 else 1.0
+
+    def _independent_variance(self, errors: np.ndarray) -> float:
+        terms = self.weights * errors / self.weights.sum()
+        return float(terms @ terms) * len(self) / max(len(self) - 1, 1)
 
     def share(
         self, hits: np.ndarray, guess: np.ndarray | None = None, level: float = LEVEL
     ) -> Interval:
-        """The share of the target's rows that are `hits`, given those of the sample.
+        """Estimate the share of rows like the target's that are `hits`.
 
         A model's `guess` of it, for every row, narrows the limits as far as it proves good, and a
         bad one does no harm (Angelopoulos et al., 2023).
@@ -112,36 +125,42 @@ class Sample:
         shares = self.weights / self.weights.sum()
         estimate = float(shares @ hits)
         errors = hits - estimate
+        variance = self.variance(errors)
         if guess is not None and len(self) > 2:
-            own = guess[self.rows] - shares @ guess[self.rows]
-            spread = shares @ own**2 + 1e-12
-            slope = np.clip(shares @ (own * errors) / spread, 0, 1)
+            centred = guess[self.rows] - shares @ guess[self.rows]
+            spread = shares @ centred**2 + 1e-12
+            slope = np.clip(shares @ (centred * errors) / spread, 0, 1)
             estimate += slope * (guess.mean() - shares @ guess[self.rows])
-            errors = (errors - slope * own) / np.maximum(1 - shares * own**2 / spread, 0.5)
-        estimate, noise = (
-            round(float(np.clip(estimate, 0, 1)), 12),
-            shares**2 @ (1 - 1 / self.weights),
-        )
+            leverage = np.minimum(shares * centred**2 / spread, 0.5)
+            residuals = (errors - slope * centred) / (1 - leverage)
+            explained = self._independent_variance(errors) - self._independent_variance(residuals)
+            # The guess is known only for the target's rows, which are a sample of later ones too.
+            variance -= explained * (1 - len(self) / len(guess))
+        estimate, noise = round(float(np.clip(estimate, 0, 1)), 12), shares @ shares
         # Errors that happen to be absent from the sample must not pass for precision.
-        variance = self.variance(errors) + noise**2
-        if variance < 1e-15:
-            return Interval(estimate, estimate, estimate)
+        variance += noise**2
         size = (estimate * (1 - estimate) + noise) / variance
         seen, missed, tail = size * estimate, size * (1 - estimate), (1 - level) / 2
         low = betaincinv(seen + 1 - UNSEEN, missed + UNSEEN, tail) if seen > 1e-9 else 0
         high = betaincinv(seen + UNSEEN, missed + 1 - UNSEEN, 1 - tail) if missed > 1e-9 else 1
-        half = 0.5 / self.weights.sum()  # of a row, which matters when few are left
-        low, high = max(min(low, estimate) - half, 0), min(max(high, estimate) + half, 1)
-        return Interval(estimate, float(low), float(high))
+        return Interval(estimate, float(min(low, estimate)), float(max(high, estimate)))
 
     def gain(self, ours: np.ndarray, theirs: np.ndarray, differ: np.ndarray) -> Interval:
         """How much more often one rule is right than another, given where they `differ`."""
-        own, part = differ[self.rows], float(differ.mean())
-        first, second = (self.take(own).share(right[own]) for right in (ours, theirs))
+        kept, part = differ[self.rows], float(differ.mean())
+        first, second = (self.take(kept).share(right[kept]) for right in (ours, theirs))
         # A row that one gets right the other gets wrong, so their errors add up in full.
-        ends = first.value - second.value, first.low - second.high, first.high - second.low
+        lead, low, high = (
+            first.value - second.value,
+            first.low - second.high,
+            first.high - second.low,
+        )
+        # The share of later rows on which the rules differ is an estimate too.
+        part_margin = ndtri((1 + LEVEL) / 2) * np.sqrt(part * (1 - part) / len(differ))
+        below, above = (np.hypot(part * (end - lead), part_margin * end) for end in (low, high))
+        ends = part * lead, max(part * lead - below, -1), min(part * lead + above, 1)
         # Rounding keeps a limit that is exactly 0 from naming a winner.
-        return Interval(*(round(part * end, 12) + 0.0 for end in ends))
+        return Interval(*(round(float(end), 12) + 0.0 for end in ends))
 
 
 def compare(gain: Interval, negligible: float) -> Finding:
@@ -152,12 +171,12 @@ def compare(gain: Interval, negligible: float) -> Finding:
 
 
 def labels_until(settled: Callable[[float], bool], sample: Sample) -> int:
-    """About how many more labels it takes until `settled` holds of the factor on each margin."""
+    """Estimate the further labels until `settled` holds of the factor on each margin.
+
+    The result is at most the number of the target's rows that are not in the sample.
+    """
     more, labelled, size = 0, len(sample), round(sample.weights.sum())
-    while labelled + more < size:
-        left = (1 / (labelled + more) - 1 / size) / (1 / labelled - 1 / size)
-        if settled(np.sqrt(left)):
-            break
+    while labelled + more < size and not settled(np.sqrt(labelled / (labelled + more))):
         more = min(more + 10 * (1 + more // 100), size - labelled)
     return more
 
@@ -175,15 +194,38 @@ def chances(interest: np.ndarray, count: int) -> np.ndarray:
     return np.minimum(interest * rates[np.argmax(rates * ranked <= 1 + 1e-9)], 1)
 
 
-def draw(own: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rows with their `own` chances, spread evenly over the `strata` (Madow, 1949).
+def random_order(size: int, seed: int) -> np.ndarray:
+    """Return the permutation of a target's rows that all rounds of a sheet follow."""
+    # NumPy keeps a bit generator's stream the same in every version, but not a Generator's.
+    return np.argsort(np.random.PCG64([seed, ORDER_STREAM]).random_raw(size), kind="stable")
 
-    They are shuffled, so that any first part is a fair sample too.
+
+def draw(
+    probabilities: np.ndarray,
+    strata: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    shuffled: bool = False,
+) -> np.ndarray:
+    """Draw rows with these inclusion `probabilities`, which add up to their number.
+
+    As many as the lowest probability allows are a simple random sample: the first rows, if the rows
+    are `shuffled` already. The others are spread evenly over the `strata` (Madow, 1949). The two
+    kinds are mixed at random, the first kind in order, so that any first part is a fair sample too.
+    The probabilities are met only nearly, since the others come from the rows that are left.
     """
-    order = np.lexsort((rng.random(len(own)), strata))
-    ends = np.cumsum(own[order])
-    points = rng.random() + np.arange(round(ends[-1]))
-    return rng.permutation(order[np.minimum(np.searchsorted(ends, points), len(order) - 1)])
+    count, size = round(probabilities.sum()), len(probabilities)
+    order = np.arange(size) if shuffled else rng.permutation(size)
+    n_even = min(int(size * probabilities.min() + 1e-6), count)
+    rows, is_even = np.empty(count, dtype=int), rng.permutation(count) < n_even
+    rows[is_even], others = order[:n_even], order[n_even:]
+    if n_even < count:
+        others = others[np.lexsort((rng.random(len(others)), strata[others]))]
+        excess = np.maximum(probabilities[others] - n_even / size, 1e-12)
+        ends = np.cumsum(chances(excess, count - n_even))
+        places = np.searchsorted(ends, rng.random() + np.arange(count - n_even))
+        rows[~is_even] = rng.permutation(others[np.minimum(places, len(others) - 1)])
+    return rows
 
 
 def use_of(finding: Finding, leads: list[Interval], negligible: float) -> str:

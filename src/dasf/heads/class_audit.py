@@ -1,4 +1,4 @@
-"""A classifier's figures on the whole target, from an audit's sample. Classes are coded."""
+"""A classifier's figures on rows like the target's, from an audit's sample. Classes are coded."""
 
 from dataclasses import dataclass
 
@@ -56,9 +56,12 @@ class ClassSample:
         return self.sample.share(self.truth == code, guess)
 
     def sensitivity(self, code: int) -> Interval:
-        if not (self.predicted == code).any():
-            return Interval(0.0, 0.0, 0.0)
-        return self._right_among(self.truth == code)
+        in_class = self.truth == code
+        if in_class.any() and not (self.predicted == code).any():
+            # All of the class's rows in the target are missed, and not only those with a label.
+            size = round(self.sample.weights[in_class].sum())
+            return Sample.simple(size, size).share(np.zeros(size, dtype=bool))
+        return self._right_among(in_class)
 
     def precision(self, code: int) -> Interval:
         return self._right_among(self.predicted[self.sample.rows] == code)
@@ -108,16 +111,10 @@ class ClassSample:
     ) -> tuple[np.ndarray, np.ndarray, np.random.Generator]:
         """Draws of the rows' weights, and of unseen rows'. The first is the sample as it is."""
         rng, weights = np.random.default_rng(0), self.sample.weights
-        _, owner, counts = np.unique(self.sample.groups, return_inverse=True, return_counts=True)
-        # A row's own part of its weight is certain, unless its group could have been another.
-        doubt = np.where(counts[owner] > 1, 1, np.maximum(1 - 1 / weights, 1e-9))
-        factors = rng.gamma(
-            1 / doubt[np.unique(owner, return_index=True)[1]], size=(DRAWS, len(counts))
-        )
-        drawn = np.vstack([weights, factors[:, owner] * doubt * weights])
-        unseen = rng.gamma(UNSEEN / np.sqrt(size), size=(kinds, DRAWS + 1, size)) * (
-            weights.max() - 1
-        )
+        groups, owner = np.unique(self.sample.groups, return_inverse=True)
+        factors = rng.exponential(size=(DRAWS, len(groups)))
+        drawn = np.vstack([weights, factors[:, owner] * weights])
+        unseen = rng.gamma(UNSEEN / np.sqrt(size), size=(kinds, DRAWS + 1, size)) * weights.max()
         unseen[:, 0] = 0
         return drawn, unseen, rng
 

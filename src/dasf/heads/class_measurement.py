@@ -38,7 +38,8 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
     if accuracy.value <= majority.value:
         leads[0] = replace(leads[0], estimate=min(leads[0].value, 0))
     finding = compare(main["gain"], NEGLIGIBLE)
-    unsettled = _unsettled(found, classes)
+    needed, left = _labels_to_settle(found, classes), len(found.predicted) - len(sample)
+    unsettled = {name: min(count, left) for name, count in needed.items() if left}
     figures: dict[str, Any] = {name: asdict(own) for name, own in main.items()}
     figures |= {
         "classes": {n: {key: asdict(x) for key, x in own.items()} for n, own in classes.items()},
@@ -55,14 +56,16 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
         f"Macro F-measure {said['macro_f']}; AUC {said['auc']}. Its mean confidence is "
         f"{percent(mean)}, or {excess} points from its accuracy.",
     ]
-    if unsettled:
-        fewest, most = min(unsettled.values()), max(unsettled.values())
+    if needed:
+        fewest, most = min(needed.values()), max(needed.values())
         count = (
             counted(most, "more label") if fewest == most else f"{fewest:,} to {most:,} more labels"
         )
+        remedy = f"About {count} would."
+        if most > left:
+            remedy = "Settling every class would take more rows than the target has."
         statements.append(
-            f"These labels cannot settle the sensitivity of {listed(unsettled, len(unsettled))}. "
-            f"About {count} would."
+            f"These labels cannot settle the sensitivity of {listed(needed, len(needed))}. {remedy}"
         )
     rows = [[name, *(x.as_percent() for x in own.values())] for name, own in classes.items()]
     ranks = len(names) == 2 and main["auc"].low > 0.5
@@ -80,14 +83,16 @@ def measure(found: ClassSample, theirs: np.ndarray, names: list[str]) -> Measure
     )
 
 
-def _unsettled(found: ClassSample, classes: dict[str, dict[str, Interval]]) -> dict[str, int]:
-    """The further labels that each class's sensitivity needs, if any."""
-    labelled, left, needed = len(found.sample), len(found.predicted) - len(found.sample), {}
-    for code, (name, own) in enumerate(classes.items()):
-        if left and own["sensitivity"].high - own["sensitivity"].low > WIDEST:
-            seen = np.sum(found.truth == code)
-            rate = max(seen / labelled, own["share"].value, own["share"].high / 4, 1e-9)
-            needed[name] = int(min(10 * np.ceil(max(SETTLING_ROWS - seen, 1) / rate / 10), left))
+def _labels_to_settle(
+    found: ClassSample, classes: dict[str, dict[str, Interval]]
+) -> dict[str, int]:
+    """Estimate the further labels for each class whose sensitivity is not settled."""
+    needed = {}
+    for code, (name, figures) in enumerate(classes.items()):
+        if figures["sensitivity"].high - figures["sensitivity"].low > WIDEST:
+            seen, share = np.sum(found.truth == code), figures["share"]
+            rate = max(seen / len(found.sample), share.value, share.high / 4, 1e-9)
+            needed[name] = int(10 * np.ceil(max(SETTLING_ROWS - seen, 1) / rate / 10))
     return needed
 
 

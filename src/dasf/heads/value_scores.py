@@ -128,6 +128,9 @@ def score_values(
     drawn = Sample.simple(len(truth), len(truth) + n_unlabelled)
     errors = ErrorSample.of(drawn, truth, predicted, limits)
     finding = errors.finding() if len(predicted) > 1 else None
+    if finding is not None and not n_unlabelled:  # these scores describe the target's own rows
+        gain = errors.gain().value
+        finding = compare(Interval(gain, gain, gain), errors.negligible)
     if finding in ("better", "worse") and abs(errors.gain().value) <= errors.negligible:
         finding = "alike"
     ours, *theirs = (

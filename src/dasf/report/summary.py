@@ -42,6 +42,8 @@ class Result(Part):
     cautions: list[str] = []
     more_labels: int = 0
     ranked: str = ""  # the class that the next step is about
+    level: float | None = None  # the precision or sensitivity that the next step asks for
+    tolerance: float | None = None  # and its tolerance, in a regression
     tables: list[Figures] = []
     curve: Curve | None = None
 

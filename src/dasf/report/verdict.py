@@ -40,6 +40,9 @@ _HELPED: dict[Finding | None, str] = {
 
 NO_BETTER = "It is no better than giving every row the same answer."
 
+# The levels that an audit suggests, if its labels support them.
+USUAL_PRECISION, USUAL_SENSITIVITY = 0.9, 0.8
+
 # Each step for a command, for `dasf.fit`, and for an estimator.
 ADVICE: dict[str, tuple[str, ...]] = {
     "use": (
@@ -70,17 +73,21 @@ ADVICE: dict[str, tuple[str, ...]] = {
     ),
     "precision": (
         "find the rows that are safe to accept: "
-        "dasf decide {run} {target} {labels} {sheet} {precision} {out} {new_folder}",
-        "find the rows that are safe to accept: "
-        "dasf.decide(run, target, labels=sheet, precision=0.9)",
+        "dasf decide {run} {target} {labels} {sheet} {goal} {out} {new_folder}",
+        "find the rows that are safe to accept: dasf.decide(run, target, labels=sheet, {goal})",
     ),
     "sensitivity": (
         "it does rank the rows, so set a threshold: "
-        "dasf decide {run} {target} {labels} {sheet} {sensitivity} {out} {new_folder}",
-        "it does rank the rows, so set a threshold: "
-        "dasf.decide(run, target, labels=sheet, {sensitivity})",
+        "dasf decide {run} {target} {labels} {sheet} {goal} {out} {new_folder}",
+        "it does rank the rows, so set a threshold: dasf.decide(run, target, labels=sheet, {goal})",
     ),
-    "ask less": ("decide again, and ask for less.",) * 2,
+    "ask less": (
+        "ask for what these labels can promise: "
+        "dasf decide {run} {target} {labels} {sheet} {goal} {out} {new_folder}",
+        "ask for what these labels can promise: dasf.decide(run, target, labels=sheet, {goal})",
+    ),
+    "by hand": ("check every row by hand. These labels support no rule that would spare you that.",)
+    * 2,
     "review": (
         "check the rows in review.csv, and use model.dasf for later rows.",
         "check the rows in decision.review, and use decision.model for later rows.",
@@ -147,7 +154,7 @@ def answer(study: Study, adapting: Adapting, more: list[str], scores: Scores | N
         headline=headline,
         tone="unknown",
         statements=[*statements, *more, *study.predictor.caveats],
-        step="use" if study.target.has_label.all() else "audit",
+        step="audit" if study.target.untaught.any() else "use",
         adapting=adapting.headline,
         measured=scores is not None,
         curve=precision_curve(own.confidence) if len(head.classes) else None,
@@ -174,19 +181,22 @@ def answer(study: Study, adapting: Adapting, more: list[str], scores: Scores | N
 
 
 def audit_result(found: Measurement, audited: Audited, head: Head, cautions: list[str]) -> Result:
-    """The answer of an audit."""
+    """Return the answer of an audit. A step to decide still lacks its `level`."""
     count, classifies = counted(len(audited.sample), "label"), len(head.classes) > 0
     how = (
         f"Cross-fitted on the {count} that it learned"
         if audited.cross_fitted
         else f"Audited with {count}"
     )
+    undecided = (
+        "Cannot tell yet" if len(audited.sample) < len(audited.uncertainty) else "Cannot tell"
+    )
     result = Result(
         headline=found.headline,
         tone="good",
         statements=[f"{how}; {LEVEL:.0%} intervals are in brackets.", *found.statements],
         step="precision" if classifies else "use" if audited.cross_fitted else "learn",
-        adapting="Cannot tell yet" if found.finding == "undecided" else _HELPED[found.finding],
+        adapting=undecided if found.finding == "undecided" else _HELPED[found.finding],
         adapting_detail=f"Its gain over the source-only model is {found.gain}.",
         cautions=cautions,
         more_labels=found.more_labels,
@@ -195,23 +205,26 @@ def audit_result(found: Measurement, audited: Audited, head: Head, cautions: lis
     if not found.gain:
         result.adapting, result.adapting_detail = "It changed no prediction", ""
     if found.use == "neither":
-        result.tone, result.step = "bad", "give up" if audited.cross_fitted else "learn"
+        result.tone, result.step = "bad", _last_resort(audited)
         result.statements.insert(2, NO_BETTER)
     elif found.use == "source-only":
         result.tone, result.step = "bad", "source-only"
     elif not found.beats_one_answer:
         result.tone = "unknown"
         if result.step != "learn":  # more labels, whatever they showed, would lead there too
-            result.step = "more labels" if found.more_labels else "use"
+            result.step = "more labels" if found.more_labels else _last_resort(audited)
         result.statements.insert(2, "These labels do not show that it beats that.")
-    if found.ranked is not None and found.use != "source-only":
-        result.step, result.ranked = "sensitivity", found.ranked
     if classifies:
         predicted, rows = audited.predicted[0], audited.sample.rows
         confidence = head.confidence(predicted, audited.uncertainty)
         right = head.is_right(audited.truth, predicted[rows])
         result.curve = precision_curve(confidence, audited.sample, right)
     return result
+
+
+def _last_resort(audited: Audited) -> str:
+    """Return the step for a model that its labels do not show to be of use."""
+    return "give up" if audited.cross_fitted else "learn"
 
 
 def advice(result: Result, spelling: Spelling | None, **names: str) -> str:
@@ -221,12 +234,20 @@ def advice(result: Result, spelling: Spelling | None, **names: str) -> str:
     words |= {"source_only": "RUN/source_only.dasf", "new_folder": "DIR"}
     words |= dict.fromkeys(("new_labels", "new_sheet"), "CSV")
     words |= {name: spell(Option(name)) for name in ("out", "labels", "target_labels")}
-    wanted = {result.ranked: 0.8} if by_keyword else f"{result.ranked}=0.8"
     words["more"] = spell(Option("count", result.more_labels))
-    words["precision"] = spell(Option("precision", 0.9))
-    words["sensitivity"] = spell(Option("sensitivity", wanted))
+    words["goal"] = (", " if by_keyword else " ").join(map(spell, _goal(result, by_keyword)))
     template = ADVICE[result.step][2 if spelling is None else int(by_keyword)]
     return "Next, " + template.format_map(words | names)
+
+
+def _goal(result: Result, by_keyword: bool) -> list[Option]:
+    """Return the options of the decision that `result` suggests. Older runs saved no level."""
+    if result.ranked:
+        level = result.level or USUAL_SENSITIVITY
+        shares = {result.ranked: level} if by_keyword else f"{result.ranked}={level}"
+        return [Option("sensitivity", shares)]
+    tolerance = [] if result.tolerance is None else [Option("tolerance", result.tolerance)]
+    return [Option("precision", result.level or USUAL_PRECISION), *tolerance]
 
 
 def result_lines(

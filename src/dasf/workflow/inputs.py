@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dasf.core.domain import is_missing
+from dasf.core.domain import is_known, is_missing
 from dasf.encode.label_checks import unknown_classes
 from dasf.encode.outcome import OTHER, Outcome
 from dasf.read.columns import from_numpy
@@ -136,7 +136,8 @@ def read_given_labels(
         )
     labels = np.array([None if is_missing(label) else label for label in labels], dtype=object)
     sheet = Table(name, (ROW, LABEL), (from_numpy(target.rows), from_numpy(labels)), target.rows)
-    return replace(read_labels(sheet, target.select([]), outcome, None, None), blank=0)
+    entries = read_labels(sheet, target.select([]), outcome, None, None)
+    return replace(entries, blank=0, lines=np.flatnonzero(is_known(entries.labels)))
 
 
 def _aligned(given: Any, name: str, target: Table) -> Any:

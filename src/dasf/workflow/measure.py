@@ -1,24 +1,26 @@
 """From a filled sheet to a model's figures, for an audit, a decision, or a fit that learned it."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from dasf.core.domain import is_known
-from dasf.core.groups import apart_from
-from dasf.core.head import Audited, Figures, Head
-from dasf.core.predictor import Predictions
+from dasf.core.head import Figures, Head, Measurement
 from dasf.core.rows import FEWEST_ROWS
-from dasf.core.sampling import LEVEL, Sample
+from dasf.core.sampling import LEVEL
 from dasf.read.cells import tidy
 from dasf.read.table import Table
-from dasf.report.summary import Result, Target
-from dasf.report.verdict import audit_result
-from dasf.utils.errors import InputError, Message, Option, counted, quoted
-from dasf.workflow.sheet import Given
+from dasf.report.summary import Result
+from dasf.report.verdict import USUAL_PRECISION, USUAL_SENSITIVITY, audit_result
+from dasf.utils.errors import InputError, Message, Option, quoted
+from dasf.workflow.evidence import Evidence
+from dasf.workflow.evidence import evidence_of as evidence_of
+from dasf.workflow.promises import Promise
+
+# The levels that an audit may suggest, in order of preference. Lower ones would be of little use.
+PRECISIONS = (USUAL_PRECISION, 0.85, 0.8, 0.75, 0.7)
+SENSITIVITIES = (USUAL_SENSITIVITY, 0.7, 0.6, 0.5)
 
 # More would leave each next to no labels.
 MOST_SUBGROUPS = 50
@@ -33,76 +35,18 @@ HEADINGS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """The labels that can test a model, among the target's `rows` that they speak for."""
-
-    audited: Audited
-    rows: np.ndarray  # a mask
-    cautions: list[str]
-
-
-def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evidence:
-    """A row that taught the model counts only by its cross-fitted prediction."""
-    head, known = predictions.predictor.head, is_known(given.labels)
-    free = apart_from(predictions.domain.group_codes, fitted.given_positions)
-    ours, uncertainty = predictions.labels.copy(), predictions.uncertainty.copy()
-    theirs, unlearned = predictions.source_only or predictions, None
-    taught, counts, rows = fitted.given_positions, free.copy(), free
-    if fitted.held_out and known[taught].any():
-        held_out, unlearned = np.array(fitted.held_out), theirs.uncertainty
-        ours[taught] = (
-            head.classes[held_out[:, 0].astype(int)] if len(head.classes) else held_out[:, 0]
-        )
-        uncertainty[taught], counts[taught], rows = held_out[:, 1:], True, free | True
-    if not (counts := counts & known).any():
-        cause = "all of its rows, or their groups, were used in fitting, so cannot test the model."
-        raise InputError(given.origin, cause, "Draw a new sheet from this run.")
-    used, drawn = int(np.sum(known & ~counts)), counts & ~np.isnan(given.weights)
-    # Every row speaks for itself. Otherwise, rows beside an audit's may have been picked as hard.
-    whole = counts.sum() == rows.sum()
-    weighted = drawn.any() and not whole
-    others, counts = int(np.sum(counts & ~drawn)) * (not whole), drawn if weighted else counts
-    if given.is_review and not whole:
-        cause = "it holds a decision's doubtful rows, which cannot speak for the target."
-        raise InputError(given.origin, cause, "Give an audit's sheet.")
-    if counts.sum() < min(head.fewest_audited, rows.sum()):
-        cause = "one label cannot measure an error."
-        raise InputError(given.origin, cause, "Fill in more of the sheet.")
-    weights = given.weights[counts] if weighted else np.ones(counts.sum())
-    sample = Sample(np.flatnonzero(counts), weights, predictions.domain.group_codes[counts])
-    found = Audited(sample, given.labels[counts], [ours, theirs.labels], uncertainty, unlearned)
-    cautions = _cautions(given.blank, used, others, weighted=weighted)
-    return Evidence(found.within(rows), rows, list(cautions))
-
-
-def _cautions(blank: int, used: int, others: int, *, weighted: bool) -> Iterator[str]:
-    if blank:
-        yield (
-            f"The sheet has {counted(blank, 'row')} without a label. The intervals hold if you "
-            "stopped early, but not if you passed over the hard ones."
-        )
-    if used:
-        yield f"Left out: {counted(used, 'row')} whose label, or its group's, was used in fitting."
-    if others and weighted:
-        yield f"Left out of the figures: {counted(others, 'row')} that the audit did not draw."
-    elif others:
-        yield (
-            f"No audit is known to have drawn {others:,} of the labelled rows. The intervals hold "
-            "only if those were chosen at random."
-        )
-
-
 def measure(
     head: Head, evidence: Evidence, table: Table, by: str | None = None
 ) -> tuple[Result, dict[str, Any]]:
     """What to show, and what audit.json holds."""
     audited, found = evidence.audited, head.audit(evidence.audited)
+    found = replace(found, more_labels=min(found.more_labels, evidence.search.n_unlabelled))
     result = audit_result(found, audited, head, evidence.cautions)
+    _suggest_decision(result, found, head, evidence)
     figures = found.figures | {
         "level": LEVEL,
         "use": found.use,
-        "more_labels": found.more_labels,
+        "more_labels": result.more_labels,
         "labels": len(audited.sample),
         "cross_fitted": audited.cross_fitted,
         "warnings": evidence.cautions,
@@ -111,6 +55,32 @@ def measure(
         figures["by"], shown = _subgroups(head, evidence, table, by)
         result.tables.append(shown)
     return result, figures
+
+
+def _suggest_decision(result: Result, found: Measurement, head: Head, evidence: Evidence) -> None:
+    """Make the next step a decision that the labels support, or else a step that leads to one."""
+    flagged, levels = None, list(PRECISIONS)
+    if found.ranked is not None and found.use != "source-only":
+        flagged = list(map(str, head.classes.tolist())).index(found.ranked)
+        levels = list(SENSITIVITIES)
+    elif result.step != "precision":
+        return
+    usual = Promise(levels[0], flagged=flagged)
+    if (rule := evidence.search.best_rule(usual, levels)) is not None:
+        result.step, result.level = "precision" if flagged is None else "sensitivity", rule.promised
+        result.ranked = found.ranked or ""
+        if rule.promised != usual.level:
+            result.statements.append(
+                f"These labels cannot promise a {result.step} of {usual.level:.0%}. They can "
+                f"promise {rule.promised:.0%}, but a level that is chosen after seeing them is a "
+                "little less certain."
+            )
+        return
+    counts = (evidence.search.labels_needed(replace(usual, level=level)) for level in levels)
+    if count := next(filter(None, counts), 0):
+        result.step, result.more_labels = "more labels", count
+    elif flagged is None:  # it beats giving one answer, but no rule can be found
+        result.step = "use" if evidence.audited.cross_fitted else "learn"
 
 
 def audit_bytes(figures: dict[str, Any]) -> bytes:

@@ -1,14 +1,10 @@
 """A run beside its target again, as an audit or a decision needs it."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from dasf.core.domain import Domain, is_known
+from dasf.core.domain import Domain
 from dasf.core.predictor import Predictions
 from dasf.encode.encoding import Encoding
 from dasf.encode.outcome import OTHER
@@ -17,19 +13,12 @@ from dasf.read.table import Table
 from dasf.report.summary import Target
 from dasf.utils.errors import InputError, counted, listed
 from dasf.workflow import run_folder
+from dasf.workflow.draw_record import Draw, read_draws
 from dasf.workflow.inputs import read_given_labels, read_input
 from dasf.workflow.layout import Layout
 from dasf.workflow.model_reader import ModelReader
 from dasf.workflow.run import Run
 from dasf.workflow.sheet import Given
-
-
-class Drawn(msgspec.Struct):
-    """The latest sheet's rows and weights, and the digest of their target."""
-
-    target: str
-    positions: list[int]
-    weights: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +33,7 @@ class OpenedRun:
     predictions: Predictions
     given: Given | None
     inputs: list[Path]  # that no output may replace
+    draws: list[Draw]  # of the sheets that were drawn from this run
 
 
 def open_run(run: Run | Path, target: Any, labels: Any, layout: Layout) -> OpenedRun:
@@ -64,32 +54,19 @@ def open_run(run: Run | Path, target: Any, labels: Any, layout: Layout) -> Opene
     _check_target(name, fitted, domain, encoding, table, id_column)
     if (predictions := model.predict(domain)).source_only is None:
         raise InputError(name, "it has no source-only model to compare with.", run_folder.FIT_AGAIN)
-    given = None
+    given, draws = None, read_draws(record, fitted.digest)
     if labels is not None:
         options = layout.for_files(1, with_sheet=True)[-1]
         with layout.advising([table.origin], labels):
             sheet = labels, "labels", options, table, reader.outcome, reader.label, id_column
-            given = _with_recorded_weights(read_given_labels(*sheet), record, fitted)
+            given = read_given_labels(*sheet).matched(draws)
         classes = model.head.classes.tolist()
         if classes and {*classes, OTHER}.isdisjoint(given.labels):
             names = listed(classes, len(classes))
             cause = f"none of its labels is one of the model's classes, {names}."
             raise InputError(given.origin, cause)
     files = [*inputs, *(one for one in (target, labels) if isinstance(one, Path))]
-    return OpenedRun(name, fitted, reader, table, id_column, predictions, given, files)
-
-
-def _with_recorded_weights(given: Given, record: bytes, fitted: Target) -> Given:
-    """Labels may come without their sheet's weights, which the run keeps of its latest draw."""
-    with suppress(msgspec.DecodeError):
-        drawn = msgspec.json.decode(record, type=Drawn)
-        if drawn.target == fitted.digest and np.isnan(given.weights).all():
-            weights, labelled = given.weights.copy(), np.flatnonzero(is_known(given.labels))
-            weights[drawn.positions] = drawn.weights
-            # Another sample shares a few rows with it by chance.
-            if np.isin(labelled, drawn.positions).mean() > 0.5:
-                return replace(given, weights=weights)
-    return given
+    return OpenedRun(name, fitted, reader, table, id_column, predictions, given, files, draws)
 
 
 def _check_target(

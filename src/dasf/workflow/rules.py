@@ -9,23 +9,21 @@ from msgspec.structs import replace
 
 from dasf.core.head import Audited, Figures, Head
 from dasf.core.predictor import Predictions
-from dasf.core.rule import NONE_ACCEPTED, OWN_RISK, Rule, for_precision, for_sensitivity
+from dasf.core.rule import Rule
 from dasf.core.sampling import LEVEL
 from dasf.encode.outcome import Outcome
 from dasf.read.conventions import UNKNOWN
 from dasf.report.curve import precision_curve
-from dasf.report.summary import Result, Tone
+from dasf.report.summary import Result
 from dasf.utils.errors import InputError, Message, Option, counted, listed, quoted
 from dasf.utils.wording import number, percent
-from dasf.workflow.measure import Evidence
+from dasf.workflow.evidence import Evidence
+from dasf.workflow.promises import MORE_LABELS, Promise
 
 PRECISION, SENSITIVITY, TOLERANCE = map(Option, ("precision", "sensitivity", "tolerance"))
 
-# The lesser precisions that are tried if that which was asked for cannot be promised.
+# The lesser levels that are tried if the one that was asked for cannot be promised.
 LESSER = np.arange(99, 49, -1) / 100
-
-# The further labels that are advised if nothing can be promised.
-MORE_LABELS = 100
 
 
 @dataclass(frozen=True)
@@ -64,80 +62,85 @@ def _within(value: Any, most: float) -> bool:
 def find_rule(
     goal: Goal, final: Predictions, outcome: Outcome, evidence: Evidence, result: Result
 ) -> tuple[Rule, Result, dict[str, Any]]:
-    """The rule, the audit's `result` with the rule's in front, and the rule's figures.
+    """Return the rule, the audit's `result` with the rule's in front, and the rule's figures.
 
     Thresholds come from the audited predictions, and counts of rows from the `final` ones.
     """
+    promise = _promise(goal, final.predictor.head, outcome)
+    rule = evidence.search.rule(promise)
+    decided = evidence.search.apply(rule)
+    step = "use" if decided.accepted.all() else "review"
+    result = replace(result, tone="good", step=step, more_labels=0, ranked="", level=None)
+    describe = _describe_precision if rule.flagged is None else _describe_sensitivity
+    result, figures = describe(promise, decided, evidence, result)
+    if rule.promised is None:
+        result, possible = _with_alternatives(promise, evidence, result)
+        return rule, result, figures | possible | {"guarantee": None}
+    guarantee, sentence = _guarantee(evidence)
+    result.statements[0] = f"{sentence} {result.statements[0]}"
+    return rule, result, figures | {"guarantee": guarantee}
+
+
+def _promise(goal: Goal, head: Head, outcome: Outcome) -> Promise:
     if goal.precision is not None:
-        return _for_precision(goal, final, evidence, result)
-    [(name, share)] = goal.sensitivity.items()
-    classes = final.predictor.head.classes.tolist()
+        tolerance = None if goal.tolerance is None else float(goal.tolerance)
+        return Promise(float(goal.precision), tolerance)
+    [(name, share)], classes = goal.sensitivity.items(), head.classes.tolist()
     [label] = outcome.read_entries(np.array([name], dtype=object), "sensitivity", UNKNOWN)
     if label not in classes:
         cause = (
             f"there is no class {quoted(name)}. The classes are {listed(classes, len(classes))}."
         )
         raise InputError(SENSITIVITY, cause)
-    return _for_sensitivity(classes.index(label), float(share), final, evidence.audited, result)
+    return Promise(float(share), flagged=classes.index(label))
 
 
-def _for_precision(
-    goal: Goal, final: Predictions, evidence: Evidence, result: Result
-) -> tuple[Rule, Result, dict[str, Any]]:
-    head, audited = final.predictor.head, evidence.audited
-    sample, predicted, wanted = audited.sample, audited.predicted[0], float(goal.precision)
-    tolerance = None if goal.tolerance is None else float(goal.tolerance)
-    # No unfamiliar row is accepted, so the promise is for the others.
-    familiar = final.familiar[evidence.rows]
-    confidence = head.confidence(predicted, audited.uncertainty, tolerance) * familiar
-    right = head.is_right(audited.truth, predicted[sample.rows], tolerance)
-    own = sample, confidence[sample.rows], right
-    threshold = max(for_precision(*own, wanted), 1e-300)
-    sureness = head.confidence(final.labels, final.uncertainty, tolerance) * final.familiar
-    accepted, kept = sureness >= threshold, confidence[sample.rows] >= threshold
-    good = "right" if tolerance is None else f"off by at most {number(tolerance)}"
-    found, curve = sample.take(kept).share(right[kept]), precision_curve(confidence, sample, right)
-    figures: dict[str, Any] = {"promised_precision": wanted, "precision": asdict(found)}
-    if threshold < NONE_ACCEPTED:
-        curve.chosen = float(accepted.mean()), wanted
-        headline = (
-            f"Accept {percent(accepted.mean())} of rows, at least {100 * wanted:g}% of them {good}"
-        )
-        statements = [
-            f"{_holds(audited)} A row is accepted if its confidence is {threshold:.3f} or more, "
-            "unless it is unfamiliar.",
-            f"By {counted(kept.sum(), 'label')} of such rows, {found.as_percent()} are {good}.",
-        ]
-    else:
-        headline = f"No rows can be shown to be {good} in {100 * wanted:g}% of cases"
-        statements = [f"These {counted(len(sample), 'label')} cannot promise even 50%."]
-        for lesser in LESSER[wanted > LESSER]:
-            if (least := for_precision(*own, lesser)) < NONE_ACCEPTED:
-                share = percent(float(np.mean(sureness >= least)))
-                statements = [f"These labels could promise {lesser:.0%}, for {share} of rows."]
-                figures["possible_precision"] = float(lesser)
-                break
-        needed = int(np.ceil(np.log(OWN_RISK) / np.log(wanted)))
-        statements.append(
-            f"The promise takes {needed:,} or more labels of rows that are all {good}."
-        )
-    tables, lacking = [], []
+def _describe_precision(
+    promise: Promise, decided: Predictions, evidence: Evidence, result: Result
+) -> tuple[Result, dict[str, Any]]:
+    """Return the result and the figures of a rule for a precision."""
+    head, rule, audited = decided.predictor.head, decided.predictor.rule, evidence.audited
+    assert rule is not None
+    sample, predicted, accepted = audited.sample, audited.predicted[0], decided.accepted
+    confidence = head.confidence(predicted, audited.uncertainty, rule.tolerance)
+    confidence, wanted = confidence * evidence.search.eligible, promise.level
+    right = head.is_right(audited.truth, predicted[sample.rows], rule.tolerance)
+    kept = ((confidence >= rule.threshold) & evidence.search.eligible)[sample.rows]
+    good = "right" if rule.tolerance is None else f"off by at most {number(rule.tolerance)}"
+    measured, curve = (
+        sample.take(kept).share(right[kept]),
+        precision_curve(confidence, sample, right),
+    )
+    figures: dict[str, Any] = {"promised_precision": wanted, "precision": asdict(measured)}
+    result = replace(result, statements=[], tables=[], curve=curve)
     if len(head.classes):
-        table, figures["classes"] = _by_class(final, accepted, audited, kept, right)
-        tables = [table]
+        table, figures["classes"] = _by_class(decided, audited, kept, right)
+        result.tables = [table]
+    if rule.promised is None:
+        result.headline = f"No rows can be shown to be {good} in {100 * wanted:g}% of cases"
+        return result, figures
+    curve.chosen = float(accepted.mean()), wanted
+    result.headline = (
+        f"Accept {percent(accepted.mean())} of rows, at least {100 * wanted:g}% of them {good}"
+    )
+    result.statements = [
+        f"A row is accepted if its confidence is {rule.threshold:.2f} or more, unless it is unlike "
+        "the tested rows.",
+        f"By {counted(kept.sum(), 'label')} of such rows, {measured.as_percent()} are {good}.",
+    ]
+    if len(head.classes):
         lacking = [name for name, counts in figures["classes"].items() if not counts["accepted"]]
-        if lacking and accepted.any():
-            statements.append(f"No row is accepted as {listed(lacking, len(lacking))}.")
-        if accepted.any():
-            statements.append("The promise is for all accepted rows together, not for each class.")
-    tone: Tone = "bad" if not accepted.any() else "same" if lacking else "good"
-    parts = {"headline": headline, "statements": statements, "tables": tables, "curve": curve}
-    return Rule(threshold, tolerance), _decided(result, tone, audited, accepted, **parts), figures
+        if lacking:
+            result.tone = "same"
+            result.statements.append(f"No row is accepted as {listed(lacking, len(lacking))}.")
+        result.statements.append(
+            "The promise is for all accepted rows together, not for each class."
+        )
+    return result, figures
 
 
 def _by_class(
     final: Predictions,
-    accepted: np.ndarray,
     audited: Audited,
     passed: np.ndarray,
     right: np.ndarray,
@@ -147,7 +150,7 @@ def _by_class(
         called, name = final.labels == label, str(label)
         kept = passed & (audited.predicted[0][audited.sample.rows] == label)
         found = audited.sample.take(kept).share(right[kept])
-        size, count = int(called.sum()), int(np.sum(called & accepted))
+        size, count = int(called.sum()), int(np.sum(called & final.accepted))
         figures[name] = {"predicted": size, "accepted": count, "precision": asdict(found)}
         share = f"{count:,} ({percent(count / size)})" if size else "0"
         rows.append([name, f"{size:,}", share, found.as_percent() if count else "-"])
@@ -155,57 +158,89 @@ def _by_class(
     return Figures("What is accepted of each class", header, rows), figures
 
 
-def _for_sensitivity(
-    code: int, wanted: float, final: Predictions, audited: Audited, result: Result
-) -> tuple[Rule, Result, dict[str, Any]]:
-    sample, chances, label = (
-        audited.sample,
-        audited.uncertainty[:, code],
-        final.predictor.head.classes.tolist()[code],
-    )
-    inside, name = audited.truth == label, quoted(str(label))
-    threshold, possible = for_sensitivity(sample, chances[sample.rows], inside, wanted)
-    flagged, own = final.uncertainty[:, code] >= threshold, chances[sample.rows] >= threshold
-    found = {
-        "sensitivity": sample.take(inside).share(own[inside]),
-        "false_alarms": sample.take(~inside).share(own[~inside]),
-        "precision": sample.take(own).share(inside[own]),
+def _describe_sensitivity(
+    promise: Promise, decided: Predictions, evidence: Evidence, result: Result
+) -> tuple[Result, dict[str, Any]]:
+    """Return the result and the figures of a rule for a sensitivity."""
+    rule, audited, sample = decided.predictor.rule, evidence.audited, evidence.audited.sample
+    assert rule is not None
+    label, wanted = decided.predictor.head.classes.tolist()[rule.flagged], promise.level
+    in_class, name = audited.truth == label, quoted(str(label))
+    flagged = audited.uncertainty[sample.rows, rule.flagged] >= rule.threshold
+    measured = {
+        "sensitivity": sample.take(in_class).share(flagged[in_class]),
+        "false_alarms": sample.take(~in_class).share(flagged[~in_class]),
+        "precision": sample.take(flagged).share(in_class[flagged]),
     }
-    headline = (
-        f"Flag {percent(flagged.mean())} of rows, to find at least {100 * wanted:g}% of {name}"
-    )
+    share = percent(float(np.mean(~decided.passes)))
+    headline = f"Flag {share} of rows, to find at least {100 * wanted:g}% of {name}"
     statements = [
-        f"{_holds(audited)} A row is labelled {name} and sent for "
-        f"review if its probability of that is {threshold:.3g} or more.",
-        f"The price: {found['false_alarms'].as_percent()} of the other rows are false alarms, and "
-        f"{found['precision'].as_percent()} of the flagged rows are {name}.",
+        f"A row is labelled {name} and sent for review if its probability of that is "
+        f"{rule.threshold:.3g} or more.",
+        f"The price: {measured['false_alarms'].as_percent()} of the other rows are false alarms, "
+        f"and {measured['precision'].as_percent()} of the flagged rows are {name}.",
     ]
-    figures: dict[str, Any] = {"class": str(label), "promised_sensitivity": wanted}
-    if threshold == 0:
+    if n_ineligible := int(np.sum(decided.passes & ~decided.accepted)):
+        others = counted(n_ineligible, "other row")
+        statements.append(f"The review also takes {others}, for being unlike the tested rows.")
+    if rule.promised is None:
         headline = f"Only flagging every row is sure to find {100 * wanted:g}% of {name}"
         statements = [
-            f"So this model labels every row {name}. The labels have {inside.sum():,} of them."
+            f"So this model labels every row {name}. The labels have {in_class.sum():,} of them."
         ]
-        figures["possible_sensitivity"] = possible = int(100 * possible) / 100
-        if possible:
-            least = for_sensitivity(sample, chances[sample.rows], inside, possible)[0]
-            share = percent(float(np.mean(final.uncertainty[:, code] >= least)))
-            statements.append(f"They could promise {possible:.0%}, by flagging {share} of rows.")
-    tone: Tone = "good" if threshold else "bad"
+    figures: dict[str, Any] = {"class": str(label), "promised_sensitivity": wanted}
+    figures |= {key: asdict(interval) for key, interval in measured.items()}
     parts: dict[str, Any] = {"statements": statements, "tables": [], "curve": None}
-    result = _decided(result, tone, audited, ~flagged & final.familiar, headline=headline, **parts)
-    return Rule(threshold, flagged=code), result, figures | {k: asdict(x) for k, x in found.items()}
+    return replace(result, headline=headline, ranked=str(label), **parts), figures
 
 
-def _holds(audited: Audited) -> str:
-    nearly = ", or nearly, since the labels taught the model too" * audited.cross_fitted
-    return f"That holds with {LEVEL:.0%} confidence for rows like the target's{nearly}."
+def _guarantee(evidence: Evidence) -> tuple[str, str]:
+    """Return what a promise rests on, as a word for the summary and in sentences."""
+    sentence = f"That holds with {LEVEL:.0%} confidence for rows like the target's."
+    if evidence.approximations:
+        sentence += f" The promise is approximate, because {' and '.join(evidence.approximations)}."
+    if conditions := " and ".join(evidence.conditions):
+        return "conditional", f"{sentence} It is conditional, and holds only if {conditions}."
+    return "approximate" if evidence.approximations else "proved", sentence
 
 
-def _decided(
-    result: Result, tone: Tone, audited: Audited, accepted: np.ndarray, **parts: Any
-) -> Result:
-    more = min(MORE_LABELS, len(audited.uncertainty) - len(audited.sample)) * (tone == "bad")
-    step = "more labels" if more else "ask less" if tone == "bad" else "review"
-    step = "use" if accepted.all() else step
-    return replace(result, tone=tone, step=step, more_labels=more, **parts)
+def _with_alternatives(
+    promise: Promise, evidence: Evidence, result: Result
+) -> tuple[Result, dict[str, float]]:
+    """Add to a refusal what the labels could promise, and a next step that can succeed."""
+    search, labels = evidence.search, counted(len(evidence.audited.sample), "label")
+    step, statements = "by hand" if evidence.audited.cross_fitted else "learn", []
+    figures = {} if promise.flagged is None else {"possible_sensitivity": 0.0}
+    lesser = search.best_rule(promise, LESSER[promise.level > LESSER])
+    if lesser is not None and lesser.promised is not None:
+        decided = search.apply(lesser)
+        if promise.flagged is None:
+            figures["possible_precision"] = lesser.promised
+            effect = f"for {percent(decided.accepted.mean())} of rows"
+        else:
+            figures["possible_sensitivity"] = lesser.promised
+            effect = f"by flagging {percent(float(np.mean(~decided.passes)))} of rows"
+        statements.append(
+            f"These labels could promise {lesser.promised:.0%}, {effect}. A level that is chosen "
+            "after seeing them is a little less certain."
+        )
+    elif promise.level > LESSER[-1]:
+        statements.append(f"These {labels} cannot promise even {LESSER[-1]:.0%}.")
+    wanted = f"{100 * promise.level:g}%"
+    if n_more := search.labels_needed(promise):
+        step = "more labels"
+        statements.append(
+            f"About {counted(n_more, 'more label')} would show {wanted}, if they fall as these did."
+        )
+    elif search.n_unlabelled:
+        most = counted(min(search.n_unlabelled, MORE_LABELS[-1]), "more label")
+        statements.append(f"Even {most} like these would not show {wanted}.")
+    return replace(
+        result,
+        tone="bad",
+        statements=[*result.statements, *statements],
+        step=step if lesser is None else "ask less",
+        more_labels=n_more,
+        level=None if lesser is None else lesser.promised,
+        tolerance=promise.tolerance,
+    ), figures

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from dasf.core.domain import is_known
 from dasf.core.inputs import as_frame_of
 from dasf.encode.outcome import OTHER, WEIGHT, Outcome
 from dasf.persist.spreadsheet import csv_lines
@@ -21,6 +22,7 @@ from dasf.read.columns import strings
 from dasf.read.conventions import Conventions
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, listed, quoted
+from dasf.workflow.draw_record import Draw, inferred_draw, recorded_draw
 from dasf.workflow.kept_columns import exact_numbers
 
 ROW, LABEL = "row", "label"
@@ -32,6 +34,15 @@ REVIEWED = ("prediction", "confidence")
 KEPT_PRECISION = Decimal("1e-12")
 
 SHOWN_GENES = 20
+
+# A spreadsheet takes no such id for a number or a date, so it comes back as it was.
+_PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
+
+SORTED_ALONE = "If a column of the sheet was sorted alone, go back to an earlier copy."
+STALE_NUMBERS = Message(
+    "Use the target that the sheet was made from, in the same order, or match rows by {}.",
+    Option("id"),
+)
 
 Sheet = dict[str, list]
 
@@ -45,6 +56,17 @@ class Given:
     origin: str
     blank: int  # the sheet's lines without a label
     is_review: bool  # whether it is a decision's review.csv
+    lines: np.ndarray  # the target rows that the sheet lists, with a label or without
+    draw: Draw | None  # that of the audit which drew the sheet, as far as it is known
+
+    def matched(self, draws: Sequence[Draw]) -> "Given":
+        """Return the sheet with its whole draw and its weights, if it is one of the `draws`."""
+        draw = recorded_draw(draws, is_known(self.labels), self.lines, self.weights)
+        if draw is None:
+            return self
+        weights = np.full(len(self.weights), np.nan)
+        weights[draw.positions] = draw.weights
+        return replace(self, weights=weights, draw=draw)
 
 
 def make_sheet(
@@ -171,12 +193,15 @@ def _read_labels(
         raise InputError(sheet.origin, cause)
     key, find = _matcher(sheet, target, id_column if by_id else None)
     labels = np.full(len(target), None, dtype=object)
-    matched: dict[int, int] = {}  # a line of the sheet: its place in the target
+    matched: dict[int, int] = {}  # a labelled line of the sheet: its place in the target
+    listed_places: dict[int, int] = {}  # the same for every line that names a row
     lines = zip(sheet.text(key).tolist(), outcome.read_sheet(sheet, heading), strict=True)
     for line, (name, found) in enumerate(lines):
+        what, places = f"{key} {quoted(name)}", find.places(name)
+        if len(places) == 1:
+            listed_places[line] = places[0]
         if found is None:
             continue
-        what, places = f"{key} {quoted(name)}", find.places(name)
         if len(places) != 1:
             count = f"{len(places)} rows" if places else "no row"
             raise InputError(sheet.origin, f"{what} matches {count} of {target.origin}.{find.hint}")
@@ -185,32 +210,95 @@ def _read_labels(
         labels[places[0]], matched[line] = found, places[0]
     if all(value is None for value in labels):
         raise InputError(sheet.origin, f"no label is filled in, in column {quoted(heading)}.")
-    if key != heading_in(sheet, id_column):
-        rows = sheet.take(np.array(list(matched))), target.take(np.array(list(matched.values())))
-        _check_same_rows(*rows, apart={name_key(name) for name in (key, heading, label or key)})
-    weights = np.full(len(target), np.nan)
-    weights[list(matched.values())] = _weights(sheet)[list(matched)]
+    _check_matches(sheet, target, matched, key, id_column, not_cells=[heading, label or heading])
+    weights, sheet_weights = np.full(len(target), np.nan), _weights(sheet)
+    for line, place in listed_places.items():
+        if not np.isnan(sheet_weights[line]):
+            weights[place] = sheet_weights[line]
+    rows = np.array(list(dict.fromkeys(listed_places.values())))
     is_review = sheet.names[-2:] == REVIEWED and WEIGHT not in sheet
-    return Given(labels, weights, sheet.origin, len(sheet) - len(matched), is_review)
+    blank, draw = len(sheet) - len(matched), inferred_draw(rows, weights)
+    return Given(labels, weights, sheet.origin, blank, is_review, rows, draw)
 
 
-def _check_same_rows(sheet: Table, target: Table, apart: set[str]) -> None:
-    """Row numbers go stale if the target is sorted or replaced, which the sheet's cells show."""
-    for name in (name for name in sheet.names if name in target and name_key(name) not in apart):
-        cells = zip(target.rows, sheet.text(name).tolist(), target.text(name).tolist(), strict=True)
-        for row, copy, original in cells:
-            if differs(copy, original):
-                raise InputError(
-                    sheet.origin,
-                    f"row {row} has {quoted(copy)} in column {quoted(name)}, but that row of "
-                    f"{target.origin} has {quoted(original)}.",
-                    Message(
-                        "Use the target that the sheet was made from, in the same order, or match "
-                        "rows by {}. If the row is the right one, delete that column from the "
-                        "sheet.",
-                        Option("id"),
-                    ),
+def _check_matches(
+    sheet: Table,
+    target: Table,
+    matched: dict[int, int],
+    key: str,
+    id_column: str | None,
+    not_cells: list[str],
+) -> None:
+    """Refuse lines whose id, row number and cells are not all those of the row they `matched`.
+
+    That happens if the target has been replaced, or if some columns of the sheet were sorted alone.
+    """
+    places = np.array(list(matched.values()))
+    lines, rows = sheet.take(np.array(list(matched))), target.take(places)
+    id_heading = heading_in(sheet, id_column)
+    apart = set(map(name_key, [key, id_heading or key, ROW, WEIGHT, *REVIEWED, *not_cells]))
+    cells = [name for name in sheet.names if name in target and name_key(name) not in apart]
+    for name in cells:
+        columns = lines.text(key), lines.text(name), rows.text(name)
+        for row, copy, original in zip(*(column.tolist() for column in columns), strict=True):
+            if copy != original and differs(copy, original):
+                cause = (
+                    f"{key} {quoted(row) if key == id_heading else row} has {quoted(copy)} in "
+                    f"column {quoted(name)}, but that row of {target.origin} has "
+                    f"{quoted(original)}."
                 )
+                remedy = Message(
+                    "{} If the row is the right one, delete that column from the sheet.",
+                    SORTED_ALONE if key == id_heading else STALE_NUMBERS,
+                )
+                raise InputError(sheet.origin, cause, remedy)
+    if id_column is None or id_heading is None or ROW not in sheet or name_key(id_column) == ROW:
+        return
+    ids, numbers = lines.text(id_heading).tolist(), lines.text(ROW).tolist()
+    if key == id_heading:
+        # A column that the target itself calls "row" holds no row numbers.
+        is_numbered = ROW not in target or f"{ROW} (data)" in sheet
+        wrong = _misnumbered(lines, target, places, cells) if is_numbered else []
+    else:
+        known = _Index(target.text(id_column).tolist())
+        pairs = enumerate(zip(ids, rows.text(id_column).tolist(), strict=True))
+        wrong = [at for at, (copy, original) in pairs if _is_another_id(copy, original, known)]
+    if wrong:
+        cause = (
+            f"{id_heading} {quoted(ids[wrong[0]])} is beside row number {numbers[wrong[0]]}, but "
+            f"that row of {target.origin} has another {id_heading}."
+        )
+        advice = f"{SORTED_ALONE} If only one of the two columns is right, delete the other."
+        raise InputError(sheet.origin, cause, advice)
+
+
+def _misnumbered(lines: Table, target: Table, places: np.ndarray, cells: list[str]) -> list[int]:
+    """Return the lines whose row number is not that of their id's place in the `target`.
+
+    The numbers are merely stale if the lines' `cells` side with the ids, as they do when the target
+    has been sorted since the sheet was made.
+    """
+    index = _Index([str(row) for row in target.rows.tolist()])
+    numbered = enumerate(map(index.places, lines.text(ROW).tolist()))
+    wrong = {at: found[0] for at, found in numbered if found and found[0] != places[at]}
+    for_ids = for_numbers = False
+    for name in cells if wrong else ():
+        copies, originals = lines.text(name), target.text(name)
+        for at, place in wrong.items():
+            copy, by_id, by_number = map(value_key, (copies[at], *originals[[places[at], place]]))
+            for_ids |= copy == by_id != by_number
+            for_numbers |= copy == by_number != by_id
+    return [] if for_ids and not for_numbers else list(wrong)
+
+
+def _is_another_id(copy: str, original: str, known: "_Index") -> bool:
+    """Return whether `copy` is another id than `original`, and not merely respelled."""
+    copy, original = tidy(copy).lstrip("'"), tidy(original).lstrip("'")
+    if not copy or value_key(copy) == value_key(original):
+        return False
+    if is_plain_number(copy) and is_plain_number(original):
+        return differs(copy, original)
+    return bool(known.places(copy)) or all(map(_PLAIN_NAME.fullmatch, (copy, original)))
 
 
 class _Index:
