@@ -142,7 +142,7 @@ def test_a_sheet_and_its_record_from_an_earlier_release_still_serve(tmp_path):
     rows = np.random.default_rng(0).permutation(600)[:150]
     digest = json.loads((tmp_path / "summary.json").read_text())["target"]["digest"]
     record = {"target": digest, "positions": rows.tolist(), "weights": [4.0] * 150}
-    (tmp_path / "audit_sample.json").write_text(json.dumps(record))
+    (tmp_path / "audit_sample.json").write_text(json.dumps(record, separators=(",", ":")) + "\n")
     sheet = TRUE.iloc[rows].assign(row=rows + 1, audit_weight=4.0)
     assert decide(tmp_path, sheet).summary["guarantee"] == "approximate"
     assert "lacks 2 rows" in warnings_of(tmp_path, sheet[2:])
