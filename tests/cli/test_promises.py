@@ -137,17 +137,15 @@ def test_extending_labels_that_no_audit_drew_does_not_vouch_for_them(run):
     assert "No audit is known to have drawn 90 of" in warnings_of(run, filled(longer))
 
 
-def test_a_sheet_and_its_record_from_an_earlier_release_still_serve(tmp_path):
-    fit(SOURCE, TARGET, out=tmp_path)
-    rows = np.random.default_rng(0).permutation(600)[:150]
-    digest = json.loads((tmp_path / "summary.json").read_text())["target"]["digest"]
+def test_a_sheet_and_its_record_from_an_earlier_release_still_serve(run):
+    rows, digest = np.random.default_rng(0).permutation(600)[:150], run.summary["target"]["digest"]
     record = {"target": digest, "positions": rows.tolist(), "weights": [4.0] * 150}
-    (tmp_path / "audit_sample.json").write_text(json.dumps(record, separators=(",", ":")) + "\n")
+    run.audit_files["audit_sample.json"] = json.dumps(record).encode()
     sheet = TRUE.iloc[rows].assign(row=rows + 1, audit_weight=4.0)
-    assert decide(tmp_path, sheet).summary["guarantee"] == "approximate"
-    assert "lacks 2 rows" in warnings_of(tmp_path, sheet[2:])
-    longer = filled(dasf.audit(tmp_path, TARGET, labels=sheet, count=50).sheet)
-    summary = decide(tmp_path, longer).summary
+    assert decide(run, sheet).summary["guarantee"] == "approximate"
+    assert "lacks 2 rows" in warnings_of(run, sheet[2:])
+    longer = filled(dasf.audit(run, TARGET, labels=sheet, count=50).sheet)
+    summary = decide(run, longer).summary
     assert (summary["labels"], summary["guarantee"]) == (200, "approximate")
 
 
