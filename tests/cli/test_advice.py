@@ -124,7 +124,7 @@ def test_a_huge_cell_is_named_and_spoils_no_other_row(shell, column):
     )
 
 
-def test_a_fit_with_nothing_to_learn_from_is_an_error(shell):
+def test_a_fit_with_no_usable_column_is_an_error_and_one_with_no_signal_is_not(shell):
     only = "--ignore", "size", "--ignore", "dose", "--ignore", "note"
     fit = *FIT[:3], "--label", "kind", "--id", "id", "--out", "out", *only
     write_csv(Path("target.csv"), changed(TARGET, "colour", lambda text: text[::-1]))
@@ -133,4 +133,4 @@ def test_a_fit_with_nothing_to_learn_from_is_an_error(shell):
     noise = [[*row[:3], "ab"[i // 2 % 2], *row[4:]] for i, row in enumerate(SOURCE)]
     for name in ("source.csv", "target.csv"):
         write_csv(Path(name), noise)
-    assert "no column tells its classes apart" in shell.error(*fit, "--method", "sf")
+    assert "gives every row the base rate" in shell.run(*fit, "--method", "sf")

@@ -132,6 +132,13 @@ def test_a_fit_sees_from_the_weights_that_rows_were_deleted(sheet):
     assert int(re.search(r"lost about (\d+)", caution)[1]) == pytest.approx(40, abs=4)
 
 
+def test_a_fit_into_the_runs_folder_counts_deleted_rows_by_its_record(tmp_path):
+    fit(SOURCE, TARGET, out=tmp_path)
+    sheet = filled(dasf.audit(tmp_path, TARGET, count=200).sheet)
+    with pytest.warns(UserWarning, match="lacks 2 rows"):
+        fit(SOURCE, TARGET, target_labels=sheet[2:], out=tmp_path)
+
+
 def test_extending_labels_that_no_audit_drew_does_not_vouch_for_them(run):
     longer = dasf.audit(run, TARGET, labels=TRUE["state"].where(TRUE.index < 90), count=50).sheet
     assert "No audit is known to have drawn 90 of" in warnings_of(run, filled(longer))

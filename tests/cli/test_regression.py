@@ -261,7 +261,7 @@ def test_other_refusals(shell):
         dasf.fit(SOURCE, TARGET, label="mg", task="regress")
 
 
-def test_an_audits_gain_is_the_paired_t_interval_and_exact_once_all_rows_are_labelled():
+def test_an_audits_gain_is_the_paired_t_interval_even_if_all_rows_are_labelled():
     def errors(size, *each):
         count = len(each[0])
         return ErrorSample.of(
@@ -269,8 +269,8 @@ def test_an_audits_gain_is_the_paired_t_interval_and_exact_once_all_rows_are_lab
         )
 
     ours, theirs = np.random.default_rng(0).exponential([[1], [1.2]], (2, 30))
-    gain, whole = errors(10**12, ours, theirs).gain(), errors(30, ours, theirs).error()
+    gain, whole = errors(10**12, ours, theirs).gain(), errors(30, ours, theirs).gain()
     expected = stats.ttest_rel(theirs, ours).confidence_interval(0.9)
     assert (gain.low, gain.high) == pytest.approx(expected)
-    assert whole.low == whole.high == pytest.approx(ours.mean())
+    assert (whole.low, whole.high) == pytest.approx(expected)
     assert errors(300, ours[:3], ours[:3] + 9).finding() == "undecided"

@@ -218,3 +218,15 @@ def test_the_model_reads_labels_and_decimals_as_the_fit_did(frames):
     assert model.score(target, target["kind"]) == run.summary["scores"]["model"]["accuracy"]
     dasf.write_report(model, source, source["kind"], target, "page.html", y_true=target["kind"])
     assert 0 not in dasf.suggest(model, target, y_target=target["kind"].where(target.index == 0))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_signal_gets_a_model_near_the_base_rate_with_or_without_labels(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc"))
+    hurt = np.where(rng.random(1000) < 0.03, "yes", "no")
+    source, target = table[:500].assign(hurt=hurt[:500]), table[500:]
+    for labels in None, [*hurt[500:600], *[None] * 400]:
+        run = dasf.fit(source, target, label="hurt", target_labels=labels, jobs=1)
+        assert run.predictions["probability_yes"].mean() == pytest.approx(0.03, abs=0.02)
+        assert ("base rate" in str(run)) == (run.model.n_landmarks_ == 0)

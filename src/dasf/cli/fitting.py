@@ -38,8 +38,6 @@ def fit_and_tell(request: Request, method: str, out: Path, *, overwrite: bool = 
     names = run_words(out, request.target, request.layout.of_file(len(request.sources)))
     if request.target_labels is not None:
         names["sheet"] = shell_word(request.target_labels)
-    for caution in run.report.result.cautions:
-        warn(caution)
     say_result(result_lines(run.report.audit or run.report.result, as_flag, **names))
     say()
     for line in run.facts:

@@ -13,8 +13,9 @@ from dasf.report.summary import Result
 from dasf.utils.errors import InputError, Option, Spelling
 from dasf.workflow import run_folder
 from dasf.workflow.draw import draw_sheet
+from dasf.workflow.evidence import evidence_of
 from dasf.workflow.layout import Layout
-from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
+from dasf.workflow.measure import audit_bytes, known_of, measure
 from dasf.workflow.opened_run import open_run
 from dasf.workflow.run import Run
 from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, REPORT

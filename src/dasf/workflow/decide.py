@@ -21,8 +21,9 @@ from dasf.report.summary import Summary, without_excerpts
 from dasf.report.verdict import result_lines
 from dasf.utils.errors import InputError, Spelling, as_keyword
 from dasf.workflow import run_folder
+from dasf.workflow.evidence import evidence_of
 from dasf.workflow.layout import Layout
-from dasf.workflow.measure import evidence_of, known_of, measure
+from dasf.workflow.measure import known_of, measure
 from dasf.workflow.opened_run import OpenedRun, open_run
 from dasf.workflow.prediction_table import table_bytes
 from dasf.workflow.request import library_of

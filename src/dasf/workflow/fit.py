@@ -27,14 +27,16 @@ from dasf.utils.progress import stage
 from dasf.utils.wording import shares
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.dataset import Dataset
+from dasf.workflow.draw_record import read_draws
+from dasf.workflow.evidence import evidence_of
 from dasf.workflow.inputs import read_dataset
 from dasf.workflow.learn import METHODS, cross_fitted, idle_options, learn, without_idle_labels
-from dasf.workflow.measure import audit_bytes, evidence_of, known_of, measure
+from dasf.workflow.measure import audit_bytes, known_of, measure
 from dasf.workflow.prediction_table import check_carried
 from dasf.workflow.reading import reading_line, reading_summary
 from dasf.workflow.request import Request, only_classifies
 from dasf.workflow.run import Run
-from dasf.workflow.run_folder import AUDIT, OUTPUTS, id_digest, target_digest
+from dasf.workflow.run_folder import AUDIT, DRAWN, OUTPUTS, id_digest, target_digest
 from dasf.workflow.run_output import (
     audit_files_in,
     audit_would_be_lost,
@@ -107,7 +109,11 @@ def run_fit(
     # Labels for scoring must not reach the model, even as a figure.
     known = known_of(*predictor.head.expected(predictions.labels, predictions.uncertainty))
     if sheet and len(held_out) > 1:
+        if out is not None and (record := out / DRAWN).is_file():
+            sheet = sheet.matched(read_draws(record.read_bytes(), digest))
         evidence = evidence_of(predictions, summary.target, sheet)
+        for caution in evidence.cautions:
+            warn(caution)
         result, figures = measure(predictor.head, evidence, data.target.table)
         audit_files[AUDIT] = audit_bytes(figures)
         known = known_of(result.headline, *result.statements)

@@ -15,7 +15,6 @@ from dasf.report.summary import Result
 from dasf.report.verdict import USUAL_PRECISION, USUAL_SENSITIVITY, audit_result
 from dasf.utils.errors import InputError, Message, Option, quoted
 from dasf.workflow.evidence import Evidence
-from dasf.workflow.evidence import evidence_of as evidence_of
 from dasf.workflow.promises import Promise
 
 # The levels that an audit may suggest, in order of preference. Lower ones would be of little use.
