@@ -174,18 +174,21 @@ def _far_warnings(tables: list[Table], roles: Roles, notes: ColumnNotes) -> Iter
 
 
 def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
-    cells, origins = Counter[str](), []
+    cells, origins, first_row = Counter[str](), [], dict[str, str]()
     for table, mask in zip(tables, far.masks, strict=True):
-        cells.update(text.strip() for text in as_text(table[name].filter(mask)).to_pylist())
-        origins += [table.origin] * bool(mask.any())
+        texts = [text.strip() for text in as_text(table[name].filter(mask)).to_pylist()]
+        cells.update(texts)
+        origins += [table.origin] * bool(texts)
+        for text, position in zip(texts, np.flatnonzero(mask), strict=True):
+            first_row.setdefault(text, table.row_name(position))
     examples = [text for text, _ in cells.most_common(3)]
     return Message(
-        "Column {} has {} far from the rest in {}, such as {}.{} Check for other units, and name "
-        "any code for no value with {}.",
+        "Column {} has {} far from the rest in {}, such as {}.{} Give {} if that is a code for no "
+        "value, and otherwise check the units.",
         quoted(name),
         counted(cells.total(), "value"),
         " and ".join(origins),
-        Private(", ".join(examples)),
+        Private(", ".join(f"{text} in {first_row[text]}" for text in examples)),
         " Those rows of the target count as unfamiliar." if far.unfamiliar.any() else "",
         Option("missing", Private(f"{name}={examples[0]}")),
     )

@@ -128,7 +128,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             target = by_position(target, [list(source.names)])
         check_choice("task", self.task, list(OUTCOMES))
         # A pipeline may have several outputs, which say nothing here.
-        has_labels = y is not None and (self.task == "regression" or np.ndim(y) == 1)
+        has_labels = y is not None and (self.task == "regression" or np.asarray(y).ndim == 1)
         labels = label_entries(y, "y") if has_labels else None
         check_consistent_length(source.rows, labels)
         if sample_domain is not None:
