@@ -208,3 +208,14 @@ def test_a_column_of_obs_never_stands_for_a_marker():
     data = AnnData(logged(cells(60, 0).X), cells(60, 0).obs.assign(G0=0), cells(60, 0).var)
     table = single_cell.from_anndata("cells", data)
     np.testing.assert_array_equal(table.numbers("G0", frozenset()), data.X[:, 0])
+
+
+def test_antibody_counts_beside_logged_genes_change_no_prediction(monkeypatch):
+    monkeypatch.setattr(single_cell, "MOST_MARKERS", 10)
+    reference, query = cells(60, 0), cells(60, 1)
+    for data in reference, query:
+        data.X = logged(data.X)
+    model = dasf.fit(reference, query, label="type", method="svm").model
+    antibodies = np.random.default_rng(0).poisson(300, (60, 3))
+    both = AnnData(np.c_[query.X, antibodies], query.obs, pd.DataFrame(index=[*GENES, *"abc"]))
+    np.testing.assert_allclose(model.predict_proba(both), model.predict_proba(query))

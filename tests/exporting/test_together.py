@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -20,6 +20,7 @@ from dasf.cli import app
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+ROLES = ["id", "group", "batch"]
 FIRST_DAY = np.datetime64("2020-01-01")
 
 
@@ -67,7 +68,7 @@ designs = st.builds(
     n_classes=st.sampled_from([2, 0, 3]),
     strength=st.sampled_from([3.0, 1.0, 0.0]),
     empty_share=st.sampled_from([0.05, 0.0, 0.3]),
-    roles=st.sets(st.sampled_from(["id", "group", "batch"])),
+    roles=st.sets(st.sampled_from(ROLES)),
     asks_sensitivity=st.booleans(),
     sheet_suffix=st.sampled_from([".csv", ".xlsx"]),
 )
@@ -128,10 +129,19 @@ def fill_sheet(path, labels):
 
 @settings(
     max_examples=int(os.environ.get("DASF_EXAMPLES", 8)),
-    phases=[Phase.generate],  # each example takes seconds, so shrinking would take hours
+    phases=[
+        Phase.explicit,
+        Phase.generate,
+    ],  # each example takes seconds, so shrinking would take hours
     suppress_health_check=list(HealthCheck),
 )
 @given(design=designs)
+# Teaching with a few far rows once put a landmark far from every row, and the fit overflowed.
+@example(
+    design=Design(
+        362881, ["count", "skewed", "coded"], (40, 105, 50), 3, 1.0, 0.0, set(ROLES), False, ".csv"
+    )
+)
 def test_no_step_fails_or_loses_a_row_and_all_outputs_agree(agree, tmp_path_factory, design):
     folder = tmp_path_factory.mktemp("together")
     (source, labels), (target, truth), (later, _) = (make_table(design, n) for n in range(3))

@@ -9,6 +9,7 @@ from dasf.auto.beliefs import separation
 from dasf.auto.candidates import Candidate, Evidence, Hypothesis, Proposal
 from dasf.auto.settings import Settings
 from dasf.auto.shift import ShiftTest, measure_shift
+from dasf.core.sampling import NEGLIGIBLE
 
 Weights = dict[Hypothesis, float]
 Proposals = dict[Candidate, Proposal]
@@ -69,9 +70,9 @@ def _share_of_indicators(evidence: Evidence) -> float:
 def _plain_offset(
     evidence: Evidence, plain: np.ndarray, proposals: Proposals, settings: Settings
 ) -> float:
-    """1 if centring the domains leaves no shift at all, and makes the source-only model surer."""
+    """1 if centring the domains leaves no shift, and makes the source-only model clearly surer."""
     centred = [p.beliefs for one, p in proposals.items() if one.hypothesis is Hypothesis.OFFSET]
-    if not centred or centred[0].max(axis=1).mean() <= plain.max(axis=1).mean():
+    if not centred or np.mean(centred[0].max(axis=1) - plain.max(axis=1)) <= NEGLIGIBLE:
         return 0.0
     distances = views.view("centred", evidence.distances, evidence.subsample.spans, settings.ridge)
     return 1 - measure_shift(evidence.subsample, distances, settings).beyond_chance

@@ -160,7 +160,9 @@ def fit_gaussian(
     size = min(BATCH_ROWS, n_rows)
     order = np.concatenate([rng.permutation(n_rows) for _ in range(steps * size // n_rows + 1)])
     batches = order[: steps * size].reshape(steps, size)
-    first = [start.coef * (scale / start.projection.scale)[:, None], start.intercept]
+    # A landmark far from every row has next to no spread, which would blow up its coefficient.
+    spreads = np.maximum(start.projection.scale, 1e-6)
+    first = [start.coef * (scale / spreads)[:, None], start.intercept]
     rates = RATE * np.array([loss.size, loss.size, 1, 1, MOVE_RATE])
     coef, intercept, *changes = _adam(gradients, first + gaussian.unchanged, rates, batches)
 
