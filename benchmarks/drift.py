@@ -1,7 +1,7 @@
 """False and true alarms of `predict --fail-on-drift`."""
 
 import warnings
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from benchmarks.cache import cached
 from benchmarks.run import arguments
 from benchmarks.suite import GIVEN_ROWS, cases
 from benchmarks.tables import publish
+from dasf.core.rule import Rule
 from dasf.encode.drift import DriftTally
 from dasf.workflow.status import status_of
 
@@ -35,15 +36,23 @@ def drift(case, data):
     cells = fresh[name].replace("", np.nan).astype(float)
     kinds = fresh, fresh.assign(**{name: 10 * cells}), fresh.assign(**{name: -5000.0}), source
 
-    def warned(rows, size):
+    # A rule that accepts the surer half of the target. No label is needed to judge it by inputs.
+    fitted = model.predict(model.inputs.read(target))
+    model = replace(model, rule=Rule(float(np.median(fitted.confidence)), promised=0.9))
+    model = replace(model, outlook=model.predict(fitted.domain).outlook)
+
+    def verdicts(rows, size):
+        """Return the shares of files that drift, and whose promise is called true and false."""
         files = (rows.take(rng.permutation(len(rows))[:size]) for _ in range(FILES))
-        each = map(model.predict, files)
-        return np.mean([status_of(model, p.outlook, DriftTally.of(p)).drifted for p in each])
+        statuses = [
+            status_of(model, p.outlook, DriftTally.of(p)) for p in map(model.predict, files)
+        ]
+        flags = [(s.drifted, s.promise_holds is True, s.promise_holds is False) for s in statuses]
+        return np.mean(flags, axis=0).tolist()
 
     marked = np.mean(model.predict(model.inputs.read(fresh)).unfamiliarity > 0)
-    return [
-        [warned(rows, size) for size in SIZES] for rows in map(model.inputs.read, kinds)
-    ], marked
+    shares = [[verdicts(rows, size) for size in SIZES] for rows in map(model.inputs.read, kinds)]
+    return shares, marked
 
 
 def each(measure, suite, options):
@@ -60,7 +69,11 @@ def main():
     )
     titles = "Fresh rows of the target", "One column times 10", "One column -5000", "Source rows"
     means = 100 * np.mean(shares, axis=0)
-    rows = [[title, *(f"{x:.1f}" for x in row)] for title, row in zip(titles, means, strict=True)]
+    series = dict(zip(titles, means[..., 0], strict=True))
+    for kind, name in ((0, "Fresh rows"), (3, "Source rows")):
+        series[f"{name}: `promise_holds` is true"] = means[kind, :, 1]
+        series[f"{name}: `promise_holds` is false"] = means[kind, :, 2]
+    rows = [[title, *(f"{x:.1f}" for x in row)] for title, row in series.items()]
     rows.append(["Fresh rows marked unfamiliar", f"{100 * np.mean(marked):.1f}", "", "", ""])
     publish("drift", ["Rows in a file", *(f"{size:,}" for size in SIZES)], rows)
 

@@ -17,6 +17,9 @@ SPOILED = {
     "-8 and -9 on a scale": (lambda r: r.integers(1, 6, N), lambda r, x: r.choice([-8, -9], N)),
     "-8 on a long scale": (lambda r: r.integers(0, 11, N), lambda r, x: -8),
     "-9 as an age": (lambda r: r.integers(18, 90, N), lambda r, x: -9),
+    "-9 as an income": (lambda r: r.lognormal(10.5, 0.7, N).round(-2), lambda r, x: -9),
+    "99 among skewed counts": (lambda r: r.geometric(0.25, N) - 1, lambda r, x: 99),
+    "mmol/L among mg/dL": (lambda r: r.lognormal(4.7, 0.25, N).round(), lambda r, x: x / 18),
     "larger units": (lambda r: r.lognormal(0, 0.4, N), lambda r, x: 88.4 * x),
     "smaller units": (lambda r: r.lognormal(4.4, 0.3, N), lambda r, x: x / 88.4),
     "Fahrenheit": (lambda r: r.normal(37, 0.8, N), lambda r, x: 32 + 1.8 * x),
@@ -30,6 +33,7 @@ MEASUREMENTS = {
     "mostly zero": lambda r: (r.random(N) < 0.1) * r.lognormal(5, 1, N),
     "doses": lambda r: r.choice([0, 1, 2, 5, 10, 20, 50, 100], N),
     "a hormone": lambda r: np.where(r.random(N) < 0.2, r.lognormal(9, 1, N), r.uniform(0, 5, N)),
+    "around zero": lambda r: r.normal(15, 6, N).round(1),
     "uniform": lambda r: r.uniform(size=N),
 }
 

@@ -29,7 +29,7 @@ def features(source, target, y=None, **options):
         ("n", np.arange(2 * N)),
         ("n", np.tile(np.arange(N), 2)),
         ("n", 1000 + RNG.permutation(2 * N)),
-        ("n", RNG.permutation(2 * N) // 4 * 2 + (np.arange(2 * N) >= N)),
+        ("n", np.r_[0, np.arange(N - 1), np.arange(N)]),
         ("PatientID", RNG.integers(10**6, size=2 * N)),
         ("subject", np.r_[RNG.integers(30, size=N), RNG.integers(30, 60, size=N)]),
         ("who", [f"p{row // 3}" for row in range(2 * N)]),
@@ -55,6 +55,9 @@ def test_what_would_mislead_is_left_out_unless_it_is_asked_for(name, cells):
     ("name", "cells"),
     [
         ("n", np.arange(2 * N) // 4),
+        ("n", RNG.permutation(2 * N) // 4 * 2 + (np.arange(2 * N) >= N)),
+        ("patient_id", np.tile(1 + np.arange(N) // 5, 2)),
+        ("age", np.tile(18 + np.arange(N), 2)),
         ("rank", np.r_[RNG.permutation(N), RNG.permutation(N)]),
         ("x2", np.cumsum(RNG.exponential(size=2 * N))),
         ("year", np.r_[RNG.integers(2010, 2015, N), RNG.integers(2016, 2020, N)]),
@@ -94,6 +97,7 @@ def test_a_doubtful_column_is_left_out_only_if_that_loses_no_signal(name, cells)
         ("event_code", RNG.integers(2, 5, size=2 * N)),
         ("spend_to_date", np.r_[RNG.uniform(0, 1000, N), RNG.uniform(0, 1400, N)]),
         ("year", np.r_[RNG.integers(2005, 2021, N), RNG.integers(2008, 2026, N)]),
+        ("cigs_day", np.r_[RNG.integers(10, size=N), RNG.integers(7, 30, N)]),
         ("born", DAYS.sample(frac=1, random_state=0).to_numpy()),
     ],
 )
@@ -113,6 +117,7 @@ def test_categories_that_the_target_shares_stay_whatever_their_name():
     [
         ["0", "0", "0", "1-2", "3-5", "30", "did not drive"],
         ["1:10", "1:20", "1:40", "1:80", "1:160"],
+        ["1:10", "1:20", "1:40"],
         ["[0, 5]", "[0, 5]", "[0, 5]", "(5, 10]"],
         [f"{dose} mg" for dose in range(5, 65, 5)],
     ],
@@ -120,6 +125,35 @@ def test_categories_that_the_target_shares_stay_whatever_their_name():
 def test_few_values_with_words_or_ranges_are_categories(values):
     source, target = domains(answer=RNG.choice(values, 2 * N))
     assert set(features(source, target)[1:]) == {f"answer_{value}" for value in values}
+
+
+def test_recurring_names_are_saved_only_if_they_predict_the_label():
+    people = RNG.integers(30, size=2 * N)
+    source, target = domains(patient_name=[f"Ann {number}x" for number in people])
+    assert features(source, target, source["x"] > 0) == ["x"]
+    with pytest.warns(UserWarning, match="its file lists them.*group='patient_name'"):
+        assert len(features(source, target, people[:N] % 2)) == 1 + np.sum(np.bincount(people) >= 5)
+
+
+@pytest.mark.parametrize("word", ["None", "-", "NA"])
+def test_a_word_for_none_is_a_category_only_beside_other_empty_cells(word):
+    source, target = domains(pain=RNG.choice([word, "", "mild"], 2 * N))
+    assert set(features(source, target)) == {"x", f"pain_{word}", "pain_mild"}
+    encoder = dasf.TableEncoder().fit(source, X_target=target)
+    assert len(np.unique(encoder.transform(target)[:, 1:], axis=0)) == 3
+    assert features(source, target, missing=word) == ["x", "pain_mild"]
+    assert features(source.replace("", word), target) == ["x", "pain_mild"]
+
+
+def test_one_word_does_not_turn_doses_into_categories_that_the_target_lacks():
+    doses = [*RNG.choice([10, 20, 30], N), "unknown", *RNG.choice([10, 15, 25], N - 1)]
+    with pytest.raises(ValueError, match="'unknown' is not a number"):
+        features(*domains(dose=doses))
+
+
+def test_a_box_that_the_target_seldom_ticks_is_kept():
+    source, target = domains(box=["yes", None] * (N // 2 + 2) + [None] * (N - 4))
+    assert features(source, target) == ["x", "box"]
 
 
 def test_many_numbers_stay_numeric_and_limits_keep_their_order():

@@ -13,7 +13,8 @@ import dasf
 from dasf.cli import app
 from dasf.core.fitted import Model
 from dasf.core.rule import Rule
-from dasf.workflow.promise import LabelCounts
+from dasf.encode.drift import DriftTally
+from dasf.workflow.promise import check_promise, p_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::dasf.exceptions.DriftWarning")
 
@@ -146,4 +147,93 @@ def test_rows_of_a_batch_without_a_model_are_not_accepted_nor_a_tiny_batch_named
 @pytest.mark.parametrize("hits", [0, 31, 36, 40])
 def test_p_values_are_the_binomials(hits):
     expected = binom.cdf(hits, 40, 0.9), binom.sf(hits - 1, 40, 0.9)
-    assert LabelCounts(40, 80.0, 160.0, 2.0 * hits).p_values(0.9) == pytest.approx(expected)
+    assert p_values(hits, 40 - hits, 0.9) == pytest.approx(expected)
+
+
+def test_labels_of_only_the_flagged_rows_cannot_support_a_sensitivity(watch, fitted):
+    rule, later = Rule(0.2, flagged=0, promised=0.8), patients(2, 2000)
+    later["state"] = np.where(np.random.default_rng(0).random(2000) < 0.5, "ill", later["state"])
+    assert watch(later, rule, labels=True)[1] is False
+    accepted = with_rule(fitted, later, rule).predict_table(later)["accepted"]
+    only_flagged = later.assign(state=later["state"].mask(accepted))
+    assert "cannot test it" in watch(only_flagged, rule, labels=True)[2]
+    few_accepted = later.assign(state=later["state"].mask(accepted & (later.index % 10 > 0)))
+    assert watch(few_accepted, rule, labels=True)[1] is False
+
+
+@pytest.mark.parametrize(("label", "holds"), [("(other)", False), ("sepsis", None)])
+def test_labels_of_no_known_class_never_leave_the_promise_true(watch, label, holds):
+    assert watch(patients(2).assign(state=label), labels=True)[1] is holds
+
+
+def verdict(model, table):
+    predictions = model.predictor.predict(model.predictor.inputs.read(table))
+    return check_promise(model.predictor, predictions.outlook, DriftTally.of(predictions), None)
+
+
+def test_a_pooled_promise_says_nothing_of_another_mix_of_batches():
+    target, later = (patients(seed).assign(site=["a", "a", "a", "b"] * 200) for seed in (1, 2))
+    model = dasf.fit(patients(0), target, label="state", batch="site", method="svm").model
+    model = with_rule(model, target, Rule(0.7, promised=0.8))
+    assert verdict(model, later)[0] is True
+    holds, reason = verdict(model, later.assign(site="b"))
+    assert holds is None
+    assert "another mix" in reason
+
+
+def test_repeated_visits_raise_no_false_alarm():
+    def visits(seed):
+        people = patients(seed, 50).assign(patient=[f"{seed}-{row}" for row in range(50)])
+        table = people.loc[people.index.repeat(10)].reset_index(drop=True)
+        return table.assign(height=np.random.default_rng(seed).normal(170, 10, 500))
+
+    model = dasf.fit(visits(0), visits(1), label="state", group="patient", method="svm").model
+    model = with_rule(model, visits(1), Rule(0.7, promised=0.8))
+    assert sum(verdict(model, visits(seed))[0] is False for seed in range(2, 32)) <= 1
+
+
+def test_rows_that_the_source_has_too_cannot_test_the_model():
+    target = patients(1, 300)
+    run = dasf.fit(pd.concat([patients(0), target[:100]]), target, label="state", method="svm")
+    with pytest.warns(UserWarning, match="Left out: 100 rows"):
+        assert dasf.audit(run, target, labels=target["state"].tolist()).summary["labels"] == 200
+    assert dasf.audit(run, target, count=150).sheet["row"].min() > 100
+    # Rows of a few categories are equal by chance.
+    source, target = (patients(seed)[["ward", "room", "state"]] for seed in (0, 1))
+    run = dasf.fit(source, target, label="state", method="svm")
+    assert dasf.audit(run, target, labels=target["state"].tolist()).summary["labels"] == 800
+
+
+def test_a_new_answer_in_a_flag_is_unfamiliar_and_stops_nothing():
+    source, target = (patients(seed) for seed in (0, 1))
+    for table in source, target:
+        table["ward"] = np.where(table["ward"] > "d", "yes", "no")
+    model = dasf.fit(source, target, label="state", jobs=1).model
+    table = model.predict_table(target[:2].assign(ward=["unknown", "yes"]), details=True)
+    assert table["unfamiliar"].tolist() == [True, False]
+
+
+def test_rows_keep_their_predictions_long_after_the_fitted_dates():
+    def dated(seed, start):
+        days = np.random.default_rng(seed).integers(60, size=800)
+        return patients(seed).assign(day=(np.datetime64(start) + days).astype(str))
+
+    model = dasf.fit(dated(0, "2024-01-01"), dated(1, "2024-01-01"), label="state", jobs=1).model
+    later = dated(2, "2026-01-01")
+    table = model.predict_table(later, details=True)
+    assert np.mean(table["prediction"] == later["state"]) > 0.9
+    assert table["unfamiliar"].mean() < 0.01
+    assert model.predict_table(later.assign(day="9999-12-31"), details=True)["unfamiliar"].all()
+
+
+def test_neither_a_fit_nor_a_status_takes_the_place_of_a_decision(tmp_path):
+    source, target = patients(0, 200), patients(1, 200)
+    run = dasf.fit(source, target, label="state", method="svm")
+    dasf.decide(run, target, labels=target["state"].tolist(), precision=0.7, out=tmp_path)
+    with pytest.raises(ValueError, match="holds a decision"):
+        run.write(tmp_path)
+    target.to_csv(later := tmp_path / "later.csv", index=False)
+    words = [tmp_path / "model.dasf", later, "--out", tmp_path / "out.csv", "--status"]
+    result = CliRunner().invoke(app, ["predict", *map(str, words), str(tmp_path / "summary.json")])
+    assert "it is part of a run" in result.output
+    assert dasf.load(tmp_path / "model.dasf").predictor.rule.promised == 0.7

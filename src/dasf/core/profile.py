@@ -103,8 +103,8 @@ class Profile:
             parts.append(Counts(len(values), below, far, values.min(axis=0), values.max(axis=0)))
         return sum(parts[1:], parts[0])
 
-    def drift(self, counts: Counts, least: float = LEAST_GAP) -> list[FarValues | Drift]:
-        """The features that have moved by over the share `least`, the worst first.
+    def drift(self, counts: Counts, least_gap: float) -> list[FarValues | Drift]:
+        """The features that have moved by over the share `least_gap`, the worst first.
 
         The test is Kolmogorov and Smirnov's at the cuts, with Bonferroni's allowance for many.
         """
@@ -119,17 +119,20 @@ class Profile:
         shares = counts.below / counts.n_rows
         gaps = np.abs(shares - self.shares)
         for at in np.argsort(-gaps.max(axis=0), kind="stable"):
-            if gaps[:, at].max() > self.least_gap(counts.n_rows, least):
+            if gaps[:, at].max() > least_gap:
                 cut = gaps[:, at].argmax(), at
                 found.append(
                     Drift(self.features[at], self.cuts[cut], shares[cut], self.shares[cut])
                 )
         return found
 
-    def least_gap(self, n_rows: int, least: float = LEAST_GAP) -> float:
-        """The change in a share of so many rows that is beyond chance, and over `least`."""
+    def least_gap(self, n_rows: int, least: float = LEAST_GAP, group_size: float = 1.0) -> float:
+        """The change in a share of so many rows that is beyond chance, and over `least`.
+
+        At worst, the rows of a group tell no more than one of them.
+        """
         surprise = np.log(2 * len(self.features) / FALSE_ALARMS)
-        return max(np.sqrt(surprise * (1 / self.n_rows + 1 / n_rows) / 2), least)
+        return max(np.sqrt(group_size * surprise * (1 / self.n_rows + 1 / n_rows) / 2), least)
 
     def remoteness(self, X: Rows) -> np.ndarray:
         """Each row's distance from the nearest fitted cluster, where the radius is 1."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dasf.encode.column import ID, IGNORE, TEXT, Column, ColumnNotes, Parsed
-from dasf.read.cells import FLAG_WORDS, is_missing, tidy, value_key
+from dasf.read.cells import FLAG_WORDS, MISSING, NA, NO_LABEL, is_missing, tidy, value_key
 from dasf.read.columns import distinct
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, quoted
@@ -81,7 +81,9 @@ class Category(Column):
 
     def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
         texts, cells = distinct(table[self.name])
-        known = [NO_VALUE if is_missing(text, missing) else self.place(text) for text in texts]
+        # A spelling of no value is a category if the fit made it one.
+        places = zip(texts, map(self.place, texts), strict=True)
+        known = [NO_VALUE if at < 0 and is_missing(text, missing) else at for text, at in places]
         codes = np.array(known, dtype=np.intp)[cells]
         return Parsed(codes, codes == NO_VALUE, codes == UNSEEN)
 
@@ -123,6 +125,18 @@ def count_spellings(table: Table, name: str, missing: frozenset[str]) -> Counter
         if not is_missing(text, missing):
             counts[tidy(text)] += count
     return counts
+
+
+def meaningful_blanks(table: Table, name: str) -> set[str]:
+    """Return the words such as None, NA and - that a column has beside other kinds of empty cell.
+
+    A file marks its empty cells in one way, so such a word may be an answer, as for no pain.
+    """
+    counts = Counter[str]()
+    for text, count in count_spellings(table, name, frozenset()).items():
+        counts[text.casefold()] += count
+    blanks = {text for text in MISSING if counts[text]}
+    return (blanks - NO_LABEL) | (blanks & {NA}) if len(blanks) > 1 else set()
 
 
 def shared_share(name: str, tables: list[Table], missing: frozenset[str]) -> float:

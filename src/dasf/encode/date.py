@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import ClassVar, Self
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from dasf.core.rows import usual_range
 from dasf.encode.column import Column, ColumnNotes, Parsed
+from dasf.encode.far_values import FarValues
 from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.encode.screening import LATER_DATES
 from dasf.read.cells import is_missing, tidy
@@ -44,6 +45,9 @@ _ZONE = re.compile(r"(?<![a-z])(?:GMT|UTC|UT) ?(?=[-+]\d)| \([^()]*\)$", re.IGNO
 
 # Dates of two-digit years may centre on up to this many years ahead, as those of expiry do.
 YEARS_AHEAD = 10
+
+# A day after the fitted dates counts as this much of one, so a code such as 9999-12-31 stays far.
+LATER_SLOPE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,14 @@ class Date(Number):
                 each[at] = found.pop()
             days = each[codes]
         return np.where(np.isin(days, missing_days(missing, *how)), np.nan, days)
+
+    def scaled_without(self, values: np.ndarray, far: FarValues | None, *, bend: bool) -> Self:
+        """Later dates count as barely after the last, or every row would soon be remote."""
+        column = super().scaled_without(values, far, bend=bend)
+        if column.squeeze is not None or far is None:
+            return column
+        latest = float(np.nanmax(values[~np.concatenate(far.masks)]))
+        return replace(column, squeeze=(-1e300, latest, LATER_SLOPE))
 
     def _fault(self, table: Table, at: int, remedy: Phrase) -> InputError:
         if not _readings(table.cell(self.name, at)):

@@ -75,6 +75,10 @@ class DriftTally:
         parts = self.batches.values()
         return any((seen.empty or seen.unseen) and not seen.encoding.importance for seen in parts)
 
+    def rows_in(self, batch: str) -> int:
+        """Count the rows of a batch that has a model."""
+        return self.batches[batch].counts.n_rows if batch in self.batches else 0
+
     def columns(self) -> list[DriftedColumn]:
         """List the columns that have drifted, in every batch."""
         return [
@@ -83,11 +87,11 @@ class DriftTally:
             for name, cause in seen.causes().items()
         ]
 
-    def important_moves(self, least: float) -> list[str]:
+    def important_moves(self, least: float, group_size: float) -> list[str]:
         """List the columns that have moved by over the share `least`, if together they matter."""
         names = []
         for seen in self.batches.values():
-            importance, moved = seen.encoding.importance, seen.causes(least)
+            importance, moved = seen.encoding.importance, seen.causes(least, group_size)
             if sum(importance.get(name, 1) for name in moved) >= LEAST_IMPORTANCE:
                 names += sorted(moved, key=lambda name: -importance.get(name, 1))
         return list(dict.fromkeys(names))
@@ -154,19 +158,20 @@ class _Seen:
     def _starts(self) -> np.ndarray:
         return np.array([span.start for span in self.encoding.spans])
 
-    def causes(self, least: float = LEAST_GAP) -> dict[str, str]:
+    def causes(self, least: float = LEAST_GAP, group_size: float = 1.0) -> dict[str, str]:
         """Say how each column has moved, if it has by over the share `least` of the rows."""
         profile, n_rows, causes = self.model.profile, self.counts.n_rows, dict[str, str]()
         assert profile is not None
+        least_gap = profile.least_gap(n_rows, least, group_size)
         # Such cells are encoded as a usual value or as none, so the features may not show them.
         for state, counts, fitted in (
             ("is empty", self.empty, self.encoding.empty),
             ("has a category that the model lacks", self.unseen, self.encoding.unseen),
         ):
             for name, share in fitted.items():
-                if counts[name] / n_rows - share > profile.least_gap(n_rows, least):
+                if counts[name] / n_rows - share > least_gap:
                     causes[name] = f"it {state} in {counts[name] / n_rows:.0%} of these rows"
-        for move in profile.drift(self.counts, least):
+        for move in profile.drift(self.counts, least_gap):
             column, place = self.column_of(move.feature)
             blank = self.empty[column.name] / n_rows
             if column.opaque and blank < LEAST_GAP:

@@ -73,6 +73,7 @@ class Encoding:
     # The share of the target's cells in each column that were empty, and of no known category.
     empty: dict[str, float] = field(default_factory=dict)
     unseen: dict[str, float] = field(default_factory=dict)
+    group_size: float = 1.0  # of the target: the mean number of rows in a row's group
     importance: dict[str, float] = field(default_factory=dict)  # each column's share, if known
 
     @classmethod

@@ -5,6 +5,7 @@ are far, if the long tail of a real measurement would seldom jump so much. No va
 may be a code or a reading, and only the user knows which.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,16 +20,20 @@ FEWEST_VALUES = 20
 LEAST_JUMP, LEAST_SOURCE_JUMP = 2.5, 5.0
 
 # In a Pareto tail of index 2, k values lie beyond a jump of r with the chance r ** (-2 * k). So one
-# value must jump 20 times, two values 4.5 times, and five or more only the least.
+# value must jump 20 times, two values 4.5 times, and four or more only the least.
 CHANCE = 1 / 400
 
 # A side is a long tail if it reaches this many times as far as the other. Its index is then taken
-# to be 1, so it must jump by the square.
+# to be 1, so it must jump by the square, unless the values beyond repeat as codes do.
 LONG_TAIL = 3.0
 
-# A jump also spans over this share of the range, and this many of the usual steps between values.
-# A logarithm magnifies the steps between small counts, so needs more of them.
-LEAST_RANGE, LEAST_STEPS, LEAST_LOG_STEPS = 0.1, 2, 5
+# On the linear scale, a jump also spans this share of the range, and this many of the usual steps
+# between values, so that a count of 0 is not far from 1.
+LEAST_RANGE, LEAST_STEPS = 0.1, 2
+
+# On the logarithmic scale, a far value is under this share of the least usual one. Its gap spans
+# this share of the median and this many steps, unlike that of values that run on through zero.
+LOG_RATIO, LEAST_LOG_GAP, LEAST_LOG_STEPS = 0.5, 0.03, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,76 +51,147 @@ def find_far_values(
 ) -> FarValues:
     """Check the values of each table, in which NaN is an empty cell. The target is last."""
     source, target = np.concatenate(parts[:-1]), parts[-1]
-    in_source = _beyond_jump(source, None, max(source_jump, least_jump))
+    in_source = _far_in_source(source, target, max(source_jump, least_jump))
     values, counts = np.unique(source[in_source], return_counts=True)
-    codes = values[counts >= FEWEST_ROWS]
-    # Both domains may have a second cluster of real values, as a hormone has in pregnancy.
-    scattered = source[in_source & ~np.isin(source, codes)]
-    if len(scattered) >= max(FEWEST_ROWS, np.sum(in_source) / 2):
-        among = (scattered.min() <= target) & (target <= scattered.max())
-        if among.any() or len(target) < FEWEST_VALUES:
-            in_source, codes = np.zeros_like(in_source), codes[:0]
+    codes, usual = values[counts >= FEWEST_ROWS], _present(source[~in_source])
     is_code = np.isin(target, codes)
-    in_target = _beyond_jump(np.where(is_code, np.nan, target), source[~in_source], least_jump)
+    in_target = _far_in_target(np.where(is_code, np.nan, target), usual, least_jump)
 
-    low, high = _limits(np.r_[source[~in_source], target[~in_target & ~is_code]], least_jump)
-    strange, middle = target[in_target], np.nanmedian(source[~in_source]) if in_target.any() else 0
-    # The limits stop just short of the target's own far values, and take in the codes.
-    low = max(low, strange[strange < middle].max(initial=-np.inf) * 0.999 + middle * 0.001)
-    high = min(high, strange[strange > middle].min(initial=np.inf) * 0.999 + middle * 0.001)
+    usual = np.r_[usual, _present(target[~in_target & ~is_code])]
+    low, high = _limits(usual, target[in_target], least_jump)
     limits = -np.inf if (codes < low).any() else low, np.inf if (codes > high).any() else high
     masks = np.split(in_source, np.cumsum([len(part) for part in parts[:-2]], dtype=int))
     return FarValues([*masks, in_target | is_code], codes, in_target, limits)
 
 
-def _beyond_jump(values: np.ndarray, usual: np.ndarray | None, least_jump: float) -> np.ndarray:
-    """Mark the minority of `values` that lie far from the others, and from any `usual` ones."""
-    is_far, rows = np.zeros(len(values), dtype=bool), np.flatnonzero(~np.isnan(values))
-    reference = values[rows] if usual is None else usual[~np.isnan(usual)]
-    if len(reference) < FEWEST_VALUES or (step := _usual_step(reference)) == 0:
-        return is_far
-    pooled = values[rows] if usual is None else np.r_[values[rows], reference]
-    median, n_beyond = _centre(reference), np.arange(len(pooled) - 1, 0, -1)
-    # Beside many different values, a single one may be a code even if most rows have it. Its jump
-    # is squared too.
-    is_varied = len(np.unique(reference)) >= FEWEST_VALUES
-    needed = np.maximum(least_jump, CHANCE ** (-0.5 / n_beyond))
-    for knee in _knees(reference, allow_negative=usual is None):
-        distances = np.abs(_scaled(pooled, knee) - _scaled(median, knee))
-        order = np.argsort(distances)
-        distances, ordered = distances[order], pooled[order]
-        low, high = np.minimum.accumulate(ordered)[:-1], np.maximum.accumulate(ordered)[:-1]
-        gaps = np.maximum(low - ordered[1:], ordered[1:] - high)
-        in_tail = (knee is None) & _is_long_tail(ordered[1:], median, low, high)
-        is_majority = n_beyond >= len(rows) / 2
-        jumps = distances[1:] / np.where(in_tail | is_majority, needed**2, needed) >= distances[:-1]
-        jumps &= (high > low) & (gaps > _least_gap(step, high - low, knee))
-        is_one_value = np.cumsum(np.r_[np.diff(ordered[1:]) != 0, False][::-1])[::-1] == 0
-        jumps &= ~is_majority | (is_one_value & is_varied)
-        jumps[: np.flatnonzero(order >= len(rows)).max(initial=0)] = False  # no usual value is far
-        if jumps.any():
-            is_far[rows[order[jumps.argmax() + 1 :]]] = True
+@dataclass(frozen=True, eq=False)
+class _Ranking:
+    """Values in order of their distance from a centre, on one scale.
+
+    Entry i of each array but `order` describes the step from the i-th value to the next.
+    """
+
+    order: np.ndarray
+    knee: float | None  # of the logarithmic scale, or None for the linear one
+    ratios: np.ndarray  # of the two distances; 0 where the gap is too small to count
+    n_beyond: np.ndarray
+    n_distinct: np.ndarray  # of the values beyond
+    in_tail: np.ndarray
+    next_values: np.ndarray
+
+    @property
+    def is_repeated(self) -> np.ndarray:
+        return self.n_beyond >= FEWEST_ROWS * self.n_distinct
+
+    def jumps(self, least_jump: float, power: Any, n_rows: int, is_varied: bool) -> np.ndarray:
+        """Mark the steps that jump by the needed ratio to this `power`, to a minority of `n_rows`.
+
+        Beside varied values, a single one may be a code even if most rows have it. It must then
+        jump by the square.
+        """
+        needed = np.maximum(least_jump, CHANCE ** (-0.5 / self.n_beyond))
+        is_majority = self.n_beyond >= n_rows / 2
+        is_large = self.ratios >= needed ** np.where(is_majority, 2, power)
+        return is_large & (~is_majority | ((self.n_distinct == 1) & is_varied))
+
+    def beyond(self, jumps: np.ndarray) -> np.ndarray:
+        """Return the positions of the values beyond the first of the `jumps`."""
+        return self.order[jumps.argmax() + 1 :] if jumps.any() else self.order[:0]
+
+
+def _far_in_source(source: np.ndarray, target: np.ndarray, least_jump: float) -> np.ndarray:
+    """Mark the far values of the source, but not a second cluster that the target has too."""
+    is_far, rows = np.zeros(len(source), dtype=bool), np.flatnonzero(~np.isnan(source))
+    values, target = source[rows], _present(target)
+    low, high = (target.min(), target.max()) if len(target) >= FEWEST_VALUES else (-np.inf, np.inf)
+    for ranking in _rankings(values, values, allow_negative=True):
+        is_code = ranking.is_repeated & (ranking.n_distinct == 1)
+        # A logarithm exaggerates the few small values of any source, so its jump is never less.
+        jump = least_jump if ranking.knee is None else max(least_jump, LEAST_SOURCE_JUMP)
+        power = np.where(ranking.in_tail & ~is_code, 2, 1)
+        jumps = ranking.jumps(jump, power, len(rows), _is_varied(values))
+        # Both domains may have real values out there, as a hormone has in pregnancy.
+        is_shared = (low <= ranking.next_values) & (ranking.next_values <= high)
+        jumps &= ~(is_shared & (ranking.n_beyond >= FEWEST_ROWS) & ~ranking.is_repeated)
+        is_far[rows[ranking.beyond(jumps)]] = True
     return is_far
 
 
-def _limits(usual: np.ndarray, jump: float) -> tuple[float, float]:
-    """Return the lowest and highest values that are within a `jump` of the `usual` ones."""
-    usual, lows, highs = usual[~np.isnan(usual)], [], []
-    if len(usual) < FEWEST_VALUES or len(np.unique(usual)) < 2:
+def _far_in_target(target: np.ndarray, usual: np.ndarray, least_jump: float) -> np.ndarray:
+    """Mark the target's values that lie far from its others, and from the source's `usual` ones."""
+    is_far, rows = np.zeros(len(target), dtype=bool), np.flatnonzero(~np.isnan(target))
+    for ranking in _rankings(np.r_[target[rows], usual], usual, allow_negative=False):
+        if ranking.knee is None:
+            power = np.where(ranking.in_tail & ~ranking.is_repeated, 2, 1)
+        else:  # tails are short on this scale, so several values need only the square root
+            power = np.where(ranking.n_beyond >= FEWEST_ROWS, 0.5, 1)
+        jumps = ranking.jumps(least_jump, power, len(rows), _is_varied(usual))
+        jumps[: np.flatnonzero(ranking.order >= len(rows)).max()] = False  # no usual value is far
+        is_far[rows[ranking.beyond(jumps)]] = True
+    return is_far
+
+
+def _rankings(
+    values: np.ndarray, reference: np.ndarray, *, allow_negative: bool
+) -> Iterator[_Ranking]:
+    """Rank the `values` on each scale that suits the `reference`, unless that shows too little."""
+    if len(reference) < FEWEST_VALUES or (step := _usual_step(reference)) == 0:
+        return
+    centre, n_beyond = _centre(reference), np.arange(len(values) - 1, 0, -1)
+    for knee in _knees(reference, centre > 0 if allow_negative else reference.min() >= 0):
+        distances = np.abs(_scaled(values, knee) - _scaled(centre, knee))
+        order = np.argsort(distances)
+        distances, inner, outer = distances[order], values[order[:-1]], values[order[1:]]
+        low, high = np.minimum.accumulate(inner), np.maximum.accumulate(inner)
+        floor, ceiling = _nearest_far(low, high, centre, step, knee)
+        is_gap = (high > low) & ((outer < floor) | (outer > ceiling))
+        with np.errstate(all="ignore"):
+            ratios = np.where(is_gap, distances[1:] / distances[:-1], 0)
+        n_distinct = 1 + np.cumsum(np.r_[np.diff(outer) != 0, False][::-1])[::-1]
+        above, below = high - centre, centre - low
+        in_tail = np.where(outer > centre, above > LONG_TAIL * below, below > LONG_TAIL * above)
+        yield _Ranking(order, knee, ratios, n_beyond, n_distinct, in_tail & (knee is None), outer)
+
+
+def _limits(usual: np.ndarray, far: np.ndarray, jump: float) -> tuple[float, float]:
+    """Return the limits that lie a `jump` from the `usual` values, or just short of `far` ones."""
+    if len(usual) < FEWEST_VALUES or (step := _usual_step(usual)) == 0:
         return -np.inf, np.inf
-    median, least, greatest, step = _centre(usual), usual.min(), usual.max(), _usual_step(usual)
-    sides = np.array([-np.inf, np.inf])
-    for knee in _knees(usual, allow_negative=False):
-        centre = _scaled(median, knee)
-        radius = np.abs(_scaled(usual, knee) - centre).max()
-        in_tail = (knee is None) & _is_long_tail(sides, median, least, greatest)
-        ends = centre + np.sign(sides) * radius * np.where(in_tail, jump**2, jump)
+    centre, least, greatest = _centre(usual), usual.min(), usual.max()
+    lows, highs = [], []
+    for knee in _knees(usual, least >= 0):
+        middle = _scaled(centre, knee)
+        radius = np.abs(_scaled(usual, knee) - middle).max()
+        ends = middle + np.array([-1, 1]) * radius * (jump if knee is None else np.sqrt(jump))
         low, high = ends if knee is None else knee * np.sinh(ends.clip(-300, 300))
-        # A little more, so that a value at exactly the least gap is still within the limits.
-        gap = 1.01 * _least_gap(step, greatest - least, knee)
-        lows.append(min(low, least - gap))
-        highs.append(max(high, greatest + gap))
-    return max(lows), min(highs)
+        # A little farther, so that round-off cannot make a value at exactly the limit far.
+        floor, ceiling = _nearest_far(least, greatest, centre, step, knee)
+        lows.append(min(low, floor - step / 100))
+        highs.append(max(high, ceiling + step / 100))
+    nearer = 0.999 * far + 0.001 * centre
+    return max(*lows, *nearer[far < centre], -np.inf), min(*highs, *nearer[far > centre], np.inf)
+
+
+def _nearest_far(low: Any, high: Any, centre: float, step: float, knee: float | None) -> Any:
+    """Return the limits within which no value is far from the range `low` to `high`."""
+    if knee is None:
+        gap = np.maximum(LEAST_STEPS * step, LEAST_RANGE * (high - low))
+        return low - gap, high + gap
+    gap = max(LEAST_LOG_STEPS * step, LEAST_LOG_GAP * centre)
+    return np.minimum(low - gap, LOG_RATIO * low), np.inf
+
+
+def _knees(values: np.ndarray, is_positive: bool) -> list[float | None]:
+    """List the scales to measure on: the linear one, and a log-like one for a positive column.
+
+    An age of -9, or a dose in grams among milligrams, is far only on the second.
+    """
+    return [None, values[values > 0].min() / 10] if is_positive else [None]
+
+
+def _scaled(values: np.ndarray | float, knee: float | None) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.asarray(values if knee is None else np.arcsinh(values / knee))
 
 
 def _centre(values: np.ndarray) -> float:
@@ -125,32 +201,15 @@ def _centre(values: np.ndarray) -> float:
     return float(np.median(distinct if is_swamped else values))
 
 
-def _is_long_tail(values: np.ndarray, median: Any, low: Any, high: Any) -> np.ndarray:
-    """Return whether each value is on the side where the range from `low` to `high` is long."""
-    above, below = high - median, median - low
-    return np.where(values > median, above > LONG_TAIL * below, below > LONG_TAIL * above)
-
-
-def _least_gap(step: float, spread: Any, knee: float | None) -> Any:
-    steps = LEAST_STEPS if knee is None else LEAST_LOG_STEPS
-    return np.maximum(steps * step, LEAST_RANGE * spread)
-
-
-def _knees(values: np.ndarray, *, allow_negative: bool) -> list[float | None]:
-    """List the scales to measure on: the linear one, and a log-like one for positive values.
-
-    An age of -9, or a dose in grams among milligrams, is far only on the second.
-    """
-    is_positive = _centre(values) > 0 if allow_negative else values.min() >= 0
-    return [None, values[values > 0].min() / 10] if is_positive else [None]
-
-
-def _scaled(values: np.ndarray | float, knee: float | None) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.asarray(values if knee is None else np.arcsinh(values / knee))
-
-
 def _usual_step(values: np.ndarray) -> float:
     """Return the median gap between neighbouring distinct values, or 0 for a constant."""
     steps = np.diff(np.unique(values))
     return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
+
+
+def _is_varied(values: np.ndarray) -> bool:
+    return len(np.unique(values)) >= FEWEST_VALUES
+
+
+def _present(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dasf.encode.category import Category
+from dasf.encode.category import Category, meaningful_blanks
 from dasf.encode.column import AS_IS, Column, ColumnNotes, fewest_rows
 from dasf.encode.compensation import compensated, should_compensate
 from dasf.encode.embedding import Images, Sentences
@@ -130,6 +130,8 @@ def _fit(
         # A spectrum is a sum of parts only on its own scale.
         bend = not any(name in spectrum for spectrum in encoding.spectra)
         return Number.fit(name, tables, missing, notes, bend=bend)
+    if kind is Category:
+        missing -= meaningful_blanks(tables[0], name) - encoding.given_missing(name)
     if kind is Sentences:
         return Sentences.fit(name, tables, missing, notes, roles.encoder)
     if (kind is Category or kind is Text) and not roles.takes_as_is(name):

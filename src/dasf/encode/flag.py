@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from dasf.encode.column import ColumnNotes
+from dasf.encode.column import ColumnNotes, Parsed
 from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.read.cells import FLAGS, are_flags, is_missing, is_plain_number, value_key
 from dasf.read.columns import distinct
@@ -47,14 +47,17 @@ class Flag(Number):
         return replace(column, fill=unticked)
 
     def values(self, table: Table, missing: frozenset[str], remedy: Phrase) -> np.ndarray:
+        return self.parse(table, missing).values
+
+    def parse(self, table: Table, missing: frozenset[str]) -> Parsed:
+        """Any other answer, such as "unknown", is unseen, as a new category is."""
         texts, codes = distinct(table[self.name])
         # A count may have been 0 or 1 throughout the fit, and be 2 later.
         keys = map(value_key, texts)
         each = np.array([float(k) if is_plain_number(k) else FLAGS.get(k, np.nan) for k in keys])
         empty = np.array([is_missing(text, missing) for text in texts], dtype=bool)
-        if (unread := (np.isnan(each) & ~empty)[codes]).any():
-            raise table.fault(self.name, int(unread.argmax()), "is neither yes nor no.", remedy)
-        return np.where(empty, np.nan, each)[codes]
+        unseen = np.isnan(each) & ~empty
+        return Parsed(np.where(empty, np.nan, each)[codes], empty[codes], unseen[codes])
 
     def scaled(self, values: np.ndarray, *, bend: bool = False) -> Self:
         """Yes is as far from no as one category is from another, however rare either is."""

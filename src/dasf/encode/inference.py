@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from dasf.encode.category import Category, count_spellings
+from dasf.encode.category import Category, count_spellings, shared_share
 from dasf.encode.column import CATEGORICAL, IGNORE, TELLING_ROWS, Column
 from dasf.encode.date import Date, Time
 from dasf.encode.flag import Flag
@@ -27,6 +27,9 @@ SAMPLE_CELLS = 100
 
 # A survey's answers or a series of titres have no more distinct values than this.
 FEW_VALUES = 20
+
+# The share of the target's numbers that the source must have, for numbers to become categories.
+MOSTLY = 0.8
 
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?\d[\d.,' ]{0,30}(%|[$€£¥)]| [^\W\d]{1,5}|°.?)?")
 
@@ -50,7 +53,8 @@ def infer_kind(name: str, tables: list[Table], missing: frozenset[str]) -> type[
     for kind in (Vector, Time, Date):
         if any(kind.holds(*sample) for sample in samples):
             few = _few_values(name, tables, missing)
-            is_mixed = few and not all(kind.reads(text) for text in few)
+            are_ratios = kind is Time and all(text.startswith("1:") for text in few)
+            is_mixed = few and (are_ratios or not all(map(kind.reads, few)))
             return Category if is_mixed and _are_text(name, tables) else kind
     if all(Flag.holds(table, name, missing) for table in tables):
         return Flag
@@ -59,11 +63,10 @@ def infer_kind(name: str, tables: list[Table], missing: frozenset[str]) -> type[
     # A limit is a number among numbers, and a category among bands such as <10 and 10-20.
     if not (words.any() or (limits.any() and not numbers.any())):
         return Category if _is_tick_box(name, tables, missing) else Number
-    # Numbers in one file and only words in another are a mistake, which reading them will name.
-    is_mismatched = ((numbers > 0) & (words == 0)).any() and ((words > 0) & (numbers == 0)).any()
-    if is_mismatched or not _few_values(name, tables, missing):
-        if (numbers > words).any():
-            return Number
+    few = _few_values(name, tables, missing)
+    if (numbers > words).any() and not (few and _match_as_categories(name, tables, missing)):
+        return Number
+    if not few:
         _refuse_units(name, tables)
     values = sum((count_spellings(table, name, missing) for table in tables[:-1]), Counter[str]())
     wordy = sum(map(count_words, values)) > NAME_WORDS * len(values)
@@ -79,6 +82,18 @@ def _few_values(name: str, tables: list[Table], missing: frozenset[str]) -> list
         counts += count_spellings(table, name, missing)
     n_values = len(set(map(value_key, counts)))
     return list(counts) if n_values <= min(FEW_VALUES, counts.total() / 2) else []
+
+
+def _match_as_categories(name: str, tables: list[Table], missing: frozenset[str]) -> bool:
+    """Return whether categories would lose next to none of the target's values that numbers keep.
+
+    They would if the target has other doses than the source, or words where the source has codes.
+    """
+    *sources, target = (table.parsed(name, missing) for table in tables)
+    source, numbers = np.concatenate([values for values, _ in sources]), target[0]
+    if len(numbers := numbers[~np.isnan(numbers)]):
+        return bool(np.isin(numbers, source).mean() >= MOSTLY)
+    return not np.any(target[1] != EMPTY) or shared_share(name, tables, missing) > 0
 
 
 def _are_text(name: str, tables: list[Table]) -> bool:

@@ -2,17 +2,18 @@
 
 A wrong guess that loses signal is worse than no guess. So a column whose values the target largely
 shares is kept, however it is named or sorted, unless it counts the rows. Any other column is left
-out only on evidence that a measurement could not give. On weaker evidence it is a `Suspect`, which
-is left out if it says nothing of the label, and is otherwise asked about.
+out only on evidence that a measurement could not give. On weaker evidence it is left out only if it
+says nothing of the label, since nothing is then lost.
 """
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import chdtrc
+from scipy.special import chdtrc, pdtr
 
 from dasf.encode.category import count_spellings, shared_share
 from dasf.encode.column import TELLING_ROWS
@@ -32,22 +33,25 @@ LARGELY_SHARED, HARDLY_SHARED = 0.5, 0.1
 # A column says something of the label if Cramér's V reaches this, beyond chance at this level.
 LEAST_ASSOCIATION, SIGNIFICANCE = 0.1, 0.01
 
-# Names count only for a column whose values the target does not share.
-_THING = "patient|subject|participant|person|donor|customer|user|specimen|sample|case|record|row"
+# A name alone never costs a column that predicts the label.
+_THING = "patient|subject|participant|person|donor|customer|user|specimen|sample|case|record|order"
 _NAMES_IDENTIFIER = re.compile(
-    rf"(.* )?(id|uid|uuid|mrn|barcode)|({_THING}) ?(id|no|nr|number|code|name)?|(.* )?name"
+    rf"(.* )?(id|uid|uuid|mrn|barcode|accession|name)|({_THING}) ?(id|no|nr|number|code)?"
 )
-_NAMES_TIME = re.compile(r"(\w+ )?(year|month|week|day|date)|time(stamp)?( \w{1,3})?|elapsed.*")
+_NAMES_TIME = re.compile(
+    r"((calendar|fiscal|study|visit|survey) )?(year|month|week|day)( of year)?|(\w+ )?date"
+    r"|time(stamp)?( \w{1,3})?|elapsed.*"
+)
 
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """Why a column may have to be left out. If not `certain`, a measurement could look the same."""
+    """Why a column is left out, and what happens instead if it predicts the source's labels."""
 
     reason: str
-    certain: bool = True
+    if_predictive: Literal["leave out", "ask", "keep"] = "leave out"
 
 
 def is_empty(tables: list[Table], name: str, missing: frozenset[str]) -> bool:
@@ -60,7 +64,11 @@ def is_empty(tables: list[Table], name: str, missing: frozenset[str]) -> bool:
 
     *sources, target = tables
     expected = len(target) * sum(map(count_filled, sources)) / sum(map(len, sources))
-    return len(target) > 0 and count_filled(target) <= HARDLY_SHARED / 2 * expected
+    if (filled := count_filled(target)) > HARDLY_SHARED / 2 * expected or not len(target):
+        return False
+    # A tick box may just be ticked less often.
+    is_list = pa.types.is_list(sources[0][name].type)
+    return not filled or is_list or len(count_spellings(sources[0], name, missing)) > 1
 
 
 def lies_beyond(parts: list[np.ndarray]) -> bool:
@@ -87,7 +95,7 @@ def screen_numbers(name: str, parts: list[np.ndarray], *, is_time: bool) -> Susp
     rises = bool(files) and all(map(_rises_steadily, files))
     if (is_named := bool(_NAMES_TIME.fullmatch(words))) or rises:
         reason = IDENTIFIER if is_whole and not is_named else CLOCK
-        return Suspect(reason, certain=is_named and rises)
+        return Suspect(reason, "leave out" if is_named and rises else "ask")
     return None
 
 
@@ -101,20 +109,19 @@ def screen_categories(
     shared = shared_share(name, tables, missing) if target else 1
     # A few of the target's rows may all be of rare categories, by chance.
     is_unshared = shared < HARDLY_SHARED and (shared == 0 or target.total() >= TELLING_ROWS)
-    is_named = shared < LARGELY_SHARED and _NAMES_IDENTIFIER.fullmatch(_words(name))
+    is_named, is_varied = _NAMES_IDENTIFIER.fullmatch(_words(name)), len(source) >= TELLING_ROWS
     are_addresses = sum(bool(_ADDRESS.fullmatch(text)) for text in source) > len(source) / 2
-    if not asked and (is_named or are_addresses or (is_unshared and len(source) >= TELLING_ROWS)):
+    if not asked and (are_addresses or (is_unshared and (is_named or is_varied))):
         return Suspect(IDENTIFIER)
-    return Suspect("the target's categories are not the source's") if is_unshared else None
+    if is_unshared:
+        return Suspect("the target's categories are not the source's")
+    # The same patients may recur, and a model should not list them for nothing.
+    return Suspect(IDENTIFIER, "keep") if is_named and is_varied and not asked else None
 
 
-def predicts_label(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Test the fifths of the source's `values` against its classes, by Pearson's chi-squared."""
-    present = ~np.isnan(values)
-    rows, columns = (
-        np.unique(codes, return_inverse=True)[1]
-        for codes in (in_fifths(values[present]), labels[present])
-    )
+def predicts_label(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Test a column's `codes` in the source against its classes, by Pearson's chi-squared."""
+    rows, columns = (np.unique(values, return_inverse=True)[1] for values in (codes, labels))
     observed = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(observed, (rows, columns), 1)
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(rows)
@@ -127,7 +134,8 @@ def predicts_label(values: np.ndarray, labels: np.ndarray) -> bool:
 
 def in_fifths(values: np.ndarray) -> np.ndarray:
     """Code each value by the fifth of the `values` that it lies in. The lowest has its own code."""
-    return np.searchsorted(np.quantile(values, [0, 0.2, 0.4, 0.6, 0.8]), values)
+    codes = np.searchsorted(np.nanquantile(values, [0, 0.2, 0.4, 0.6, 0.8]), values)
+    return np.where(np.isnan(values), -1, codes)
 
 
 def _screen_whole_numbers(
@@ -135,31 +143,37 @@ def _screen_whole_numbers(
 ) -> Suspect | None:
     """Check for numbers that were dealt out to rows, or to groups of rows, and not measured."""
     is_shared = not len(target) or np.isin(target, source).mean() >= LARGELY_SHARED
-    if not is_shared and _NAMES_IDENTIFIER.fullmatch(words):
+    is_named = bool(_NAMES_IDENTIFIER.fullmatch(words))
+    if is_named and not is_shared:
         return Suspect(IDENTIFIER)
     if not files:
         return None
-    # As with birthdays, measurements that lie so close together would repeat.
-    if all(len(np.unique(file)) == len(file) for file in files) and any(map(_would_repeat, files)):
-        if not is_shared or all(np.median(np.abs(np.diff(file))) == 1 for file in files):
+    by_one = [np.mean(np.isin(np.abs(np.diff(file)), (0, 1))) > 0.9 for file in files]
+    # As with birthdays, measurements that lie so close together would often repeat.
+    n_repeats = [len(file) - len(np.unique(file)) for file in files]
+    if all(count <= len(file) / 20 for count, file in zip(n_repeats, files, strict=True)) and any(
+        _too_few_ties(count, len(file) ** 2 / 2, file)
+        for count, file in zip(n_repeats, files, strict=True)
+    ):
+        counts_rows = all(by_one) and source.min() <= 1 and not _NAMES_TIME.fullmatch(words)
+        if counts_rows or not is_shared:
             return Suspect(IDENTIFIER)
-        # Shuffled row numbers, or else ranks. Settings such as 5, 10 and 15 leave most numbers out.
+        # Perhaps ranks, or one row for each age. Settings such as 5, 10 and 15 skip most numbers.
         is_dense = all(len(file) > np.ptp(file) / 2 for file in files)
-        return Suspect(IDENTIFIER, certain=False) if is_dense else None
-    if is_shared or np.isin(target, source).any():
-        return None
+        return Suspect(IDENTIFIER, "ask") if is_dense else None
+    if is_shared:  # each site may number its patients from 1, with a few rows for each
+        counts_groups = is_named and by_one[0] and len(np.unique(source)) > len(source) / 20
+        return Suspect(IDENTIFIER, "ask") if counts_groups else None
     low, high = max(source.min(), target.min()), min(source.max(), target.max())
-    overlaps = (
-        np.unique(values[(low <= values) & (values <= high)]) for values in (source, target)
-    )
-    return Suspect(IDENTIFIER) if _would_repeat(*overlaps) else None
+    first, second = (np.unique(x[(low <= x) & (x <= high)]) for x in (source, target))
+    never_tie = not np.isin(first, second).any()
+    is_dealt = never_tie and _too_few_ties(0, len(first) * len(second), np.r_[first, second])
+    return Suspect(IDENTIFIER, "ask") if is_dealt else None
 
 
-def _would_repeat(values: np.ndarray, others: np.ndarray | None = None) -> bool:
-    """Return whether chance would make two of the `values` equal, or one equal one of `others`."""
-    pairs = len(values) * (len(values) / 2 if others is None else len(others))
-    span = np.ptp(values if others is None else np.r_[values, others]) + 1 if pairs else 1
-    return bool(np.exp(-pairs / span) < CHANCE)
+def _too_few_ties(n_ties: int, n_pairs: float, values: np.ndarray) -> bool:
+    """Return whether chance would make more of so many pairs of whole `values` equal."""
+    return n_pairs > 0 and bool(pdtr(n_ties, n_pairs / (np.ptp(values) + 1)) < CHANCE)
 
 
 def _rises_steadily(values: np.ndarray) -> bool:

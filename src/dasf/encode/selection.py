@@ -20,6 +20,7 @@ from dasf.encode.screening import (
     CLOCK,
     IDENTIFIER,
     Suspect,
+    in_fifths,
     is_empty,
     lies_beyond,
     predicts_label,
@@ -91,42 +92,52 @@ def choose_kinds(
         notes.far[name] = far = _find_far(parts, least_jump, batches, roles.takes_as_is(name))
         far_values, other_values = parts[-1][far.unfamiliar], parts[-1][~far.unfamiliar]
         if len(np.unique(far_values)) == 1 and np.isnan(other_values).all():
-            suspects[name] = Suspect(ONE_FAR_VALUE, certain=False)
+            suspects[name] = Suspect(ONE_FAR_VALUE, "ask")
         if kinds[name] is Number and not roles.takes_as_is(name) and not suspects[name]:
             pairs = zip(far.masks, parts, strict=True)
             usual[name] = [np.where(mask, np.nan, part) for mask, part in pairs]
     if roles.scale_check:
         in_doubt = _in_other_units(usual, tables, encoding)
-        suspects |= dict.fromkeys(in_doubt, Suspect(OTHER_UNITS, certain=False))
+        suspects |= dict.fromkeys(in_doubt, Suspect(OTHER_UNITS, "ask"))
 
     for name, suspect in suspects.items():
-        if suspect is not None and _must_leave_out(name, suspect, numbers, classes, tables[-1]):
+        if suspect is None:
+            continue
+        if suspect.if_predictive == "leave out" or not (
+            classes is None or predicts_label(_source_codes(name, tables, numbers), classes)
+        ):
             notes.screen(name, suspect.reason)
             kinds.pop(name)
+        elif suspect.if_predictive == "keep":
+            template = (
+                "Column {} is named like an identifier, but the target shares its values, so the "
+                "model learns them and its file lists them. If they name people, give {} instead."
+            )
+            notes.warnings.append(Message(template, quoted(name), Option("group", name)))
+        elif classes is not None:
+            raise _question(name, suspect, tables[-1])
     notes.far = {name: far for name, far in notes.far.items() if name in kinds}
     notes.warnings += _far_warnings(tables, roles, notes)
     return kinds
 
 
-def _must_leave_out(
-    name: str,
-    suspect: Suspect,
-    numbers: dict[str, list[np.ndarray]],
-    classes: np.ndarray | None,
-    target: Table,
-) -> bool:
-    """Settle a doubt by the labels, or raise a question if leaving the column out loses signal."""
-    if suspect.certain or classes is None:
-        return suspect.certain
-    if not predicts_label(np.concatenate(numbers[name][:-1]), classes):
-        return True
+def _source_codes(
+    name: str, tables: list[Table], numbers: dict[str, list[np.ndarray]]
+) -> np.ndarray:
+    """Return the text of each source row's category, or the code of its number's fifth."""
+    if name in numbers:
+        return in_fifths(np.concatenate(numbers[name][:-1]))
+    return np.concatenate([table.text(name) for table in tables[:-1]])
+
+
+def _question(name: str, suspect: Suspect, target: Table) -> QuestionError:
     cause = f"column {quoted(name)} predicts the source's labels, but {_QUESTIONS[suspect.reason]}."
     template = "Give {} to leave it out, or {} if it is a measurement that means the same in both."
     remedy = Message(template, Option("ignore", name), Option("as_is", name))
     if suspect.reason == IDENTIFIER:
         template = "{} If it marks rows that belong together, give {}."
         remedy = Message(template, remedy, Option("group", name))
-    raise QuestionError(target.origin, cause, remedy)
+    return QuestionError(target.origin, cause, remedy)
 
 
 def _batch_codes(target: Table, roles: Roles) -> np.ndarray | None:
@@ -139,7 +150,7 @@ def _find_far(
     """Check one column. Nothing is unfamiliar in one taken `as_is`, or in a batch that shifted."""
     far = find_far_values(parts, least_jump)
     is_shift = far.unfamiliar & as_is
-    if batches is not None and far.unfamiliar.any():
+    if batches is not None and len(np.unique(parts[-1][far.unfamiliar])) > 1:
         shares = np.bincount(batches, far.unfamiliar) / np.bincount(batches)
         is_shift |= far.unfamiliar & (shares > 0.5)[batches]
     if as_is:
@@ -179,7 +190,7 @@ def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
         texts = [text.strip() for text in as_text(table[name].filter(mask)).to_pylist()]
         cells.update(texts)
         origins += [table.origin] * bool(texts)
-        for text, position in zip(texts, np.flatnonzero(mask), strict=True):
+        for text, position in zip(texts, np.flatnonzero(mask).tolist(), strict=True):
             first_row.setdefault(text, table.row_name(position))
     examples = [text for text, _ in cells.most_common(3)]
     return Message(
@@ -190,5 +201,5 @@ def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
         " and ".join(origins),
         Private(", ".join(f"{text} in {first_row[text]}" for text in examples)),
         " Those rows of the target count as unfamiliar." if far.unfamiliar.any() else "",
-        Option("missing", Private(f"{name}={examples[0]}")),
+        Option("missing", Private(f"{name}={examples[0]}") if len(cells) <= 3 else None),
     )

@@ -39,7 +39,7 @@ from dasf.exporting.terms import (
     total,
     where,
 )
-from dasf.read.cells import FLAG_WORDS, FLAGS, is_missing
+from dasf.read.cells import FLAG_WORDS, FLAGS
 from dasf.read.conventions import Conventions
 from dasf.read.numbers import missing_numbers
 from dasf.utils.errors import InputError, Message, Option, quoted
@@ -129,7 +129,7 @@ def _calendar(column: Calendar, encoding: Encoding) -> Features:
 
 @features_of.register
 def _category(column: Category, encoding: Encoding) -> Features:
-    code = _category_code(column, encoding.missing_in(column.name))
+    code = _category_code(column)
     return [Indicators(code.otherwise(column.width), column.width)]
 
 
@@ -146,7 +146,8 @@ def cell_states(column: Column, encoding: Encoding) -> CellStates:
     missing = encoding.missing_in(column.name)
     if isinstance(column, Category):
         blank = find_name(column.name, Spellings(dict.fromkeys(sorted(missing), 1))).otherwise(0)
-        return CellStates(blank > 0, _category_code(column, missing).is_empty & (blank < 1))
+        is_other = _category_code(column).is_empty
+        return CellStates(is_other & (blank > 0), is_other & (blank < 1))
     kind = Date.kind if isinstance(column, Calendar) else column.kind
     year = column.first_year if isinstance(column, Date | Calendar) else None
     return CellStates(_values(kind, column.name, missing, encoding.conventions, year).is_empty)
@@ -167,11 +168,11 @@ def strange_cells(encoding: Encoding) -> list[Term]:
 
 
 @lru_cache(maxsize=2**12)  # so that the features and `cell_states` share one look-up
-def _category_code(column: Category, missing: frozenset[str]) -> Term:
+def _category_code(column: Category) -> Term:
     """Return the place of each cell among the categories, or empty if it is empty or unseen."""
     flags = [spelt for word in FLAG_WORDS for spelt in (word, word.title(), word.upper())]
     places = {text: column.place(text) for text in [*column.categories, *flags]}
-    known = {text: at for text, at in places.items() if at >= 0 and not is_missing(text, missing)}
+    known = {text: at for text, at in places.items() if at >= 0}
     return find_name(column.name, Spellings(known, column.fold_case))
 
 

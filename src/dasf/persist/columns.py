@@ -58,6 +58,7 @@ def store_encoding(encoding: Encoding, arrays: Arrays) -> schema.EncodingRecord:
         spectra=encoding.spectra,
         empty=encoding.empty,
         unseen=encoding.unseen,
+        group_size=encoding.group_size,
         importance=encoding.importance,
         column_missing=encoding.column_missing,
         batch=encoding.batch,

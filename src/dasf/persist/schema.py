@@ -159,6 +159,7 @@ class EncodingRecord(StrictRecord):
     empty: dict[str, Finite]
     unseen: dict[str, Share]
     importance: dict[str, Share]
+    group_size: Positive = 1.0
     column_missing: dict[str, list[str]] = {}
     batch: str | None = None
     groups: list[str] = []

@@ -297,6 +297,12 @@ class Target(Source, kw_only=True):
     held_out: list[list[float]] = []
     digest: str = ""
     id_digest: str = ""
+    copied_positions: list[int] = []  # the rows that a source has too
+
+    @property
+    def learned_positions(self) -> list[int]:
+        """The rows whose labels went into the fit, and so cannot test the model as they are."""
+        return sorted({*self.given_positions, *self.copied_positions})
 
 
 class FileRead(Source, kw_only=True):

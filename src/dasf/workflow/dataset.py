@@ -28,6 +28,9 @@ from dasf.utils.errors import (
 from dasf.utils.limits import MAX_BATCHES
 from dasf.workflow.sheet import Given
 
+# If this share of a source's rows are distinct, a target row that equals one of them is a copy.
+DISTINCT_ROWS = 0.99
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -89,6 +92,8 @@ def prepare(
     encoding = fit_encoding([*tables, target], roles, notes, joined, outcome.numbers(joined))
     encoding = replace(encoding, header=first.header, one_file=one_file)
     *groups, target_groups = encoding.groups_in([*tables, target])
+    sizes = np.bincount(target_groups)
+    encoding = replace(encoding, group_size=float(sizes @ sizes / len(target)))
     domains = [_domain(encoding, *each) for each in zip(tables, groups, kept, strict=True)]
     truth = outcome.read(target, label) if target.has_labels(label) else None
     truth = truth if is_known(truth).any() else None
@@ -112,6 +117,30 @@ def prepare(
     )
     _check_common_ground(data)
     return data
+
+
+def copied_rows(data: Dataset) -> np.ndarray:
+    """Return the positions of the target's rows that a source has too.
+
+    A copy has the same features and the same id. Without ids it counts only if the source's rows
+    hardly ever repeat, since rows of a few categories are often equal by chance.
+    """
+    directions = np.random.default_rng(0).normal(size=(data.encoding.width, 2))
+
+    def keys(domain: Domain) -> np.ndarray:
+        """Project each row to a point, in single precision, which absorbs any round-off."""
+        with np.errstate(over="ignore"):
+            return ((domain.X @ directions) @ np.array([1, 1j])).astype(np.complex64)
+
+    source, target = np.concatenate(list(map(keys, data.sources))), keys(data.target)
+    rows = np.flatnonzero(np.isin(target, source))
+    if not len(rows) or len(np.unique(source)) >= DISTINCT_ROWS * len(source):
+        return rows
+    name = data.encoding.id_column
+    if name is None or not all(name in domain.table for domain in data.sources):
+        return rows[:0]
+    known = set(zip(np.concatenate([domain.ids for domain in data.sources]), source, strict=True))
+    return rows[[(data.target.ids[row], target[row]) in known for row in rows]]
 
 
 def _domain(

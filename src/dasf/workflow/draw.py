@@ -26,7 +26,7 @@ def draw_sheet(opened: OpenedRun, count: int | None, seed: int) -> tuple[Sheet, 
     table, given, count = opened.table, opened.given, count or COUNT
     labels = np.full(len(table), None, dtype=object) if given is None else given.labels
     has_label = is_known(labels)
-    free = apart_from(opened.predictions.domain.group_codes, opened.fitted.given_positions)
+    free = apart_from(opened.predictions.domain.group_codes, opened.fitted.learned_positions)
     if not free.any():
         raise InputError(
             opened.name, "every target row's label, or its group's, went into the fit."

@@ -32,7 +32,7 @@ def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evide
     """Return what a sheet shows. A row that taught the model counts only if it is cross-fitted."""
     head, known = predictions.predictor.head, is_known(given.labels)
     groups = predictions.domain.group_codes
-    free = apart_from(groups, fitted.given_positions)
+    free = apart_from(groups, fitted.learned_positions)
     predicted, uncertainty = predictions.labels.copy(), predictions.uncertainty.copy()
     baseline, unlearned = predictions.source_only or predictions, None
     taught, counts, rows = fitted.given_positions, free.copy(), free
@@ -42,6 +42,7 @@ def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evide
             head.classes[held_out[:, 0].astype(int)] if len(head.classes) else held_out[:, 0]
         )
         uncertainty[taught], counts[taught], rows = held_out[:, 1:], True, free | True
+        counts[fitted.copied_positions] = rows[fitted.copied_positions] = False
     if not (counts := counts & known).any():
         cause = "all of its rows, or their groups, were used in fitting, so cannot test the model."
         raise InputError(given.origin, cause, "Draw a new sheet from this run.")
@@ -70,12 +71,12 @@ def evidence_of(predictions: Predictions, fitted: Target, given: Given) -> Evide
     if draw is not None:
         passed_over[draw.positions[: draw.n_reached(known)]] = True
         passed_over &= ~known
-        if draw.seed is not None and not taught:
+        if draw.seed is not None and free.all():
             tested = audited_by(_random_start(draw.seed, known, passed_over), equal)
     has_gaps = passed_over.any() or (draw is not None and draw.n_lost > 0)
     approximations = {
         "the labels also taught the model": audited.cross_fitted,
-        "the rows that taught the model are left out": taught and not audited.cross_fitted,
+        "the rows that taught the model are left out": not (free.all() or audited.cross_fitted),
         "the target's rows are in groups": len(np.unique(groups)) < len(groups),
         "the sheet is not known to follow one random order of the target": (
             draw is not None and draw.seed is None and not taught

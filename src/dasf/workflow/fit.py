@@ -26,7 +26,7 @@ from dasf.utils.errors import (
 from dasf.utils.progress import stage
 from dasf.utils.wording import shares
 from dasf.workflow.cluster import on_cluster
-from dasf.workflow.dataset import Dataset
+from dasf.workflow.dataset import Dataset, copied_rows
 from dasf.workflow.draw_record import read_draws
 from dasf.workflow.evidence import evidence_of
 from dasf.workflow.inputs import read_dataset
@@ -40,7 +40,7 @@ from dasf.workflow.run_folder import AUDIT, DRAWN, OUTPUTS, id_digest, target_di
 from dasf.workflow.run_output import (
     audit_files_in,
     audit_would_be_lost,
-    check_run_folder,
+    check_fit_folder,
     has_same_target,
 )
 from dasf.workflow.sheet import ROW, weights_in
@@ -62,7 +62,7 @@ def run_fit(
     _check_request(request, method)
     audit_at_risk = False
     if out is not None:
-        policy = check_run_folder(out, OUTPUTS, request.files, overwrite=overwrite)
+        policy = check_fit_folder(out, OUTPUTS, request.files, overwrite=overwrite)
         if not overwrite and request.target_labels is None:
             audit_at_risk = AUDIT in audit_files_in(out, policy)
     with on_cluster(request.scheduler), warnings.catch_warnings():
@@ -103,6 +103,7 @@ def run_fit(
     summary.method, summary.seed = method, int(request.seed)
     summary.reading = reading_summary(data, spelling)
     summary.target.digest = digest
+    summary.target.copied_positions = copied_rows(data).tolist()
     summary.target.id_digest = id_digest(next(iter(ids.values()), []))
     facts = [reading_line(data), *_about_model(summary, seconds)]
     audit_files, summary.target.held_out = {}, held_out

@@ -215,7 +215,8 @@ def _learn_batch(job: BatchJob) -> Predictor:
     warnings.filterwarnings("ignore", "No landmark was kept")  # a batch may be of one class
     with silently():
         predictor = estimator.learn(source, target, encoding, source_only=False)
-    return replace(with_limits(predictor, far), is_source_only=False)
+    predictor = replace(with_limits(predictor, far), is_source_only=False)
+    return replace(predictor, outlook=predictor.predict(target).outlook)
 
 
 def _encoding_for(name: str, batch: Domain, data: Dataset) -> tuple[Encoding, dict[str, FarValues]]:

@@ -25,6 +25,7 @@ from dasf.utils.progress import track
 from dasf.workflow.cluster import on_cluster
 from dasf.workflow.model_reader import ModelReader
 from dasf.workflow.prediction_output import Output
+from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, SUMMARY
 from dasf.workflow.status import status_of
 from dasf.workflow.tally import Tally
 
@@ -58,6 +59,9 @@ def predict_files(
         check_suffix(status_file, "JSON", ".json")
         if status_file.resolve() == out.path.resolve():
             raise InputError(status_file, "the predictions are to be written there too.")
+        in_run = status_file.with_name(MODEL).exists() and status_file.exists()
+        if in_run and status_file.name in (AUDIT, DRAWN, SUMMARY) and not overwrite:
+            raise InputError(status_file, "it is part of a run.", "Give the status another name.")
     if scheduler is not None and not in_parts:
         template = "{} shares out a folder of Parquet files, and nothing else."
         raise InputError(file, Message(template, Option("scheduler")))

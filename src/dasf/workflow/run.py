@@ -104,7 +104,7 @@ class Run:
             discard an audit of another model. An input is never replaced.
         """
         folder, summary, predictor = Path(folder), self.report, self.model.predictor
-        policy = run_output.check_run_folder(
+        policy = run_output.check_fit_folder(
             folder, run_folder.OUTPUTS, self.inputs, overwrite=overwrite
         )
         contents = {

@@ -26,6 +26,16 @@ def check_run_folder(
     return policy
 
 
+def check_fit_folder(
+    folder: Path, names: Iterable[str], inputs: Sequence[Path], *, overwrite: bool
+) -> OverwritePolicy:
+    """Check a folder for a fit, which must not take the place of a decision's model and rule."""
+    if not overwrite and summary_in(folder).get("decision") and (folder / MODEL).exists():
+        remedy = Message("Choose another {}, or give {} to discard it.", Option("out"), OVERWRITE)
+        raise InputError(folder, "it holds a decision, whose rule this fit would discard.", remedy)
+    return check_run_folder(folder, names, inputs, overwrite=overwrite)
+
+
 def audit_files_in(folder: Path, policy: OverwritePolicy) -> dict[str, bytes]:
     """Read the files that an audit wrote in `folder`, even if they were edited later."""
     return {
