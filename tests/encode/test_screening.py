@@ -97,6 +97,11 @@ def test_a_doubtful_column_is_left_out_only_if_that_loses_no_signal(name, cells)
         ("event_code", RNG.integers(2, 5, size=2 * N)),
         ("spend_to_date", np.r_[RNG.uniform(0, 1000, N), RNG.uniform(0, 1400, N)]),
         ("year", np.r_[RNG.integers(2005, 2021, N), RNG.integers(2008, 2026, N)]),
+        (
+            "roll",
+            np.r_[RNG.choice([-20, 1], N, p=[0.1, 0.9]) + RNG.random(N), RNG.normal(130, 9, N)],
+        ),
+        ("gene", np.r_[[0] * (N - 7), [1, 1, 2, 300, 400, 500, 600], [0] * (N - 6), 1:7]),
         ("cigs_day", np.r_[RNG.integers(10, size=N), RNG.integers(7, 30, N)]),
         ("born", DAYS.sample(frac=1, random_state=0).to_numpy()),
     ],

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dasf.encode.column import QuestionError
+from dasf.encode.column import TELLING_ROWS, QuestionError
 from dasf.encode.compensation import find_spill
 from dasf.read.table import Table
 from dasf.utils.errors import Message, Option, listed, quoted
@@ -78,7 +78,7 @@ def check_scales(
 
 def in_other_units(parts: list[np.ndarray]) -> bool:
     """Whether a column differs in two tables as grams do from milligrams or their logs."""
-    quantiles = _quantiles(parts)
+    quantiles = _quantiles(parts, TELLING_ROWS)
     if quantiles is None:
         return False
     with np.errstate(all="ignore"):
@@ -86,13 +86,15 @@ def in_other_units(parts: list[np.ndarray]) -> bool:
         # One column could match a transformation by chance, so it must lie apart and match closely.
         if _gap(*own) > 1 / LEFT_OVER and _best_transformation(own)[0] < LEFT_OVER:
             return True
-        return bool(factor and max(factor, 1 / factor) > OTHER_UNITS_ALONE)
+        # A change of units keeps the shape of the distribution, as a real shift seldom does.
+        is_gross = factor and max(factor, 1 / factor) > OTHER_UNITS_ALONE
+        return bool(is_gross and _gap(factor * own[0], own[1]) < 1)
 
 
-def _quantiles(parts: list[np.ndarray]) -> list[np.ndarray] | None:
+def _quantiles(parts: list[np.ndarray], fewest: int = FEWEST_VALUES) -> list[np.ndarray] | None:
     """Of each table's values, if both have enough that vary. Zeros are zeros on most scales."""
     filled = [part[~np.isnan(part) & (part != 0)] for part in parts]
-    if min(map(len, filled)) < FEWEST_VALUES:
+    if min(map(len, filled)) < fewest:
         return None
     found = [np.quantile(own, QUANTILES) for own in filled]
     return found if all(own[1] < own[-2] for own in found) else None
