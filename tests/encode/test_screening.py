@@ -102,6 +102,7 @@ def test_a_doubtful_column_is_left_out_only_if_that_loses_no_signal(name, cells)
             np.r_[RNG.choice([-20, 1], N, p=[0.1, 0.9]) + RNG.random(N), RNG.normal(130, 9, N)],
         ),
         ("gene", np.r_[[0] * (N - 7), [1, 1, 2, 300, 400, 500, 600], [0] * (N - 6), 1:7]),
+        ("umi", np.r_[np.resize([1, 1, 1, 2, 2], N), np.resize([1, 1, 1, 3, 3, 8, 8, 24], N)]),
         ("cigs_day", np.r_[RNG.integers(10, size=N), RNG.integers(7, 30, N)]),
         ("born", DAYS.sample(frac=1, random_state=0).to_numpy()),
     ],
@@ -133,11 +134,11 @@ def test_few_values_with_words_or_ranges_are_categories(values):
 
 
 def test_recurring_names_are_saved_only_if_they_predict_the_label():
-    people = RNG.integers(30, size=2 * N)
+    people = np.arange(2 * N) % 30
     source, target = domains(patient_name=[f"Ann {number}x" for number in people])
     assert features(source, target, source["x"] > 0) == ["x"]
     with pytest.warns(UserWarning, match="its file lists them.*group='patient_name'"):
-        assert len(features(source, target, people[:N] % 2)) == 1 + np.sum(np.bincount(people) >= 5)
+        assert len(features(source, target, people[:N] % 2)) == 31
 
 
 @pytest.mark.parametrize("word", ["None", "-", "NA"])

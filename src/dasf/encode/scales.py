@@ -84,7 +84,8 @@ def in_other_units(parts: list[np.ndarray]) -> bool:
     with np.errstate(all="ignore"):
         factor = _factors(own := np.array(quantiles)[..., None])[0]
         # One column could match a transformation by chance, so it must lie apart and match closely.
-        if _gap(*own) > 1 / LEFT_OVER and _best_transformation(own)[0] < LEFT_OVER:
+        is_apart = own[:, 0].max() > own[:, -1].min()
+        if is_apart and _gap(*own) > 1 / LEFT_OVER and _best_transformation(own)[0] < LEFT_OVER:
             return True
         # A change of units keeps the shape of the distribution, as a real shift seldom does.
         is_gross = factor and max(factor, 1 / factor) > OTHER_UNITS_ALONE
