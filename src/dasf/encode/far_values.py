@@ -41,7 +41,7 @@ class FarValues:
     """The far values of one column in the sources and the target, which is last."""
 
     masks: list[np.ndarray]  # the far cells of each table
-    codes: np.ndarray  # the far values that several source rows repeat, which a model can learn
+    codes: np.ndarray  # the source's far values that several rows repeat, which a model can learn
     unfamiliar: np.ndarray  # the target's far cells that are not among those codes
     limits: tuple[float, float]  # a later value outside these is unfamiliar
 
@@ -52,7 +52,8 @@ def find_far_values(
     """Check the values of each table, in which NaN is an empty cell. The target is last."""
     source, target = np.concatenate(parts[:-1]), parts[-1]
     in_source = _far_in_source(source, target, max(source_jump, least_jump))
-    values, counts = np.unique(source[in_source], return_counts=True)
+    far = source[in_source]
+    values, counts = np.unique(np.r_[far, target[np.isin(target, far)]], return_counts=True)
     codes, usual = values[counts >= FEWEST_ROWS], _present(source[~in_source])
     is_code = np.isin(target, codes)
     in_target = _far_in_target(np.where(is_code, np.nan, target), usual, least_jump)
