@@ -133,6 +133,14 @@ def test_few_values_with_words_or_ranges_are_categories(values):
     assert set(features(source, target)[1:]) == {f"answer_{value}" for value in values}
 
 
+def test_patients_with_a_few_visits_in_both_files_are_groups_and_not_categories():
+    people = np.arange(2 * N) % (N // 2)
+    source, target = domains(patient=[f"p{number}" for number in people])
+    with pytest.warns(UserWarning, match=r"Left out 'patient' \(an identifier\)"):
+        run = dasf.fit(source.assign(y=people[:N] % 2), target, label="y", method="svm")
+    assert "the source is 100 groups by 'patient'" in str(run)
+
+
 def test_recurring_names_are_saved_only_if_they_predict_the_label():
     people = np.arange(2 * N) % 30
     source, target = domains(patient_name=[f"Ann {number}x" for number in people])

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import chdtrc, pdtr
 
+from dasf.core.rows import FEWEST_ROWS
 from dasf.encode.category import count_spellings, shared_share
 from dasf.encode.column import TELLING_ROWS
 from dasf.read.numbers import EMPTY
@@ -111,7 +112,8 @@ def screen_categories(
     is_unshared = shared < HARDLY_SHARED and (shared == 0 or target.total() >= TELLING_ROWS)
     is_named, is_varied = _NAMES_IDENTIFIER.fullmatch(_words(name)), len(source) >= TELLING_ROWS
     are_addresses = sum(bool(_ADDRESS.fullmatch(text)) for text in source) > len(source) / 2
-    if not asked and (are_addresses or (is_unshared and (is_named or is_varied))):
+    are_rare = is_varied and max((source + target).values()) < FEWEST_ROWS
+    if not asked and (are_addresses or are_rare or (is_unshared and (is_named or is_varied))):
         return Suspect(IDENTIFIER)
     if is_unshared:
         return Suspect("the target's categories are not the source's")
