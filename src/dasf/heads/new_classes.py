@@ -81,4 +81,6 @@ def with_all_classes(predictor: Predictor, classes: np.ndarray) -> Predictor:
     account = predictor.account
     if len(account.class_proportions):
         account = replace(account, class_proportions=places @ account.class_proportions)
-    return replace(predictor, model=model, head=head, account=account)
+    if (outlook := predictor.outlook) is not None:
+        outlook = replace(outlook, predicted=places @ outlook.predicted)
+    return replace(predictor, model=model, head=head, account=account, outlook=outlook)
