@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from dasf.core.rows import FEWEST_ROWS
-from dasf.encode.far_values import FarValues
+from dasf.encode.far_values import FarCells
 from dasf.read.table import Table
 from dasf.utils.errors import InputError, Message, Option, Phrase, listed, quoted
 
@@ -48,7 +48,7 @@ class ColumnNotes:
     warnings: list[Phrase] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     screened: list[str] = field(default_factory=list)  # left out, unless the user says otherwise
-    far: dict[str, FarValues] = field(default_factory=dict)  # of each column of numbers
+    far: dict[str, FarCells] = field(default_factory=dict)  # of each column of numbers
     calendars: dict[str, list[str]] = field(default_factory=dict)  # dates: the parts that are used
     unseen: dict[str, list[str]] = field(default_factory=dict)  # column: the target's own values
     separating: list[str] = field(default_factory=list)  # no value of the target is the source's

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from dasf.core.rows import usual_range
 from dasf.encode.column import Column, ColumnNotes, Parsed
-from dasf.encode.far_values import FarValues
+from dasf.encode.far_values import FarCells
 from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.encode.screening import LATER_DATES
 from dasf.read.cells import is_missing, tidy
@@ -85,7 +85,7 @@ class Date(Number):
             days = each[codes]
         return np.where(np.isin(days, missing_days(missing, *how)), np.nan, days)
 
-    def scaled_without(self, values: np.ndarray, far: FarValues | None, *, bend: bool) -> Self:
+    def scaled_without(self, values: np.ndarray, far: FarCells | None, *, bend: bool) -> Self:
         """Later dates count as barely after the last, or every row would soon be remote."""
         column = super().scaled_without(values, far, bend=bend)
         if column.squeeze is not None or far is None:
@@ -123,9 +123,7 @@ class Time(Number):
         """10.11.12 may be a date, but not among cells such as 10.00.00. 10.30 is a number."""
         if pa.types.is_time(cells.type) or pa.types.is_duration(cells.type):
             return True
-        times = [
-            text for text in texts if _TIME.fullmatch(text) and not re.fullmatch(r"\d+\.\d+", text)
-        ]
+        times = [text for text in texts if cls.reads(text) and not re.fullmatch(r"\d+\.\d+", text)]
         return len(times) > len(texts) / 2 and not all(_readings(text) for text in times)
 
     @classmethod

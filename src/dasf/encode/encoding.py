@@ -131,10 +131,14 @@ class Encoding:
             name=table.origin,
             table=table,
             empty={name: one.empty for name, one in parsed.items() if one.empty.any()},
-            unseen={name: cells.unseen for name, cells in parsed.items() if np.any(cells.unseen)},
+            unseen={
+                name: cells.unseen
+                for name, cells in parsed.items()
+                if cells.unseen is not None and cells.unseen.any()
+            },
         )
 
-    @property
+    @cached_property
     def strange_cells(self) -> tuple[list[str], list[str]]:
         """The columns in which an empty cell, and an unseen category, is unlike the fitted rows."""
         return (

@@ -9,10 +9,10 @@ from dasf.core.domain import Domain
 from dasf.core.predictor import Predictor
 from dasf.encode.column import LARGEST, Parsed
 from dasf.encode.encoding import Encoding
-from dasf.encode.far_values import FarValues
+from dasf.encode.far_values import FarCells
 
 
-def without_far_values(target: Domain, encoding: Encoding, far: Mapping[str, FarValues]) -> Domain:
+def without_far_values(target: Domain, encoding: Encoding, far: Mapping[str, FarCells]) -> Domain:
     """Empty the unfamiliar cells of unlabelled rows, which would pass for a shift of all rows.
 
     The result is only for learning. Predictions use the cells as they are.
@@ -28,7 +28,7 @@ def without_far_values(target: Domain, encoding: Encoding, far: Mapping[str, Far
     return replace(target, X=encoding.encode(parsed))
 
 
-def with_limits(predictor: Predictor, far: Mapping[str, FarValues]) -> Predictor:
+def with_limits(predictor: Predictor, far: Mapping[str, FarCells]) -> Predictor:
     """Record the limits of each column's familiar values, and how much each column matters."""
     encoding, profile = predictor.inputs, predictor.profile
     assert isinstance(encoding, Encoding)

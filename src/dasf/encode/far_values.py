@@ -37,7 +37,7 @@ LOG_RATIO, LEAST_LOG_GAP, LEAST_LOG_STEPS = 0.5, 0.03, 5
 
 
 @dataclass(frozen=True, eq=False)
-class FarValues:
+class FarCells:
     """The far values of one column in the sources and the target, which is last."""
 
     masks: list[np.ndarray]  # the far cells of each table
@@ -48,7 +48,7 @@ class FarValues:
 
 def find_far_values(
     parts: list[np.ndarray], least_jump: float = LEAST_JUMP, source_jump: float = LEAST_SOURCE_JUMP
-) -> FarValues:
+) -> FarCells:
     """Check the values of each table, in which NaN is an empty cell. The target is last."""
     source, target = np.concatenate(parts[:-1]), parts[-1]
     in_source = _far_in_source(source, target, max(source_jump, least_jump))
@@ -62,7 +62,7 @@ def find_far_values(
     low, high = _limits(usual, target[in_target], least_jump)
     limits = -np.inf if (codes < low).any() else low, np.inf if (codes > high).any() else high
     masks = np.split(in_source, np.cumsum([len(part) for part in parts[:-2]], dtype=int))
-    return FarValues([*masks, in_target | is_code], codes, in_target, limits)
+    return FarCells([*masks, in_target | is_code], codes, in_target, limits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +79,13 @@ class _Ranking:
     n_distinct: np.ndarray  # of the values beyond
     in_tail: np.ndarray
     next_values: np.ndarray
+    is_varied: bool  # whether the reference has many distinct values
 
     @property
     def is_repeated(self) -> np.ndarray:
         return self.n_beyond >= FEWEST_ROWS * self.n_distinct
 
-    def jumps(self, least_jump: float, power: Any, n_rows: int, is_varied: bool) -> np.ndarray:
+    def jumps(self, least_jump: float, power: Any, n_rows: int) -> np.ndarray:
         """Mark the steps that jump by the needed ratio to this `power`, to a minority of `n_rows`.
 
         Beside varied values, a single one may be a code even if most rows have it. It must then
@@ -93,7 +94,7 @@ class _Ranking:
         needed = np.maximum(least_jump, CHANCE ** (-0.5 / self.n_beyond))
         is_majority = self.n_beyond >= n_rows / 2
         is_large = self.ratios >= needed ** np.where(is_majority, 2, power)
-        return is_large & (~is_majority | ((self.n_distinct == 1) & is_varied))
+        return is_large & (~is_majority | ((self.n_distinct == 1) & self.is_varied))
 
     def beyond(self, jumps: np.ndarray) -> np.ndarray:
         """Return the positions of the values beyond the first of the `jumps`."""
@@ -110,7 +111,7 @@ def _far_in_source(source: np.ndarray, target: np.ndarray, least_jump: float) ->
         # A logarithm exaggerates the few small values of any source, so its jump is never less.
         jump = least_jump if ranking.knee is None else max(least_jump, LEAST_SOURCE_JUMP)
         power = np.where(ranking.in_tail & ~is_code, 2, 1)
-        jumps = ranking.jumps(jump, power, len(rows), _is_varied(values))
+        jumps = ranking.jumps(jump, power, len(rows))
         # Both domains may have real values out there, as a hormone has in pregnancy.
         is_shared = (low <= ranking.next_values) & (ranking.next_values <= high)
         jumps &= ~(is_shared & (ranking.n_beyond >= FEWEST_ROWS) & ~ranking.is_repeated)
@@ -126,7 +127,7 @@ def _far_in_target(target: np.ndarray, usual: np.ndarray, least_jump: float) -> 
             power = np.where(ranking.in_tail & ~ranking.is_repeated, 2, 1)
         else:  # tails are short on this scale, so several values need only the square root
             power = np.where(ranking.n_beyond >= FEWEST_ROWS, 0.5, 1)
-        jumps = ranking.jumps(least_jump, power, len(rows), _is_varied(usual))
+        jumps = ranking.jumps(least_jump, power, len(rows))
         jumps[: np.flatnonzero(ranking.order >= len(rows)).max()] = False  # no usual value is far
         is_far[rows[ranking.beyond(jumps)]] = True
     return is_far
@@ -136,9 +137,10 @@ def _rankings(
     values: np.ndarray, reference: np.ndarray, *, allow_negative: bool
 ) -> Iterator[_Ranking]:
     """Rank the `values` on each scale that suits the `reference`, unless that shows too little."""
-    if len(reference) < FEWEST_VALUES or (step := _usual_step(reference)) == 0:
+    if (summary := _summarise(reference)) is None:
         return
-    centre, n_beyond = _centre(reference), np.arange(len(values) - 1, 0, -1)
+    centre, step, is_varied = summary
+    n_beyond = np.arange(len(values) - 1, 0, -1)
     for knee in _knees(reference, centre > 0 if allow_negative else reference.min() >= 0):
         distances = np.abs(_scaled(values, knee) - _scaled(centre, knee))
         order = np.argsort(distances)
@@ -151,14 +153,16 @@ def _rankings(
         n_distinct = 1 + np.cumsum(np.r_[np.diff(outer) != 0, False][::-1])[::-1]
         above, below = high - centre, centre - low
         in_tail = np.where(outer > centre, above > LONG_TAIL * below, below > LONG_TAIL * above)
-        yield _Ranking(order, knee, ratios, n_beyond, n_distinct, in_tail & (knee is None), outer)
+        in_tail &= knee is None
+        yield _Ranking(order, knee, ratios, n_beyond, n_distinct, in_tail, outer, is_varied)
 
 
 def _limits(usual: np.ndarray, far: np.ndarray, jump: float) -> tuple[float, float]:
     """Return the limits that lie a `jump` from the `usual` values, or just short of `far` ones."""
-    if len(usual) < FEWEST_VALUES or (step := _usual_step(usual)) == 0:
+    if (summary := _summarise(usual)) is None:
         return -np.inf, np.inf
-    centre, least, greatest = _centre(usual), usual.min(), usual.max()
+    centre, step, _ = summary
+    least, greatest = usual.min(), usual.max()
     lows, highs = [], []
     for knee in _knees(usual, least >= 0):
         middle = _scaled(centre, knee)
@@ -195,21 +199,18 @@ def _scaled(values: np.ndarray | float, knee: float | None) -> np.ndarray:
         return np.asarray(values if knee is None else np.arcsinh(values / knee))
 
 
-def _centre(values: np.ndarray) -> float:
-    """Return the median, but of the distinct values if most rows have one of many."""
+def _summarise(values: np.ndarray) -> tuple[float, float, bool] | None:
+    """Return the centre, the usual step and whether the values are varied; None if they are few.
+
+    The centre is the median, but of the distinct values if most rows have one of many. The step is
+    the median gap between neighbouring distinct values.
+    """
     distinct, counts = np.unique(values, return_counts=True)
-    is_swamped = counts.max() >= len(values) / 2 and len(distinct) >= FEWEST_VALUES
-    return float(np.median(distinct if is_swamped else values))
-
-
-def _usual_step(values: np.ndarray) -> float:
-    """Return the median gap between neighbouring distinct values, or 0 for a constant."""
-    steps = np.diff(np.unique(values))
-    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
-
-
-def _is_varied(values: np.ndarray) -> bool:
-    return len(np.unique(values)) >= FEWEST_VALUES
+    if len(values) < FEWEST_VALUES or len(distinct) < 2:
+        return None
+    is_varied = len(distinct) >= FEWEST_VALUES
+    centre = np.median(distinct if is_varied and counts.max() >= len(values) / 2 else values)
+    return float(centre), float(np.quantile(np.diff(distinct), 0.5, method="lower")), is_varied
 
 
 def _present(values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from dasf.encode.column import (
     ColumnNotes,
     Parsed,
 )
-from dasf.encode.far_values import FarValues
+from dasf.encode.far_values import FarCells
 from dasf.read.table import Table
 from dasf.utils.errors import Message, Option, Phrase
 
@@ -97,7 +97,7 @@ class Number(Column):
         centre, scale = size * (bent / size).mean(), size * (bent / size).std()
         return replace(self, centre=float(centre), scale=float(scale) or 1.0, knee=knee, fill=fill)
 
-    def scaled_without(self, values: np.ndarray, far: FarValues | None, *, bend: bool) -> Self:
+    def scaled_without(self, values: np.ndarray, far: FarCells | None, *, bend: bool) -> Self:
         """Scale the column without its `far` values, but for any codes, which are squeezed."""
         if far is None:
             return self.scaled(values, bend=bend)
@@ -110,7 +110,7 @@ class Number(Column):
         return replace(column, centre=float(centre), scale=float(column.scale * features.std()))
 
     def for_outcome(
-        self, tables: list[Table], missing: frozenset[str], y: np.ndarray, far: FarValues
+        self, tables: list[Table], missing: frozenset[str], y: np.ndarray, far: FarCells
     ) -> Self:
         """The column without its knee, unless that clearly straightens its relation to `y`.
 

@@ -9,9 +9,10 @@ import numpy as np
 from dasf.encode.category import Category
 from dasf.encode.column import Column, ColumnNotes, QuestionError
 from dasf.encode.date import Calendar, Date, Time
+from dasf.encode.drift import DESCRIBED_COLUMNS
 from dasf.encode.embedding import Sentences
 from dasf.encode.encoding import Encoding
-from dasf.encode.far_values import LEAST_JUMP, FarValues, find_far_values
+from dasf.encode.far_values import LEAST_JUMP, FarCells, find_far_values
 from dasf.encode.inference import infer_kind
 from dasf.encode.number import NOT_NUMBERS, Number
 from dasf.encode.roles import Roles
@@ -46,9 +47,6 @@ _QUESTIONS = {
 
 # The share of rows that may be unfamiliar only because some column has a long tail.
 LONG_TAILS = 0.01
-
-# Columns with far values that get a warning of their own.
-DESCRIBED_COLUMNS = 3
 
 Kinds = dict[str, type[Column]]
 
@@ -146,7 +144,7 @@ def _batch_codes(target: Table, roles: Roles) -> np.ndarray | None:
 
 def _find_far(
     parts: list[np.ndarray], least_jump: float, batches: np.ndarray | None, as_is: bool
-) -> FarValues:
+) -> FarCells:
     """Check one column. Nothing is unfamiliar in one taken `as_is`, or in a batch that shifted."""
     far = find_far_values(parts, least_jump)
     is_shift = far.unfamiliar & as_is
@@ -156,7 +154,7 @@ def _find_far(
     if as_is:
         # Even so, a few outliers must not set the scale.
         masks = [mask & (np.sum(mask) < len(mask) / 20) for mask in far.masks]
-        return FarValues(masks, far.codes[:0], far.unfamiliar & ~is_shift, (-np.inf, np.inf))
+        return FarCells(masks, far.codes[:0], far.unfamiliar & ~is_shift, (-np.inf, np.inf))
     masks = [*far.masks[:-1], far.masks[-1] & ~is_shift]
     return replace(far, masks=masks, unfamiliar=far.unfamiliar & ~is_shift)
 
@@ -184,7 +182,7 @@ def _far_warnings(tables: list[Table], roles: Roles, notes: ColumnNotes) -> Iter
         yield f"There are far values in {counted(len(others), 'more column')}: {listed(others)}."
 
 
-def _far_warning(name: str, tables: list[Table], far: FarValues) -> Message:
+def _far_warning(name: str, tables: list[Table], far: FarCells) -> Message:
     cells, origins, first_row = Counter[str](), [], dict[str, str]()
     for table, mask in zip(tables, far.masks, strict=True):
         texts = [text.strip() for text in as_text(table[name].filter(mask)).to_pylist()]

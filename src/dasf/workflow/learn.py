@@ -24,7 +24,7 @@ from dasf.encode.column import ColumnNotes, QuestionError
 from dasf.encode.drift import LEAST_ROWS
 from dasf.encode.encoding import Encoding
 from dasf.encode.familiarity import with_limits, without_far_values
-from dasf.encode.far_values import FarValues
+from dasf.encode.far_values import FarCells
 from dasf.encode.fitting import fit_encoding
 from dasf.encode.roles import BATCH, as_list
 from dasf.estimators.inputs import code_target_labels
@@ -60,7 +60,7 @@ MANY_BATCHES = 8
 FOLDS = 4
 
 # An estimator, the source, one batch, and that batch's encoding and far values.
-BatchJob = tuple[Any, Domain, Domain, Encoding, dict[str, FarValues]]
+BatchJob = tuple[Any, Domain, Domain, Encoding, dict[str, FarCells]]
 
 
 def learn(method: str, request: Request, data: Dataset) -> Predictor:
@@ -219,7 +219,7 @@ def _learn_batch(job: BatchJob) -> Predictor:
     return replace(predictor, outlook=predictor.predict(target).outlook)
 
 
-def _encoding_for(name: str, batch: Domain, data: Dataset) -> tuple[Encoding, dict[str, FarValues]]:
+def _encoding_for(name: str, batch: Domain, data: Dataset) -> tuple[Encoding, dict[str, FarCells]]:
     """Fit the columns to the sources and one batch, and find that batch's far values."""
     tables, notes = [one.table for one in (*data.sources, batch)], ColumnNotes()
     labels = np.concatenate([one.labels for one in data.sources])

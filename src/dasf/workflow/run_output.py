@@ -14,6 +14,8 @@ from dasf.utils.errors import InputError, Message, Option
 from dasf.workflow.run_folder import AUDIT, DRAWN, MODEL, summary_in
 from dasf.workflow.run_migration import unrecorded_outputs
 
+_DISCARD = Message("Choose another {}, or give {} to discard it.", Option("out"), OVERWRITE)
+
 
 def check_run_folder(
     folder: Path, names: Iterable[str], inputs: Sequence[Path], *, overwrite: bool
@@ -31,8 +33,9 @@ def check_fit_folder(
 ) -> OverwritePolicy:
     """Check a folder for a fit, which must not take the place of a decision's model and rule."""
     if not overwrite and summary_in(folder).get("decision") and (folder / MODEL).exists():
-        remedy = Message("Choose another {}, or give {} to discard it.", Option("out"), OVERWRITE)
-        raise InputError(folder, "it holds a decision, whose rule this fit would discard.", remedy)
+        raise InputError(
+            folder, "it holds a decision, whose rule this fit would discard.", _DISCARD
+        )
     return check_run_folder(folder, names, inputs, overwrite=overwrite)
 
 
@@ -65,8 +68,7 @@ def has_same_model(folder: Path, model: Predictor) -> bool:
 def audit_would_be_lost(folder: Path) -> InputError:
     """Return the error for a fit into a folder that holds the audit of another model."""
     cause = "it is the audit of another model or target, and this fit would discard it."
-    remedy = Message("Choose another {}, or give {} to discard it.", Option("out"), OVERWRITE)
-    return InputError(folder / AUDIT, cause, remedy)
+    return InputError(folder / AUDIT, cause, _DISCARD)
 
 
 def spare_name(path: Path) -> str:
